@@ -1,0 +1,30 @@
+# The language, warnings and sanitizers for one of our own targets.
+function(onnxsplit_set_flags target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY "${ONNXSPLIT_BIN_DIR}")
+  # Designated initializers leave fields at their defaults on purpose.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
+    "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+  # An RPATH, unlike a RUNPATH, also serves dlopen and the libraries of libraries, and outranks LD_LIBRARY_PATH.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+  if(ONNXSPLIT_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE} -fno-sanitize-recover=all -g1)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE})
+  endif()
+endfunction()
+
+# Compiles each folder of a target as one unit. Most of the time goes into the headers of protobuf, JSON and
+# CLI11, so this is several times faster. Private names must then be unique within a folder.
+function(onnxsplit_build_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ONNXSPLIT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <utility>
+
+#include "onnxsplit/common.h"
+
+namespace onnxsplit {
+
+enum class Weights : std::uint8_t { kAuto, kExternal, kEmbed, kReference };
+
+/// Names with the shard that each goes to, in running order.
+using ShardIndexes = std::vector<std::pair<std::string, std::size_t>>;
+
+/// The options that shape the shards, wherever the cuts fall. A manifest records them.
+struct Settings {
+  std::vector<std::string> blocks;
+  std::map<std::string, std::string> fixed_inputs;
+  DimSizes dims;
+  std::optional<Weights> weights;
+};
+
+struct ShardInput : Tensor {
+  std::optional<std::size_t> from;  ///< absent for an input of the model
+};
+
+struct ShardOutput : Tensor {
+  std::vector<std::size_t> to;
+  bool model_output = false;
+};
+
+struct ShardSummary {
+  std::string file;
+  std::vector<std::string> data_files;
+  std::vector<std::string> layers;
+  std::size_t nodes = 0;
+  std::uint64_t weight_bytes = 0;
+  std::uint64_t file_bytes = 0;
+  std::vector<ShardInput> inputs;
+  std::vector<ShardOutput> outputs;
+};
+
+/// What manifest.json holds; docs/manifest.md explains each key.
+struct Manifest {
+  std::string source;
+  std::string found_by;
+  std::vector<Block> blocks;
+  ShardIndexes split_assignments;
+  ShardIndexes shard_starts;
+  Settings settings;
+  std::vector<ShardSummary> shards;
+  std::vector<std::string> extra_files;
+};
+
+ONNXSPLIT_API std::string to_json(const Manifest& manifest);
+
+}  // namespace onnxsplit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+
+#include "onnxsplit/manifest.h"
+
+namespace onnxsplit {
+
+enum class Balance : std::uint8_t { kLayers, kBytes };
+
+/// The flags of `onnxsplit split`; docs/commands.md explains each.
+struct SplitOptions {
+  // Where to cut: at most one of these four. With none, the model's own plan is used.
+  std::optional<std::size_t> num_splits;
+  std::optional<std::uint64_t> max_size;
+  std::optional<std::string> assignments;  ///< a plan, or the path of a file that holds one
+  std::vector<std::string> cut_at;
+
+  Balance balance = Balance::kLayers;
+  bool separate_embeddings = false;
+  bool separate_head = false;
+  Settings settings;
+
+  std::filesystem::path report;
+  std::filesystem::path genai_config;
+  bool dry_run = false;
+  unsigned jobs = 0;  ///< 0 picks a number for this machine
+};
+
+/// Cuts `model` into shards in `folder`, and returns the manifest that it wrote beside them.
+ONNXSPLIT_API Manifest split(const std::filesystem::path& model, const std::filesystem::path& folder,
+                             const SplitOptions& options, const Observer& observer = {});
+
+}  // namespace onnxsplit

@@ -1,0 +1,25 @@
+#include "onnxsplit/check.h"
+
+#include "api/diagnostics.h"
+#include "emit/json.h"
+#include "verify/check_folder.h"
+#include "verify/check_model.h"
+
+namespace onnxsplit {
+
+CheckReport check(const fs::path& model_or_folder) {
+  return with_file_errors([&] {
+    CheckReport report;
+    if (fs::is_directory(model_or_folder))
+      check_folder(model_or_folder, report);
+    else
+      check_model(model_or_folder, report);
+    return report;
+  });
+}
+
+std::string to_json(const CheckReport& report) {
+  return dump({{"ok", report.faults.empty()}, {"faults", report.faults}, {"warnings", report.warnings}});
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,30 @@
+#include "api/diagnostics.h"
+
+namespace onnxsplit {
+
+void warn_if_newer(const Model& model, const Observer& observer) {
+  const int opset = opset_version(model.proto->opset_import(), "");
+  if (const Versions known = versions(); opset > known.highest_opset)
+    warn(observer, fmt::format("the model's opset {} is newer than the {} of ONNX {}, so its ops are taken "
+                               "to work as in opset {}; "
+                               "check the result with `onnxsplit verify`",
+                               opset, known.highest_opset, known.onnx, known.highest_opset));
+}
+
+void report_survey(const Survey& survey, const Observer& observer) {
+  warn_if_newer(survey.model, observer);
+  if (const std::vector<std::string>& invalid = survey.shapes.invalid_nodes; !invalid.empty()) {
+    if (!survey.dims.empty())
+      fail<PlanError>("with the sizes from --dim, {}; change those sizes", invalid.front());
+    warn(observer,
+         invalid.front() + (invalid.size() > 1 ? "; `onnxsplit check` lists the other invalid nodes" : ""));
+  }
+  if (!survey.model.proto->training_info().empty())
+    warn(observer, "the model's training_info is about the whole model, so no shard keeps it");
+  for (const Block& block : survey.layers.blocks())
+    explain(observer, fmt::format("found {} in '{}', by {}", count_of(block.count, "layer"), block.name,
+                                  survey.layers.found_by));
+  for (const std::string& note : survey.layers.notes) explain(observer, "passed over " + note);
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/messages.h"
+#include "plan/survey.h"
+
+// What the commands tell an observer on their way.
+namespace onnxsplit {
+
+/// Runs a stage, and says how long it took.
+auto timed(const Observer& observer, std::string_view stage, const auto& run) {
+  const auto start = std::chrono::steady_clock::now();
+  auto result = run();
+  const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+  explain(observer, fmt::format("{} took {:.0f} ms", stage, taken.count()));
+  return result;
+}
+
+void warn_if_newer(const Model& model, const Observer& observer);
+
+/// What was found, from which evidence, and what was passed over. Sizes that make a node invalid are an
+/// error.
+void report_survey(const Survey& survey, const Observer& observer);
+
+/// Runs a command. What the standard library throws about files becomes a FileError.
+auto with_file_errors(const auto& run) {
+  try {
+    return run();
+  } catch (const fs::filesystem_error& error) {
+    fail<FileError>("cannot use {}: {}; check the path and its permissions", error.path1().string(),
+                    error.code().message());
+  }
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,80 @@
+#include "onnxsplit/inspect.h"
+
+#include "api/diagnostics.h"
+#include "emit/declarations.h"
+#include "emit/json.h"
+#include "plan/fix_inputs.h"
+
+namespace onnxsplit {
+namespace {
+
+LayerSummary summarize(const Survey& survey, std::string name, const Stretch& stretch) {
+  const std::span<const StepId> steps = survey.timeline.steps(stretch);
+  return {.name = std::move(name), .nodes = steps.size(), .weight_bytes = survey.weight_bytes(steps)};
+}
+
+Inspection describe(const Survey& survey) {
+  const Model& model = survey.model;
+  Inspection inspection{
+      .source = model.path().filename().string(),
+      .nodes = model.graph.nodes.size(),
+      .found_by = survey.layers.found_by,
+      .embeddings = summarize(survey, "embeddings",
+                              survey.layers.list.empty() ? Stretch() : survey.timeline.embeddings()),
+      .head = summarize(survey, "head", survey.timeline.head()),
+      .notes = survey.layers.notes};
+  for_each_tensor(*model.proto,
+                  [&](const TensorProto& tensor) { inspection.weight_bytes += tensor_bytes(tensor); });
+  for (const ValueId id : model.graph.inputs)
+    if (model.is_input(id))
+      inspection.inputs.push_back(
+          describe_tensor(model.graph.name(id), declare_input(model, survey.shapes, id).type()));
+  for (const ValueId id : model.graph.outputs)
+    inspection.outputs.push_back(
+        describe_tensor(model.graph.name(id), declare_output(model, survey.shapes, id).type()));
+  size_t next = 0;
+  for (const Block& block : survey.layers.blocks()) {
+    BlockSummary& summary = inspection.blocks.emplace_back(block.name);
+    for (const size_t end = next + block.count; next < end; ++next)
+      summary.layers.push_back(summarize(survey, survey.layers.list[next].name, survey.timeline.layer(next)));
+  }
+  try {
+    require_open_body(survey);
+  } catch (const PlanError& closed) {
+    inspection.notes.emplace_back(closed.what());
+  }
+  return inspection;
+}
+
+}  // namespace
+
+Inspection inspect(const fs::path& model, const Settings& settings, const Observer& observer) {
+  return with_file_errors([&] {
+    Model loaded = load_model(model);
+    fix_inputs(loaded, settings, observer);
+    return describe(survey_model(loaded, settings.blocks, settings.dims));
+  });
+}
+
+std::string to_json(const Inspection& inspection) {
+  const auto layer = [](const LayerSummary& summary) {
+    return Json{{"name", summary.name}, {"nodes", summary.nodes}, {"weight_bytes", summary.weight_bytes}};
+  };
+  const auto block = [&](const BlockSummary& summary) {
+    return Json{{"name", summary.name},
+                {"count", summary.layers.size()},
+                {"layers", json_array(summary.layers, layer)}};
+  };
+  return dump({{"source", inspection.source},
+               {"nodes", inspection.nodes},
+               {"weight_bytes", inspection.weight_bytes},
+               {"inputs", json_array(inspection.inputs, json_of)},
+               {"outputs", json_array(inspection.outputs, json_of)},
+               {"found_by", inspection.found_by},
+               {"blocks", json_array(inspection.blocks, block)},
+               {"embeddings", layer(inspection.embeddings)},
+               {"head", layer(inspection.head)},
+               {"notes", inspection.notes}});
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,63 @@
+#include "onnxsplit/split.h"
+
+#include "api/diagnostics.h"
+#include "emit/genai.h"
+#include "emit/manifest.h"
+#include "emit/output_folder.h"
+#include "emit/report.h"
+#include "plan/fix_inputs.h"
+
+namespace onnxsplit {
+namespace {
+
+void write_report(const Model& model, const Result& result, const fs::path& folder, const fs::path& path,
+                  const std::string& page) {
+  require_not_source(model, path);
+  const std::string name = path.filename().string();
+  if (fs::weakly_canonical(folder_of(path) / name) == fs::weakly_canonical(folder / name) &&
+      (name == kManifestName || std::ranges::count(result.files, name, &OutputFile::name) > 0))
+    fail<UsageError>("the report would replace {}; give it another name", path.string());
+  fs::create_directories(folder_of(path));
+  write_file(path, page);
+}
+
+Manifest run_pipeline(const fs::path& source, const fs::path& folder, const SplitOptions& options,
+                      const Observer& observer) {
+  // Read the graph; the weights stay on disk.
+  Model model = timed(observer, "loading", [&] { return load_model(source); });
+  const std::optional<Assignments> given = given_plan(model, options);
+  const Settings settings = settings_for(options, given);
+  fix_inputs(model, settings, observer);
+
+  // Learn the shapes, the layers and the order in which all runs.
+  const Survey survey = timed(observer, "finding shapes and layers",
+                              [&] { return survey_model(model, settings.blocks, settings.dims); });
+  report_survey(survey, observer);
+
+  const Layouter layouter(survey, settings.weights.value_or(Weights::kAuto), folder);
+  const auto size_of = [&](const Shard& shard, size_t index) {
+    return layouter.lay_out(shard, index).file_bytes;
+  };
+  const Plan plan =
+      timed(observer, "planning", [&] { return plan_split(survey, options, given, size_of, observer); });
+
+  // The cuts are final. Settle every byte, and only then write.
+  Result result =
+      timed(observer, "laying out", [&] { return lay_out_result(survey, plan, layouter, settings); });
+  if (!options.genai_config.empty()) add_genai_pipeline(result, options.genai_config, folder, observer);
+  if (!options.report.empty())
+    write_report(model, result, folder, options.report,
+                 draw_report(survey, plan, result.manifest, options.max_size));
+  if (!options.dry_run)
+    publish_result(model, std::move(result.files), result.manifest, folder, options.jobs, observer);
+  return std::move(result.manifest);
+}
+
+}  // namespace
+
+Manifest split(const fs::path& model, const fs::path& folder, const SplitOptions& options,
+               const Observer& observer) {
+  return with_file_errors([&] { return run_pipeline(model, folder, options, observer); });
+}
+
+}  // namespace onnxsplit

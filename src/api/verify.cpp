@@ -1,0 +1,73 @@
+#include "onnxsplit/verify.h"
+
+#include "api/diagnostics.h"
+#include "emit/json.h"
+#include "emit/manifest.h"
+#include "plan/fix_inputs.h"
+#include "verify/chain.h"
+#include "verify/feeds.h"
+#include "verify/made_up_inputs.h"
+
+namespace onnxsplit {
+namespace {
+
+/// A CPU computes chains of 16-bit ops in 32 bits, and a cut rounds.
+double tolerance_for(const Manifest& manifest) {
+  constexpr double kRoundingTolerance = 2e-2;
+  for (const ShardSummary& shard : manifest.shards)
+    for (const ShardInput& input : shard.inputs)
+      if (input.from && input.type.ends_with("float16")) return kRoundingTolerance;
+  return 0;
+}
+
+VerifyReport run_verification(const fs::path& source, const fs::path& folder, const VerifyOptions& options,
+                              const Observer& observer) {
+  Model model = load_model(source);
+  const Manifest manifest = read_manifest(folder);
+  VerifyReport report{.runtime_version = load_runtime(), .tolerance = tolerance_for(manifest)};
+
+  const Arrays fixed = fixed_arrays(model, manifest.settings);
+  fix_inputs(model, manifest.settings, observer);
+  DimSizes dims = manifest.settings.dims;
+  dims.insert(options.dims.begin(), options.dims.end());
+  const Inference shapes = infer_shapes(model, {.dims = dims});
+  std::vector<Feed> feeds = options.inputs.empty()
+                                ? std::vector{make_up_inputs(model, shapes)}
+                                : read_feeds(model, shapes, options.inputs, fixed, observer);
+
+  for (size_t index = 0; index < feeds.size(); ++index) {
+    feeds[index].arrays.insert(fixed.begin(), fixed.end());
+    const fs::path saved = feeds.size() == 1 || options.save_inputs.empty()
+                               ? options.save_inputs
+                               : options.save_inputs / std::to_string(index);
+    report.runs.push_back(
+        compare_with_chain({model, manifest, folder, report.tolerance, saved}, feeds[index]));
+  }
+  report.ok = std::ranges::all_of(report.runs, [](const VerifyRun& run) { return run.fault.empty(); });
+  return report;
+}
+
+}  // namespace
+
+VerifyReport verify(const fs::path& model, const fs::path& folder, const VerifyOptions& options,
+                    const Observer& observer) {
+  return with_file_errors([&] { return run_verification(model, folder, options, observer); });
+}
+
+std::string to_json(const VerifyReport& report) {
+  const auto output = [](const OutputComparison& compared) {
+    return Json{{"name", compared.name}, {"matches", compared.matches}, {"max_error", compared.max_error}};
+  };
+  const auto run = [&](const VerifyRun& done) {
+    return Json{{"inputs", done.inputs},
+                {"fault", done.fault.empty() ? Json() : Json(done.fault)},
+                {"first_wrong_shard", json_or_null(done.first_wrong_shard)},
+                {"outputs", json_array(done.outputs, output)}};
+  };
+  return dump({{"ok", report.ok},
+               {"onnxruntime", report.runtime_version},
+               {"tolerance", report.tolerance},
+               {"runs", json_array(report.runs, run)}});
+}
+
+}  // namespace onnxsplit

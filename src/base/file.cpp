@@ -1,0 +1,89 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/messages.h"
+
+namespace onnxsplit {
+
+void fail_errno(std::string_view action, const fs::path& path) {
+  const int code = errno;
+  const char* next_step = "check the path and its permissions";
+  if (code == ENOSPC || code == EDQUOT || code == EFBIG) next_step = "free some space, or write elsewhere";
+  fail<FileError>("cannot {} {}: {}; {}", action, path.string(), std::generic_category().message(code),
+                  next_step);
+}
+
+File::File(fs::path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_errno((flags & O_WRONLY) != 0 ? "write" : "open", path_);
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_errno("write", path_);
+}
+
+std::string File::read(uint64_t offset, size_t length) const {
+  std::string bytes(length, '\0');
+  for (size_t done = 0; done < length;) {
+    const ssize_t count =
+        ::pread(descriptor_, &bytes[done], length - done, static_cast<off_t>(offset + done));
+    if (count < 0) fail_errno("read", path_);
+    if (count == 0)
+      fail<FileError>("{} shrank while it was being read; run again once nothing writes to it",
+                      path_.string());
+    done += count;
+  }
+  return bytes;
+}
+
+void File::write(uint64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0) fail_errno("write", path_);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+std::string read_file(const fs::path& path, uint64_t limit) {
+  const File file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 65536> buffer{};
+  while (const ssize_t count = ::read(file.descriptor(), buffer.data(), buffer.size())) {
+    if (count < 0) fail_errno("read", path);
+    bytes.append(buffer.data(), count);
+    if (bytes.size() > limit)
+      fail<FileError>("{} is past the limit of {} for such a file; check that it is the file you meant",
+                      path.string(), describe_size(limit));
+  }
+  return bytes;
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  File file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  file.write(0, bytes);
+  file.close();
+}
+
+bool same_file(const fs::path& a, const fs::path& b) {
+  std::error_code missing;
+  return fs::equivalent(a, b, missing);
+}
+
+fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+bool lies_under(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+}  // namespace onnxsplit

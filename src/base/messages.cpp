@@ -1,0 +1,81 @@
+#include "base/messages.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace onnxsplit {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void warn(const Observer& observer, const std::string& message) {
+  if (observer.warning) observer.warning(message);
+}
+
+void explain(const Observer& observer, const std::string& message) {
+  if (observer.detail) observer.detail(message);
+}
+
+std::string list_names(const std::vector<std::string>& names, size_t most) {
+  if (names.empty()) return "none";
+  const size_t shown = std::min(names.size(), most);
+  const std::string listed = fmt::format("'{}'", fmt::join(names.data(), names.data() + shown, "', '"));
+  return shown == names.size() ? listed : fmt::format("{} and {} more", listed, names.size() - shown);
+}
+
+std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
+  constexpr size_t kLongestCompared = 200;
+  if (typed.size() > kLongestCompared) return "";
+  size_t least = 2 + (typed.size() / 4);
+  std::string suggestion;
+  for (const std::string& candidate : candidates) {
+    if (candidate.size() >= typed.size() + least) continue;
+    if (const size_t distance = edit_distance(typed, candidate); distance < least) {
+      least = distance;
+      suggestion = fmt::format(" (did you mean '{}'?)", candidate);
+    }
+  }
+  return suggestion;
+}
+
+std::string count_of(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string name_range(const std::vector<std::string>& names) {
+  if (names.empty()) return "";
+  return names.size() == 1 ? names.front() : fmt::format("{} to {}", names.front(), names.back());
+}
+
+std::string describe_size(uint64_t bytes) {
+  constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB"};
+  auto size = static_cast<double>(bytes);
+  size_t unit = 0;
+  for (; size >= 999.95 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  return fmt::format("{:.{}f} {}", size, unit == 0 ? 0 : 1, kUnits[unit]);
+}
+
+std::string describe_type(const Tensor& tensor) {
+  const std::string type = tensor.type.empty() ? "?" : tensor.type;
+  if (!tensor.shape) return type + "[...]";
+  std::vector<std::string> dims;
+  for (const Dimension& dim : *tensor.shape)
+    dims.push_back(std::visit([](const auto& size) { return fmt::to_string(size); }, dim));
+  return fmt::format("{}[{}]", type, fmt::join(dims, ", "));
+}
+
+}  // namespace onnxsplit

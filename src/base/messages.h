@@ -1,0 +1,34 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "onnxsplit/common.h"
+
+namespace onnxsplit {
+
+template <class Kind, class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw Kind(fmt::format(format, std::forward<Args>(args)...));
+}
+
+void warn(const Observer& observer, const std::string& message);
+void explain(const Observer& observer, const std::string& message);
+
+/// "'a', 'b' and 3 more", or "none".
+std::string list_names(const std::vector<std::string>& names, size_t most = 8);
+
+/// " (did you mean 'x'?)", or nothing if no candidate is close.
+std::string suggest(std::string_view typed, const std::vector<std::string>& candidates);
+
+/// "1 shard", "2 shards"
+std::string count_of(size_t count, std::string_view noun);
+
+/// "model.layers.0 to model.layers.5", or the one name, or nothing.
+std::string name_range(const std::vector<std::string>& names);
+
+}  // namespace onnxsplit

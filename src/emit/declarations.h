@@ -1,0 +1,18 @@
+#pragma once
+
+#include "shapes/inference.h"
+
+// How values are declared in the models that we write.
+namespace onnxsplit {
+
+onnx::ValueInfoProto declare_input(const Model& model, const Inference& shapes, ValueId id);
+onnx::ValueInfoProto declare_output(const Model& model, const Inference& shapes, ValueId id);
+
+/// The inferred type, in the value's stored entry if it has one.
+onnx::ValueInfoProto declare_inferred(const Model& model, const Inference& shapes, ValueId id);
+
+/// The value's stored value_info, if inference bears it out. A stale one would mislead a runtime.
+std::optional<onnx::ValueInfoProto> confirmed_value_info(const Model& model, const Inference& shapes,
+                                                         ValueId id);
+
+}  // namespace onnxsplit

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/file.h"
+#include "onnxsplit/manifest.h"
+
+namespace onnxsplit {
+
+inline constexpr const char* kManifestName = "manifest.json";
+
+/// Throws a FileError if the folder has none, and a ModelError if it is not one of ours.
+Manifest read_manifest(const fs::path& folder);
+
+}  // namespace onnxsplit

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace onnxsplit {
+
+/// The plan as one self-contained HTML page.
+std::string draw_report(const Survey& survey, const Plan& plan, const Manifest& manifest,
+                        std::optional<uint64_t> limit);
+
+}  // namespace onnxsplit

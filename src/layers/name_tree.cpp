@@ -1,0 +1,106 @@
+#include "layers/name_tree.h"
+
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <map>
+
+namespace onnxsplit {
+namespace {
+
+constexpr size_t kDeepestPath = 32;
+
+/// A call of a function holds several matrices; any other node counts once, whatever its scales and zero
+/// points.
+uint32_t matrices_of(const Model& model, const Flow& flow, const Step& step) {
+  if (model.graph.nodes[step.node].callee == kNone) return step.reads_matrix ? 1 : 0;
+  return std::ranges::count_if(step.weights, [&](WeightId id) { return flow.weights[id].is_matrix(); });
+}
+
+std::string_view stem_of(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return name.substr(0, name.find_last_not_of("_-") + 1);
+}
+
+void sort_members(Family& family) { std::ranges::stable_sort(family.members, {}, &Module::position); }
+
+}  // namespace
+
+NameTree::NameTree(const Model& model, const Flow& flow, Evidence evidence)
+    : flow_(flow), paths_(flow.steps.size()), modules_(1) {
+  absl::flat_hash_map<std::pair<const Module*, std::string_view>, Module*> children;
+  std::vector<Module*> previous;  // neighbours share most of their path
+  for (StepId id = 0; id < flow.steps.size(); ++id) {
+    const std::string_view path = paths_[id] = path_of(model, flow, flow.steps[id], evidence);
+    const uint32_t matrices = matrices_of(model, flow, flow.steps[id]);
+    Module* parent = &modules_.front();
+    size_t depth = 0;
+    for (const std::string_view name : absl::StrSplit(path, '.', absl::SkipEmpty())) {
+      if (depth == kDeepestPath) break;
+      if (depth == previous.size() || previous[depth]->name != name) {
+        Module*& child = children[{parent, name}];
+        if (child == nullptr) {
+          child =
+              &modules_.emplace_back(Module{.path = path.substr(0, name.end() - path.begin()), .name = name});
+          parent->children.push_back(child);
+        }
+        previous.resize(depth);
+        previous.push_back(child);
+      }
+      parent = previous[depth++];
+      parent->steps.push_back(id);
+      parent->matrices += matrices;
+      if (matrices > 0) parent->last_matrix = id;
+    }
+  }
+}
+
+std::optional<Family> NameTree::find_family(std::string_view name) const {
+  const std::string wanted = dotted(name);
+  std::optional<Family> submodules;
+  for (const Module& module : modules_) {
+    if (!wanted.starts_with(module.path)) continue;
+    for (Family& family : families_of(module, Numbering::kSuffixed))
+      if (family.name == wanted) return std::move(family);
+    if (module.path != wanted) continue;
+    Family family{.name = wanted};
+    std::ranges::copy_if(module.children, std::back_inserter(family.members),
+                         [](const Module* child) { return !child->children.empty(); });
+    sort_members(family);
+    if (family.members.size() > 1 && std::ranges::none_of(family.members, [](const Module* child) {
+          return std::ranges::any_of(child->children, is_number, &Module::name);
+        }))
+      submodules = std::move(family);
+  }
+  return submodules;
+}
+
+std::vector<std::string> NameTree::block_names() const {
+  std::vector<std::string> names;
+  for (const Module& module : modules_)
+    for (const Family& family : families_of(module, Numbering::kSuffixed))
+      if (family.members.size() > 1) names.push_back(family.name);
+  std::ranges::stable_sort(names, {}, [](const std::string& name) { return std::ranges::count(name, '.'); });
+  return names;
+}
+
+std::vector<Family> families_of(const Module& module, Numbering numbering) {
+  std::map<std::string_view, Family> by_stem;
+  for (const Module* child : module.children) {
+    const bool suffixed = numbering == Numbering::kSuffixed && !child->children.empty() &&
+                          is_number(child->name.substr(child->name.size() - 1));
+    if (is_number(child->name) || suffixed) by_stem[stem_of(child->name)].members.push_back(child);
+  }
+  // `attention`, `attention_1`, `attention_2` count the calls of one module.
+  for (const Module* child : module.children) by_stem.erase(child->name);
+  std::vector<Family> families;
+  for (auto& [stem, family] : by_stem) {
+    family.name = dotted(std::string(module.path) + "." + std::string(stem));
+    family.is_suffixed = !stem.empty();
+    sort_members(family);
+    families.push_back(std::move(family));
+  }
+  return families;
+}
+
+}  // namespace onnxsplit

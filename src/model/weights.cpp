@@ -1,0 +1,157 @@
+#include "model/weights.h"
+
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+
+#include "base/messages.h"
+#include "model/limits.h"
+
+namespace onnxsplit {
+namespace {
+
+/// Long lists of sizes, as for a Split with many outputs, must stay inline too.
+bool belongs_inline(const TensorProto& tensor, uint64_t bytes) {
+  const bool is_list = tensor.data_type() == TensorProto::INT64 && tensor.dims_size() == 1;
+  return bytes < (is_list ? 16 * kSmallestPayload : kSmallestPayload);
+}
+
+uint64_t inline_bytes(const TensorProto& tensor) {
+  const TypedField field = typed_field(tensor.data_type());
+  if (!tensor.raw_data().empty()) return tensor.raw_data().size();
+  const uint64_t entries = TensorProto::GetReflection()->FieldSize(
+      tensor, TensorProto::descriptor()->FindFieldByNumber(field.number));
+  return entries * field.width;
+}
+
+void require_size(const TensorProto& tensor, uint64_t held, uint64_t needed) {
+  if (held != needed)
+    fail<ModelError>("tensor '{}' holds {} bytes, but {}[{}] takes {}; export the model again", tensor.name(),
+                     held, element_name(tensor.data_type()), fmt::join(tensor.dims(), ", "), needed);
+}
+
+class WeightLocator {
+ public:
+  WeightLocator(Model& model, const SkippedFields& skipped)
+      : model_(model),
+        skipped_(skipped),
+        folder_(fs::canonical(folder_of(model.path()))),
+        real_folder_(fs::canonical(model.path()).parent_path()) {}
+
+  void locate(TensorProto& tensor) {
+    const uint64_t bytes = tensor_bytes(tensor);
+    const auto skipped = skipped_.find(&tensor);
+    const bool external = tensor.data_location() == TensorProto::EXTERNAL;
+    if (tensor.data_type() == TensorProto::STRING && !external) return;
+    if (element_bits(tensor.data_type()) == 0)
+      fail<ModelError>(
+          "cannot size tensor '{}', whose element type is {}; if the model is newer than ONNX {}, "
+          "update onnxsplit",
+          tensor.name(), element_name(tensor.data_type()), versions().onnx);
+    if (external) {
+      model_.has_external_data = true;
+      keep(tensor, external_payload(tensor, bytes));
+    } else if (skipped != skipped_.end()) {
+      keep(tensor, embedded_payload(tensor, skipped->second, bytes));
+    } else {
+      require_size(tensor, inline_bytes(tensor), bytes);
+    }
+  }
+
+ private:
+  void keep(TensorProto& tensor, const Payload& payload) {
+    tensor.clear_raw_data();
+    if (belongs_inline(tensor, payload.bytes)) {
+      tensor.clear_data_location();
+      tensor.clear_external_data();
+      tensor.set_raw_data(read_payload(model_.files[payload.file], payload));
+    } else {
+      mark_payload(tensor, model_.payloads.size());
+      model_.payloads.push_back(payload);
+    }
+  }
+
+  static Payload embedded_payload(const TensorProto& tensor, const std::vector<SkippedField>& fields,
+                                  uint64_t bytes) {
+    const SkippedField& field = fields.front();
+    const TypedField typed = typed_field(tensor.data_type());
+    const bool is_raw = field.number == TensorProto::kRawDataFieldNumber;
+    if (fields.size() > 1 || inline_bytes(tensor) > 0 || (!is_raw && field.number != typed.number))
+      fail<ModelError>(
+          "tensor '{}' has its values in several fields, or in one that does not suit {}; load and "
+          "save the model with the onnx package",
+          tensor.name(), element_name(tensor.data_type()));
+    const bool is_varint = !is_raw && typed.number != TensorProto::kFloatDataFieldNumber &&
+                           typed.number != TensorProto::kDoubleDataFieldNumber;
+    if (!is_varint || bytes / typed.width > field.length) require_size(tensor, field.length, bytes);
+    return {.offset = field.offset,
+            .stored_bytes = field.length,
+            .bytes = bytes,
+            .varint_width = is_varint ? typed.width : 0};
+  }
+
+  Payload external_payload(const TensorProto& tensor, uint64_t bytes) {
+    std::string location;
+    uint64_t offset = 0;
+    uint64_t length = 0;
+    for (const auto& entry : tensor.external_data()) {
+      if (entry.key() == "location") location = entry.value();
+      if (entry.key() != "offset" && entry.key() != "length") continue;
+      if (!absl::SimpleAtoi(entry.value(), entry.key() == "offset" ? &offset : &length))
+        fail<ModelError>(
+            "the {} of tensor '{}' is '{}', which is not a number of bytes; export the model again",
+            entry.key(), tensor.name(), entry.value());
+    }
+    if (length != 0) require_size(tensor, length, bytes);  // some exporters write 0
+    const size_t index = file_at(location, tensor);
+    const SourceFile& file = model_.files[index];
+    if (offset > file.size || bytes > file.size - offset)
+      fail<ModelError>(
+          "data file {} is too short: it has {} bytes, and tensor '{}' takes {} from offset {}; "
+          "download or export it again (with `git lfs pull`, if it is a Git LFS pointer)",
+          file.path.string(), file.size, tensor.name(), bytes, offset);
+    return {.file = index, .offset = offset, .stored_bytes = bytes, .bytes = bytes};
+  }
+
+  size_t file_at(const std::string& location, const TensorProto& tensor) {
+    if (const auto known = file_indexes_.find(location); known != file_indexes_.end()) return known->second;
+    const auto refuse = [&](std::string_view why) {
+      fail<ModelError>(
+          "the location '{}' of tensor '{}' {}; data files must lie in the model's folder or below it",
+          location, tensor.name(), why);
+    };
+    const fs::path relative(location);
+    if (location.empty() || location.find('\0') != std::string::npos) refuse("is no file name");
+    if (relative.is_absolute()) refuse("is an absolute path");
+    if (std::ranges::count(relative, "..") > 0) refuse("climbs out of the folder");
+    const fs::path path = model_.path().parent_path() / relative;
+    std::error_code error;
+    const fs::path real = fs::canonical(path, error);
+    if (error)
+      fail<ModelError>("data file {} of tensor '{}' is missing ({}); put it beside the model", path.string(),
+                       tensor.name(), error.message());
+    // In a Hugging Face cache the model and its data are both links into one folder of blobs.
+    if (!lies_under(real, folder_) && !lies_under(real, real_folder_))
+      refuse("links to a file outside the folder");
+    if (!fs::is_regular_file(real)) refuse("is not a regular file");
+    model_.files.push_back(describe_source(path));
+    return file_indexes_[location] = model_.files.size() - 1;
+  }
+
+  Model& model_;
+  const SkippedFields& skipped_;
+  fs::path folder_;
+  fs::path real_folder_;
+  std::unordered_map<std::string, size_t> file_indexes_;
+};
+
+}  // namespace
+
+void locate_weights(Model& model, const SkippedFields& skipped) {
+  WeightLocator locator(model, skipped);
+  // The visitor only reads, but the proto is ours to change.
+  for_each_tensor(*model.proto,
+                  [&](const TensorProto& tensor) { locator.locate(const_cast<TensorProto&>(tensor)); });
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/model.h"
+#include "model/wire_reader.h"
+
+namespace onnxsplit {
+
+/// Checks each tensor of a freshly parsed model against its dims and its file. Small ones end up inline,
+/// where inference and runtimes read them; large ones end up as payloads.
+void locate_weights(Model& model, const SkippedFields& skipped);
+
+}  // namespace onnxsplit

@@ -1,0 +1,244 @@
+#include "plan/assignments.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/messages.h"
+#include "layers/paths.h"
+#include "plan/placement.h"
+
+namespace onnxsplit {
+namespace {
+
+std::string tensor_at(const Survey& survey, size_t position) {
+  const Ids& outputs = survey.node_of(survey.timeline.order[position]).outputs;
+  return survey.model.graph.name(*std::ranges::find_if(outputs, [](ValueId id) { return id != kNone; }));
+}
+
+struct Entry {
+  std::string name;
+  size_t shard = 0;
+  bool is_start = false;
+  size_t first_position = SIZE_MAX;  ///< of the steps that it matches
+};
+
+class Assigner {
+ public:
+  Assigner(const Survey& survey, const Assignments& assignments, const Observer& observer)
+      : survey_(survey),
+        timeline_(survey.timeline),
+        observer_(observer),
+        entry_of_(survey.flow.steps.size()) {
+    for (const auto& [name, shard] : assignments.names) entries_.push_back({.name = name, .shard = shard});
+    for (const auto& [name, shard] : assignments.starts)
+      entries_.push_back({.name = name, .shard = shard, .is_start = true});
+    for (Entry& entry : entries_) {
+      if (entry.is_start) continue;
+      const Entry& first = *by_name_.try_emplace(dotted(entry.name), &entry).first->second;
+      if (first.shard != entry.shard)
+        fail<PlanError>("the plan puts '{}' in both shard {} and shard {}; keep one", entry.name, first.shard,
+                        entry.shard);
+    }
+  }
+
+  Placement apply() {
+    const size_t count = count_shards();
+    if (entry_of_.empty() && count == 1) return {.shards = 1};
+    match_layers();
+    match_names();
+    std::vector<uint32_t> slots(entry_of_.size(), kNone);
+    apply_starts();
+    for (StepId step = 0; step < slots.size(); ++step)
+      if (entry_of_[step] != nullptr && survey_.flow.steps[step].stays_with == kNone)
+        slots[step] = entry_of_[step]->shard;
+    report_unmatched();
+    follow_reads(slots);
+    attach_ends(slots);
+    Placement placement{
+        .shard_of = place_steps(survey_.model, survey_.flow, survey_.traffic, std::move(slots), count),
+        .shards = count,
+        .used = used_entries()};
+    require_work_for_each(placement);
+    return placement;
+  }
+
+ private:
+  [[nodiscard]] size_t count_shards() const {
+    std::map<size_t, const Entry*> by_shard;
+    for (const Entry& entry : entries_) by_shard.try_emplace(entry.shard, &entry);
+    size_t expected = 0;
+    for (const auto& [shard, entry] : by_shard)
+      if (shard != expected++)
+        fail<PlanError>(
+            "the plan skips shard {}: it goes on with '{}={}'; number the shards from 0, with no gaps",
+            expected - 1, entry->name, shard);
+    return std::max<size_t>(expected, 1);
+  }
+
+  /// The entry that is the longest dotted prefix of a path, or null.
+  Entry* longest_match(std::string_view path) {
+    for (size_t end = path.size(); end != std::string_view::npos && end > 0; end = path.rfind('.', end - 1))
+      if (const auto found = by_name_.find(path.substr(0, end)); found != by_name_.end())
+        return found->second;
+    return nullptr;
+  }
+
+  void assign(StepId step, Entry* entry) {
+    entry_of_[step] = entry;
+    entry->first_position = std::min(entry->first_position, timeline_.position[step]);
+  }
+
+  void match_layers() {
+    for (size_t layer = 0; layer < survey_.layers.list.size(); ++layer) {
+      const std::string& name = survey_.layers.list[layer].name;
+      Entry* entry = longest_match(name);
+      if (entry == nullptr) continue;
+      if (by_name_.contains(name)) layer_entries_.insert(entry);
+      for (const StepId step : timeline_.steps(timeline_.layer(layer))) assign(step, entry);
+    }
+  }
+
+  /// For the entries that name something other than a layer: a head, say, or a part of a layer.
+  void match_names() {
+    if (layer_entries_.size() == by_name_.size()) return;
+    for (StepId step = 0; step < entry_of_.size(); ++step) {
+      Entry* entry = nullptr;
+      for (const Evidence evidence : kNamedEvidence)
+        if (entry == nullptr)
+          entry = longest_match(path_of(survey_.model, survey_.flow, survey_.flow.steps[step], evidence));
+      Entry* as_written = longest_match(dotted(survey_.node_of(step).proto->name()));
+      if (as_written != nullptr && (entry == nullptr || as_written->name.size() > entry->name.size()))
+        entry = as_written;
+      if (entry != nullptr && !layer_entries_.contains(entry)) assign(step, entry);
+    }
+  }
+
+  /// Each holds from the step that makes its tensor to the end of that step's section.
+  void apply_starts() {
+    std::map<size_t, Entry*> starts;
+    for (Entry& entry : entries_) {
+      if (!entry.is_start) continue;
+      const ValueId value = survey_.model.graph.find(entry.name);
+      const StepId maker = value == kNone ? kNone : maker_of(survey_.model, survey_.flow, value);
+      if (maker == kNone)
+        fail<PlanError>(
+            "the plan starts shard {} at '{}', which this model does not compute; was it made for another "
+            "model?",
+            entry.shard, entry.name);
+      starts[timeline_.position[maker]] = &entry;
+    }
+    for (const Stretch& section : starts.empty() ? std::vector<Stretch>() : timeline_.sections) {
+      Entry* current = nullptr;
+      for (size_t position = section.begin; position < section.end; ++position) {
+        if (const auto start = starts.find(position); start != starts.end()) current = start->second;
+        if (current != nullptr) assign(timeline_.order[position], current);
+      }
+    }
+  }
+
+  void report_unmatched() const {
+    std::vector<std::string> unmatched;
+    for (const Entry& entry : entries_)
+      if (entry.first_position == SIZE_MAX && (entry.is_start || by_name_.at(dotted(entry.name)) == &entry))
+        unmatched.push_back(entry.name);
+    const std::vector<std::string> layers = survey_.layers.names();
+    const std::string hint = unmatched.empty() ? "" : suggest(unmatched.front(), layers);
+    if (std::ranges::all_of(entry_of_, [](const Entry* entry) { return entry == nullptr; }))
+      fail<PlanError>("the plan matches no node; its entries are: {}{}. The model's layers are: {}",
+                      list_names(unmatched, 3), hint, list_names(layers, 3));
+    if (!unmatched.empty())
+      warn(observer_, fmt::format("no node matches these entries of the plan: {}", list_names(unmatched)));
+  }
+
+  void follow_reads(std::vector<uint32_t>& slots) const {
+    const std::vector<uint32_t> earliest = earliest_slots(survey_.flow, slots);
+    absl::flat_hash_set<const Entry*> reported;
+    for (StepId step = 0; step < slots.size(); ++step) {
+      if (slots[step] == kNone || slots[step] == earliest[step]) continue;
+      if (reported.insert(entry_of_[step]).second)
+        warn(observer_,
+             fmt::format("the plan puts '{}' in shard {}, but {} reads from shard {} and goes there",
+                         entry_of_[step]->name, slots[step], describe_node(*survey_.node_of(step).proto),
+                         earliest[step]));
+      slots[step] = earliest[step];
+    }
+  }
+
+  /// Unless the plan speaks of them, the embeddings go with the first layer and the head with the last.
+  void attach_ends(std::vector<uint32_t>& slots) const {
+    if (survey_.layers.list.empty()) return;
+    const auto is_decided = [&](StepId step) { return slots[step] != kNone; };
+    const auto attach = [&](const Stretch& end, size_t layer, uint32_t slot) {
+      if (std::ranges::any_of(timeline_.steps(end), is_decided) ||
+          !by_name_.contains(survey_.layers.list[layer].name))
+        return;
+      for (const StepId step : timeline_.steps(end)) slots[step] = slot;
+    };
+    uint32_t last = 0;
+    for (const uint32_t slot : slots)
+      if (slot != kNone) last = std::max(last, slot);
+    attach(timeline_.head(), survey_.layers.list.size() - 1, last);
+    attach(timeline_.embeddings(), 0, 0);
+  }
+
+  [[nodiscard]] Assignments used_entries() const {
+    std::vector<Entry> used = entries_;
+    std::erase_if(used, [](const Entry& entry) { return entry.first_position == SIZE_MAX; });
+    std::ranges::stable_sort(used, {}, &Entry::first_position);
+    Assignments assignments;
+    for (const Entry& entry : used)
+      (entry.is_start ? assignments.starts : assignments.names).emplace_back(entry.name, entry.shard);
+    return assignments;
+  }
+
+  void require_work_for_each(const Placement& placement) const {
+    std::vector<bool> has_work(placement.shards);
+    for (const uint32_t shard : placement.shard_of) has_work[shard] = true;
+    for (const Entry& entry : entries_)
+      if (!has_work[entry.shard])
+        fail<PlanError>("the plan leaves shard {} empty: '{}' {}; change that entry", entry.shard, entry.name,
+                        entry.first_position == SIZE_MAX
+                            ? "matches no node" + suggest(entry.name, survey_.layers.names())
+                            : "has no node that can run there");
+  }
+
+  const Survey& survey_;
+  const Timeline& timeline_;
+  const Observer& observer_;
+  std::vector<Entry> entries_;
+  absl::flat_hash_map<std::string, Entry*> by_name_;
+  absl::flat_hash_set<const Entry*> layer_entries_;
+  std::vector<const Entry*> entry_of_;
+};
+
+}  // namespace
+
+Assignments assignments_for(const Survey& survey, const Positions& starts) {
+  const Timeline& timeline = survey.timeline;
+  const auto shard_at = [&](size_t position) -> size_t {
+    return std::ranges::upper_bound(starts, position) - starts.begin() - 1;
+  };
+  Assignments assignments;
+  absl::flat_hash_set<size_t> implied;
+  for (size_t layer = 0; layer < survey.layers.list.size(); ++layer) {
+    assignments.names.emplace_back(survey.layers.list[layer].name, shard_at(timeline.layer(layer).begin));
+    implied.insert(timeline.layer(layer).begin);
+  }
+  if (!assignments.names.empty() && assignments.names.front().second == 0) implied.insert(0);
+  for (size_t shard = 0; shard < starts.size() && !timeline.order.empty(); ++shard)
+    if (!implied.contains(starts[shard]))
+      assignments.starts.emplace_back(tensor_at(survey, starts[shard]), shard);
+  // A head that is cut inside is spoken of, so its first steps need an entry too.
+  const size_t head = timeline.head().begin;
+  if (starts.back() > head && !std::ranges::binary_search(starts, head))
+    assignments.starts.emplace_back(tensor_at(survey, head), shard_at(head));
+  return assignments;
+}
+
+Placement apply_assignments(const Survey& survey, const Assignments& assignments, const Observer& observer) {
+  return Assigner(survey, assignments, observer).apply();
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "plan/cut_points.h"
+#include "plan/plan_text.h"
+
+namespace onnxsplit {
+
+struct Placement {
+  std::vector<uint32_t> shard_of;  ///< by step
+  size_t shards = 0;
+  Assignments used;  ///< the entries that matched, in running order
+};
+
+/// The assignments that give exactly the shards that start at these positions.
+Assignments assignments_for(const Survey& survey, const Positions& starts);
+
+/// Every plan goes through here, whoever made it, so that its manifest gives the same shards again.
+Placement apply_assignments(const Survey& survey, const Assignments& assignments, const Observer& observer);
+
+}  // namespace onnxsplit

@@ -1,0 +1,137 @@
+#include "plan/cuts.h"
+
+#include <algorithm>
+
+#include "base/messages.h"
+
+namespace onnxsplit {
+namespace {
+
+/// As numpy.array_split deals them: the first shards get one more.
+Positions deal_evenly(const Positions& layers, size_t count) {
+  Positions starts;
+  for (size_t shard = 0; shard < count; ++shard)
+    starts.push_back(layers[(shard * (layers.size() / count)) + std::min(shard, layers.size() % count)]);
+  return starts;
+}
+
+Positions chosen_from(const Positions& candidates, const std::optional<Partition>& partition) {
+  Positions starts;
+  if (partition)
+    for (const size_t segment : partition->starts) starts.push_back(candidates[segment]);
+  return starts;
+}
+
+Positions balance_bytes(const CutPoints& points, const Stretch& body, size_t count) {
+  const Positions layers = points.between_layers(body);
+  const Row row = points.row(layers, body.end);
+  return chosen_from(layers, cheapest_partition(row, count, lightest_limit(row, count)));
+}
+
+/// The lightest plan of all would cut wherever that saves a byte, as in the middle of an attention. So we
+/// allow some slack and spend it on narrow cuts, while no shard shrinks to a sliver if that can be helped.
+Positions cut_where_narrow(const Survey& survey, const CutPoints& points, const Stretch& body, size_t count) {
+  Positions places = points.inside(body, true);
+  if (places.size() < count) places = points.inside(body, false);
+  if (places.size() < count)
+    fail<PlanError>(
+        "cannot make {} shards that each compute something: the model can be cut into {} at the most; ask "
+        "for "
+        "fewer",
+        count, places.size());
+  Row row = points.row(places, body.end);
+  for (size_t i = 0; i < places.size(); ++i) {
+    row.segments[i].cut_before.inside_layers = 0;
+    row.segments[i].own_bytes =
+        body.empty() || survey.traffic.is_shape_operand[survey.timeline.order[places[i]]] ? 0 : 1;
+  }
+  const uint64_t lightest = lightest_limit(row, count);
+  const uint64_t limit = lightest + (lightest / 4);
+  for (uint64_t floor = (total_load(row) - lightest) / count / 2;; floor /= 4)
+    if (const auto partition = cheapest_partition(row, count, limit, floor))
+      return chosen_from(places, partition);
+}
+
+Positions with_parts(Positions starts, const Parts& parts) {
+  starts.push_back(0);
+  starts.push_back(parts.body.begin);
+  if (parts.head) starts.push_back(parts.head->begin);
+  std::ranges::sort(starts);
+  starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+  return starts;
+}
+
+size_t position_after(const Survey& survey, const std::string& tensor) {
+  const Graph& graph = survey.model.graph;
+  ValueId value = graph.find(tensor);
+  if (value == kNone) {
+    std::vector<std::string> names;
+    names.reserve(graph.values.size());
+    for (const Value& other : graph.values) names.emplace_back(other.name);
+    fail<PlanError>("the model has no tensor '{}'{}; `onnxsplit shapes` lists them", tensor,
+                    suggest(tensor, names));
+  }
+  // It is the quantized tensor that crosses.
+  const NodeId producer = graph.values[value].producer;
+  if (producer != kNone && survey.flow.varies[value] && is_copied(survey.flow, graph.nodes[producer]))
+    value = graph.nodes[producer].reads.front();
+  const StepId maker = maker_of(survey.model, survey.flow, value);
+  if (maker == kNone)
+    fail<PlanError>(
+        "cannot cut at '{}': it is an input, a constant or unused; name a tensor that is computed from the "
+        "inputs",
+        tensor);
+  const std::vector<StepId>& order = survey.timeline.order;
+  size_t position = survey.timeline.position[maker] + 1;
+  while (position < order.size() && survey.flow.steps[order[position]].stays_with != kNone) ++position;
+  if (position == order.size())
+    fail<PlanError>("cannot cut at '{}': nothing runs after it; name an earlier tensor", tensor);
+  return position;
+}
+
+}  // namespace
+
+Parts separate_parts(const Survey& survey, const SplitOptions& options) {
+  const Timeline& timeline = survey.timeline;
+  Parts parts{.body = {.begin = 0, .end = timeline.order.size()}};
+  if ((options.separate_embeddings || options.separate_head) && survey.layers.list.empty())
+    fail<PlanError>(
+        "no layers were found, so there are no embeddings or head to set apart; name the layers with "
+        "--block, "
+        "or cut with --cut-at");
+  if (options.separate_embeddings) {
+    if (timeline.embeddings().empty())
+      fail<PlanError>("nothing runs before the first layer; drop --separate-embeddings");
+    parts.embeddings = timeline.embeddings();
+    parts.body.begin = timeline.embeddings().end;
+  }
+  if (options.separate_head) {
+    if (timeline.head().empty()) fail<PlanError>("nothing runs after the last layer; drop --separate-head");
+    parts.head = timeline.head();
+    parts.body.end = timeline.head().begin;
+  }
+  return parts;
+}
+
+Positions cut_by_count(const Survey& survey, const Parts& parts, size_t count, Balance balance,
+                       const Observer& observer) {
+  if (count == 1) return with_parts({}, parts);
+  const CutPoints points(survey);
+  const size_t layers = survey.layers.list.size();
+  if (count <= layers && balance == Balance::kBytes)
+    return with_parts(balance_bytes(points, parts.body, count), parts);
+  if (count <= layers) return with_parts(deal_evenly(points.between_layers(parts.body), count), parts);
+  const Positions starts = cut_where_narrow(survey, points, parts.body, count);
+  warn(observer,
+       fmt::format("{}, so the cuts fall where the least data crosses, balanced by bytes",
+                   layers == 0 ? "no layers were found" : "the model has only " + count_of(layers, "layer")));
+  return with_parts(starts, parts);
+}
+
+Positions cut_at_tensors(const Survey& survey, const Parts& parts, const std::vector<std::string>& tensors) {
+  Positions starts;
+  for (const std::string& tensor : tensors) starts.push_back(position_after(survey, tensor));
+  return with_parts(std::move(starts), parts);
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "plan/assignments.h"
+#include "plan/size_limit.h"
+
+namespace onnxsplit {
+
+struct Plan {
+  Placement placement;
+  std::vector<Shard> shards;
+  bool was_given = false;
+};
+
+/// The plan that the options or the model's metadata hand in, if the cuts are not ours to choose.
+/// Throws a UsageError if the options name no way to cut, or more than one.
+std::optional<Assignments> given_plan(const Model& model, const SplitOptions& options);
+
+/// The options' settings, filled in from those that a given plan records.
+Settings settings_for(const SplitOptions& options, const std::optional<Assignments>& given);
+
+/// Decides which shard runs each node, and what crosses each cut.
+Plan plan_split(const Survey& survey, const SplitOptions& options, const std::optional<Assignments>& given,
+                const ShardSize& size_of, const Observer& observer);
+
+}  // namespace onnxsplit

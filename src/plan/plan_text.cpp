@@ -1,0 +1,123 @@
+#include "plan/plan_text.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+#include "base/messages.h"
+
+namespace onnxsplit {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::array<std::string_view, 4> kWeightsNames = {"auto", "external", "embed", "reference"};
+constexpr size_t kLongestQuote = 80;
+
+ShardIndexes parse_olive(std::string_view text) {
+  ShardIndexes indexes;
+  for (std::string_view entry : absl::StrSplit(text, absl::ByAnyChar(";\r\n"), absl::SkipWhitespace())) {
+    entry = absl::StripAsciiWhitespace(entry);
+    const size_t equals = entry.find('=');
+    const std::string_view name = absl::StripAsciiWhitespace(entry.substr(0, equals));
+    size_t shard = 0;
+    if (equals == std::string_view::npos || name.empty() ||
+        !absl::SimpleAtoi(entry.substr(equals + 1), &shard))
+      fail<PlanError>(
+          "cannot read the plan's entry '{}'; write NAME=SHARD with a shard number of 0 or more, and a ';' "
+          "between entries",
+          entry.substr(0, kLongestQuote));
+    indexes.emplace_back(name, shard);
+  }
+  return indexes;
+}
+
+ShardIndexes indexes_in(const Json& object) {
+  if (object.is_string()) return parse_olive(object.get<std::string>());
+  if (!object.is_object())
+    fail<PlanError>("the plan holds a JSON {} where it needs an object of name to shard", object.type_name());
+  ShardIndexes indexes;
+  for (const auto& [name, shard] : object.items()) {
+    if (!shard.is_number_unsigned())
+      fail<PlanError>("the plan gives '{}' the shard {}; write a whole number of 0 or more", name,
+                      shard.dump().substr(0, kLongestQuote));
+    indexes.emplace_back(name, shard.get<size_t>());
+  }
+  return indexes;
+}
+
+Settings settings_in(const Json& object) {
+  Settings settings;
+  settings.blocks = object.value("block", settings.blocks);
+  settings.fixed_inputs = object.value("fix_input", settings.fixed_inputs);
+  settings.dims = object.value("dim", settings.dims);
+  const std::string weights = object.value("weights", "auto");
+  const auto* found = std::ranges::find(kWeightsNames, weights);
+  if (found == kWeightsNames.end())
+    fail<PlanError>("the plan's weights are '{}'; write one of {}", weights, fmt::join(kWeightsNames, ", "));
+  settings.weights = static_cast<Weights>(found - kWeightsNames.begin());
+  return settings;
+}
+
+/// JSON lets the last of two equal keys win, which would hide a slip in an edited plan.
+Json parse_json(std::string_view text) {
+  constexpr int kDeepestPlan = 16;
+  std::vector<std::map<std::string, Json>> objects;
+  std::string key;
+  return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    using Event = Json::parse_event_t;
+    if (depth > kDeepestPlan)
+      fail<PlanError>("the plan nests deeper than the limit of {}; check that it is a plan", kDeepestPlan);
+    if (event == Event::object_start) objects.emplace_back();
+    if (event == Event::object_end) objects.pop_back();
+    const std::string owner = std::exchange(key, event == Event::key ? parsed.get<std::string>() : "");
+    if (event == Event::value && !owner.empty() &&
+        objects.back().try_emplace(owner, parsed).first->second != parsed)
+      fail<PlanError>("the plan lists '{}' twice, with different values; keep one", owner);
+    return true;
+  });
+}
+
+Assignments parse_json_plan(std::string_view text) {
+  try {
+    const Json plan = parse_json(text);
+    if (!plan.is_object() || !plan.contains("split_assignments")) return {.names = indexes_in(plan)};
+    if (plan.value("format_version", kFormatVersion) > kFormatVersion)
+      fail<PlanError>("the plan has format_version {}, and this onnxsplit reads up to {}; update onnxsplit",
+                      plan.at("format_version").dump(), kFormatVersion);
+    return {.names = indexes_in(plan.at("split_assignments")),
+            .starts = indexes_in(plan.value("shard_starts", Json::object())),
+            .settings = settings_in(plan.value("settings", Json::object()))};
+  } catch (const Json::exception& error) {
+    fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with --dry-run --json",
+                    error.what());
+  }
+}
+
+}  // namespace
+
+Assignments parse_plan(std::string_view text) {
+  if (absl::StrContains(text, '\0'))
+    fail<PlanError>("the plan is not UTF-8 text (it may be UTF-16); save it as UTF-8");
+  text = absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  if (text.empty()) fail<PlanError>("the plan is empty; make one with --dry-run --json");
+  return text.starts_with('{') || text.starts_with('[') ? parse_json_plan(text)
+                                                        : Assignments{.names = parse_olive(text)};
+}
+
+Assignments read_plan(const std::string& text_or_path) {
+  std::error_code no_path;
+  const bool is_inline =
+      text_or_path.find_first_of("={") != std::string::npos && !fs::exists(text_or_path, no_path);
+  return parse_plan(is_inline || text_or_path.empty() ? text_or_path : read_file(text_or_path, kLargestPlan));
+}
+
+std::string_view weights_name(Weights weights) { return kWeightsNames.at(static_cast<size_t>(weights)); }
+
+}  // namespace onnxsplit

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "plan/cut_points.h"
+
+namespace onnxsplit {
+
+/// What one shard holds, takes and gives.
+struct Shard {
+  /// New nodes that work shape operands out from the shard's inputs. They run first.
+  std::vector<onnx::NodeProto> rebuilt;
+  std::vector<NodeId> nodes;  ///< in topological order, copies of constant nodes included
+  std::vector<ValueId> initializers;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  uint64_t weight_bytes = 0;
+};
+
+class ShardBuilder {
+ public:
+  explicit ShardBuilder(const Survey& survey) : survey_(survey) {}
+
+  [[nodiscard]] const Survey& survey() const { return survey_; }
+
+  /// The shards for a shard index by step. Each index up to `count` must have a step.
+  std::vector<Shard> build(const std::vector<uint32_t>& shard_of, size_t count);
+  /// The shards that start at these positions of the timeline.
+  std::vector<Shard> build(const Positions& starts);
+  /// One shard, without a look at the others: they may or may not need its shape operands.
+  Shard build_alone(const Stretch& stretch, bool gives_operands);
+
+ private:
+  Shard gather(std::span<const StepId> steps, std::vector<ValueId> outputs, bool is_last, bool rebuilds);
+  const Inference& distrustful_shapes();
+
+  const Survey& survey_;
+  std::optional<Inference> distrustful_shapes_;
+};
+
+/// Throws a PlanError, which names the op to blame, if the type of something that crosses a cut is unknown.
+void require_typed_cuts(const Survey& survey, const std::vector<Shard>& shards);
+
+}  // namespace onnxsplit

@@ -1,0 +1,23 @@
+#include "plan/survey.h"
+
+#include <algorithm>
+
+namespace onnxsplit {
+
+uint64_t Survey::weight_bytes(std::span<const StepId> steps, const Ids& others) const {
+  std::vector<WeightId> weights(others.begin(), others.end());
+  for (const StepId step : steps)
+    std::ranges::copy(charged_weights(flow, traffic, step), std::back_inserter(weights));
+  return distinct_bytes(flow, std::move(weights));
+}
+
+Survey survey_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims) {
+  Survey survey{
+      .model = model, .flow = trace_flow(model), .shapes = infer_shapes(model, {.dims = dims}), .dims = dims};
+  survey.layers = find_layers(model, survey.flow, blocks);
+  survey.traffic = measure_traffic(model, survey.flow, survey.shapes);
+  survey.timeline = order_steps(model, survey.flow, survey.traffic, survey.layers);
+  return survey;
+}
+
+}  // namespace onnxsplit

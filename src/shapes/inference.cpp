@@ -1,0 +1,253 @@
+// The engine: it visits nodes in order, gives each to its rule or to ONNX, and completes what they leave.
+// Subgraphs and function bodies are visited in the same way, with the types that reach them.
+#include "shapes/inference.h"
+
+#include "shapes/onnx_inference.h"
+#include "shapes/polynomial.h"
+#include "shapes/rules/rules.h"
+
+namespace onnxsplit {
+namespace {
+
+using Imports = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
+using Bindings = std::unordered_map<std::string_view, const onnx::AttributeProto*>;
+
+/// Loop bodies are visited until their types settle, so nested loops multiply the work.
+constexpr uint64_t kMostRevisits = 1'000'000;
+
+/// A rule holds references to outputs while it adds those that a node leaves out.
+constexpr size_t kMostNamedOutputs = 8;
+
+struct Scope {
+  const Graph& graph;
+  const Imports& imports;
+  const Bindings& bindings;
+  std::vector<Type> types = std::vector<Type>(graph.values.size());
+};
+
+class Engine final : public Host {
+ public:
+  Engine(const Model& model, const InferenceOptions& options)
+      : model_(model),
+        options_(options),
+        result_{.symbols = Symbols(model, options.dims, options.distrust_declarations)} {}
+
+  Inference run() {
+    const Bindings none;
+    Scope scope{.graph = model_.graph, .imports = model_.proto->opset_import(), .bindings = none};
+    load_weights(scope);
+    const std::vector<ValueId>& inputs = model_.graph.inputs;
+    for (size_t i = 0; i < inputs.size(); ++i)
+      if (model_.is_input(inputs[i])) scope.types[inputs[i]] = result_.symbols.input_types()[i];
+    visit_nodes(scope);
+    result_.types = std::move(scope.types);
+    return std::move(result_);
+  }
+
+  std::vector<Type> infer_subgraph(const Graph& graph, std::vector<Type> inputs) override {
+    if (!visited_.insert(&graph).second) revisits_ += graph.nodes.size() + 1;
+    if (revisits_ > kMostRevisits)
+      fail<Error>("its subgraphs take more than {} node visits to settle", kMostRevisits);
+    Scope scope{.graph = graph, .imports = scope_->imports, .bindings = scope_->bindings};
+    for (const ValueId id : graph.outer)
+      scope.types[id] = scope_->types[scope_->graph.find(graph.values[id].name)];
+    return visit_body(scope, std::move(inputs));
+  }
+
+  [[nodiscard]] uint32_t newest_symbol() const override { return result_.symbols.newest(); }
+
+  [[nodiscard]] const onnx::AttributeProto* bound_attribute(std::string_view name) const override {
+    const auto found = scope_->bindings.find(name);
+    return found == scope_->bindings.end() ? nullptr : found->second;
+  }
+
+  void note_equal(const Dim& a, const Dim& b) override {
+    const Atom* atom = as_atom(a.constant() ? b : a);
+    const std::optional<int64_t> size = (a.constant() ? a : b).constant();
+    if (size && atom != nullptr && atom->kind == Atom::Kind::kSymbol && atom->newest_symbol == 0)
+      result_.implied_sizes.try_emplace(atom->text, *size);
+  }
+
+ private:
+  static void load_weights(Scope& scope) {
+    for (size_t id = 0; id < scope.types.size(); ++id) {
+      const Value& value = scope.graph.values[id];
+      if (value.initializer != nullptr) scope.types[id] = type_of(*value.initializer);
+      if (value.sparse != nullptr) scope.types[id] = type_of(*value.sparse);
+    }
+  }
+
+  std::vector<Type> visit_body(Scope& scope, std::vector<Type> inputs) {
+    load_weights(scope);
+    for (size_t i = 0; i < std::min(inputs.size(), scope.graph.inputs.size()); ++i) {
+      const ValueId id = scope.graph.inputs[i];
+      scope.types[id] = std::move(inputs[i]);
+      name_unknowns(scope.types[id], node_);
+    }
+    visit_nodes(scope);
+    std::vector<Type> outputs;
+    outputs.reserve(scope.graph.outputs.size());
+    for (const ValueId id : scope.graph.outputs) outputs.push_back(scope.types[id]);
+    return outputs;
+  }
+
+  void visit_nodes(Scope& scope) {
+    const Scope* const outer_scope = std::exchange(scope_, &scope);
+    const onnx::NodeProto* const outer_node = node_;
+    std::vector<Type> outputs;
+    outputs.reserve(kMostNamedOutputs);
+    for (const Node& node : scope.graph.nodes) {
+      node_ = node.proto;
+      outputs.assign(node.outputs.size(), {});
+      infer_node(scope, node, outputs);
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        if (node.outputs[i] == kNone) continue;
+        complete(scope, node, scope.graph.values[node.outputs[i]], outputs[i]);
+        scope.types[node.outputs[i]] = std::move(outputs[i]);
+      }
+    }
+    scope_ = outer_scope;
+    node_ = outer_node;
+  }
+
+  void infer_node(const Scope& scope, const Node& node, std::vector<Type>& outputs) {
+    Op op(node, opset_version(scope.imports, node.proto->domain()), scope.types, outputs, *this);
+    try {
+      const Rule* rule = find_rule(plain_domain(node.proto->domain()), node.op(), op.opset());
+      if (node.callee != kNone) call(op, model_.functions[node.callee]);
+      if (node.callee != kNone && rule != nullptr)
+        reconcile(*rule, scope, op);
+      else if (rule != nullptr)
+        apply(*rule, op);
+      else if (node.callee == kNone)
+        infer_with_onnx(op);
+      for (const Type& output : outputs) require_sizes(output);
+    } catch (const Undetermined&) {
+      return;
+    } catch (const InvalidNode& invalid) {
+      for (Type& output : outputs) output = {.element = output.element};
+      result_.reasons[node.proto] = invalid.what();
+      if (&scope.graph == &model_.graph)
+        result_.invalid_nodes.push_back(
+            fmt::format("{} is invalid: {}", describe_node(*node.proto), invalid.what()));
+    } catch (const Error& gap) {
+      result_.reasons[node.proto] = gap.what();
+    }
+  }
+
+  static void apply(const Rule& rule, Op& op) {
+    if (rule.typed_by == kTypedByOnnx) infer_with_onnx(op);
+    if (rule.typed_by >= 0)
+      for (size_t i = 0; i < op.output_count(); ++i) op.output(i).element = op.input(rule.typed_by).element;
+    rule.infer(op);
+  }
+
+  /// A function may stand in for an op that some runtimes have built in, and those do not call it. Where
+  /// the two differ, as on a placeholder for an unused output, neither can be promised.
+  void reconcile(const Rule& rule, const Scope& scope, Op& called) {
+    std::vector<Type> outputs(called.output_count());
+    outputs.reserve(kMostNamedOutputs);
+    Op built_in(called.node(), called.opset(), scope.types, outputs, *this);
+    try {
+      apply(rule, built_in);
+    } catch (const std::exception&) {
+      return;  // the function has inputs or attributes of its own, so it is not that op
+    }
+    for (size_t i = 0; i < called.output_count(); ++i)
+      called.output(i) = called.output(i).shape ? either(called.output(i), outputs[i]) : outputs[i];
+  }
+
+  void call(Op& op, const Function& function) {
+    Bindings bindings;
+    for (const auto& fallback : function.proto->attribute_proto()) bindings[fallback.name()] = &fallback;
+    for (const auto& given : op.node().proto->attribute())
+      if (const auto* resolved = op.attribute(given.name())) bindings[given.name()] = resolved;
+    const Graph body = without_absent_inputs(op, function.body);
+    Scope scope{.graph = body.nodes.empty() ? function.body : body,
+                .imports = function.proto->opset_import(),
+                .bindings = bindings};
+    std::vector<Type> inputs;
+    for (size_t i = 0; i < op.input_count(); ++i) inputs.push_back(op.input(i));
+    std::vector<Type> outputs = visit_body(scope, std::move(inputs));
+    for (size_t i = 0; i < outputs.size(); ++i) op.output(i) = std::move(outputs[i]);
+  }
+
+  /// An input that a call leaves out is left out inside the body too. Empty if the call leaves none out.
+  static Graph without_absent_inputs(const Op& op, const Graph& body) {
+    Graph copy;
+    for (size_t i = 0; i < body.inputs.size(); ++i) {
+      if (op.has_input(i)) continue;
+      if (copy.nodes.empty()) copy = body;
+      for (Node& node : copy.nodes) std::ranges::replace(node.inputs, body.inputs[i], kNone);
+    }
+    return copy;
+  }
+
+  static void require_sizes(const Type& type) {
+    if (type.shape &&
+        std::ranges::any_of(*type.shape, [](const Dim& dim) { return dim.constant().value_or(0) < 0; }))
+      fail<InvalidNode>("its output would have the shape {}", to_text(*type.shape));
+  }
+
+  /// Falls back on the stored type where inference knows nothing, and names what is still unknown.
+  void complete(const Scope& scope, const Node& node, const Value& value, Type& type) {
+    if (!type.is_declarable()) use_stored_type(scope, value, type);
+    const onnx::NodeProto* cause = type.blocked_by;
+    for (const ValueId read : node.reads)
+      if (cause == nullptr) cause = scope.types[read].blocked_by;
+    if (cause == nullptr) cause = node.proto;
+    type.blocked_by = type.is_declarable() ? nullptr : cause;
+    name_unknowns(type, cause);
+  }
+
+  void use_stored_type(const Scope& scope, const Value& value, Type& type) {
+    const auto* info = value.output != nullptr && value.output->has_type() ? value.output : value.stored;
+    if (info == nullptr) return;
+    // A body's symbols may mean another size on each visit.
+    const bool trust_symbols = &scope.graph == &model_.graph && !options_.distrust_declarations;
+    Type stored = trust_symbols ? result_.symbols.stored_type(info->type())
+                                : from_proto(info->type(), [](const std::string&) { return Dim(); });
+    if (type.element != TensorProto::UNDEFINED && type.element != stored.element) return;
+    if (stored.shape && options_.distrust_declarations) stored.shape = Shape(stored.shape->size());
+    stored.blocked_by = type.blocked_by;
+    type = std::move(stored);
+  }
+
+  void name_unknowns(Type& type, const onnx::NodeProto* cause) {
+    if (!type.shape || type.container != Container::kTensor) return;
+    for (Dim& dim : *type.shape) {
+      if (dim.known_least() >= 0) continue;
+      if (dim.is_known()) {
+        dim = dim.at_least(0);
+      } else {
+        dim = result_.symbols.fresh();
+        result_.symbol_makers[dim.newest_symbol()] = cause;
+      }
+    }
+  }
+
+  const Model& model_;
+  const InferenceOptions& options_;
+  Inference result_;
+  const Scope* scope_ = nullptr;
+  const onnx::NodeProto* node_ = nullptr;
+  std::set<const Graph*> visited_;
+  uint64_t revisits_ = 0;
+};
+
+}  // namespace
+
+const onnx::NodeProto* Inference::blocker(ValueId id) const {
+  const Type& type = types[id];
+  if (!type.shape) return type.blocked_by;
+  for (const Dim& dim : *type.shape)
+    if (const auto maker = symbol_makers.find(dim.newest_symbol()); maker != symbol_makers.end())
+      return maker->second;
+  return type.blocked_by;
+}
+
+Inference infer_shapes(const Model& model, const InferenceOptions& options) {
+  return Engine(model, options).run();
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,177 @@
+// Ops that take parts of a tensor.
+#include <array>
+#include <numeric>
+
+#include "shapes/contents.h"
+#include "shapes/rules/rules.h"
+
+namespace onnxsplit {
+namespace {
+
+std::vector<int64_t> positions(int64_t start, int64_t count, int64_t step) {
+  std::vector<int64_t> taken(count);
+  for (int64_t i = 0; i < count; ++i) taken[i] = start + (i * step);
+  return taken;
+}
+
+/// Exporters write "to the end" as the largest int32 or int64.
+bool is_far_right(const Dim& index) { return index.constant().value_or(0) >= INT32_MAX; }
+bool is_far_left(const Dim& index) { return index.constant().value_or(0) <= -INT32_MAX; }
+
+/// An index as counted from the start, not yet clamped.
+Dim from_start(const Dim& index, const Dim& size) {
+  if (is_far_right(index) && surely_at_most(size.constant().value_or(0), index)) return size;
+  if (is_far_left(index) && surely_at_most(size.constant().value_or(0), -(index + 1))) return -1;
+  return index + size * is_less(index, 0);
+}
+
+struct Window {
+  Dim start;
+  Dim count;
+};
+
+Window slice_window(const Dim& size, const Dim& start_index, const Dim& end_index, int64_t step) {
+  const Dim start = from_start(start_index, size);
+  const Dim end = from_start(end_index, size);
+  if (step > 0) {
+    // min(end, size) - max(start, 0), as one min, which simplifies further.
+    const Dim stop = min(end, size);
+    const Dim span = surely_at_most(0, start) ? stop - start : min(stop, min(end - start, size - start));
+    return {.start = max(start, 0), .count = max(0, ceil_div(span, step))};
+  }
+  if (is_far_right(end_index)) return {};  // ONNX takes nothing here, and ONNX Runtime everything
+  const Dim first = min(max(start, 0), size - 1);
+  return {.start = first, .count = max(0, ceil_div(first - max(end, -1), -Dim(step)))};
+}
+
+void infer_slice(Op& op) {
+  Shape shape = op.shape(0);
+  op.output().shape = Shape(shape.size());
+  std::vector<int64_t> axes = need(constants_of(need(op.list("axes", 3))));
+  if (axes.empty()) axes = positions(0, std::ssize(need(op.list("starts", 1))), 1);
+  const Shape starts = op.list("starts", 1).value_or(Shape(axes.size()));
+  const Shape ends = op.list("ends", 2).value_or(Shape(axes.size()));
+  const Shape steps = op.has_input(4) ? op.integers(4).value_or(Shape(axes.size())) : Shape(axes.size(), 1);
+  if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size())
+    fail<InvalidNode>("it has {} starts, {} ends and {} steps for {} axes", starts.size(), ends.size(),
+                      steps.size(), axes.size());
+  std::optional<SmallTensor> small = op.input(0).contents ? SmallTensor::of(op.input(0)) : std::nullopt;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (steps[i] == 0) fail<InvalidNode>("it has a step of 0");
+    const size_t axis = op.axis(axes[i], shape.size());
+    const int64_t step = std::clamp<int64_t>(steps[i].constant().value_or(0), -INT32_MAX, INT32_MAX);
+    const Window window = step != 0 ? slice_window(shape[axis], starts[i], ends[i], step) : Window{};
+    shape[axis] = window.count;
+    const auto place = constants_of({window.start, window.count});
+    small = small && place ? std::optional(small->take(axis, positions((*place)[0], (*place)[1], step)))
+                           : std::nullopt;
+  }
+  op.output().shape = std::move(shape);
+  if (small) op.output().set_contents(std::move(small->elements));
+}
+
+void infer_gather(Op& op) {
+  const Shape& data = op.shape(0, 1);
+  const size_t axis = op.axis(op.integer("axis", 0), data.size());
+  op.output().shape = gather_shape(data, op.shape(1), axis);
+  if (!op.input(0).contents || !op.input(1).contents) return;
+  const SmallTensor small = need(SmallTensor::of(op.input(0)));
+  std::vector<int64_t> indices = need(constants_of(need(op.integers(1))));
+  for (int64_t& index : indices) {
+    const int64_t size = small.dims[axis];
+    if (index < -size || index >= size)
+      fail<InvalidNode>("the index {} is out of range for the size {}", index, size);
+    if (index < 0) index += size;
+  }
+  op.output().set_contents(small.take(axis, indices).elements);
+}
+
+Shape listed_sizes(const Op& op, const Dim& size) {
+  const Shape sizes = op.list("split", 1).value_or(Shape(op.output_count()));
+  if (sizes.size() != op.output_count())
+    fail<InvalidNode>("it has the {} sizes {} for {} outputs", sizes.size(), to_text(sizes),
+                      op.output_count());
+  if (std::ranges::any_of(sizes, [](const Dim& part) { return surely_at_most(part, -1); }))
+    fail<InvalidNode>("its sizes {} hold a negative one", to_text(sizes));
+  const Dim total = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
+  if ((total - size).constant().value_or(0) != 0)
+    fail<InvalidNode>("its sizes {} add up to {}, but the axis has {}", to_text(sizes), total.text(),
+                      size.text());
+  return sizes;
+}
+
+Shape split_sizes(const Op& op, const Dim& size) {
+  const auto count = static_cast<int64_t>(op.output_count());
+  const bool listed =
+      op.attribute("split") != nullptr || (op.has_input(1) && op.input(1).static_count() != 0);
+  const bool counted = op.attribute("num_outputs") != nullptr;
+  if (listed && counted)
+    fail<InvalidNode>("it has both sizes and num_outputs={}", op.integer("num_outputs", 0));
+  if (listed) return listed_sizes(op, size);
+  if (!counted) {
+    if (op.opset() >= 18) fail<InvalidNode>("it has neither sizes nor num_outputs for its {} outputs", count);
+    if (floor_mod(size, count).constant().value_or(0) != 0)
+      fail<InvalidNode>("the size {} does not divide into {} equal parts", size.text(), count);
+    return Shape(count, floor_div(size, count));
+  }
+  if (op.integer("num_outputs", 0) != count)
+    fail<InvalidNode>("it has num_outputs={} but {} outputs", op.integer("num_outputs", 0), count);
+  Shape sizes(count, ceil_div(size, count));
+  sizes.back() = size - sizes.front() * (count - 1);
+  if (surely_at_most(sizes.back(), -1))
+    fail<InvalidNode>("the size {} does not give {} parts of {}", size.text(), count,
+                      ceil_div(size, count).text());
+  return sizes;
+}
+
+void infer_split(Op& op) {
+  Shape shape = op.shape(0, 1);
+  const size_t axis = op.axis(op.integer("axis", 0), shape.size());
+  const Shape sizes = split_sizes(op, Dim(shape[axis]));
+  const auto small =
+      op.input(0).contents && constants_of(sizes) ? SmallTensor::of(op.input(0)) : std::nullopt;
+  int64_t start = 0;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    shape[axis] = sizes[i];
+    op.output(i).shape = shape;
+    if (!small) continue;
+    const int64_t count = need(sizes[i].constant());
+    op.output(i).set_contents(small->take(axis, positions(start, count, 1)).elements);
+    start += count;
+  }
+}
+
+void infer_top_k(Op& op) {
+  op.output(1).element = TensorProto::INT64;
+  Shape shape = op.shape(0, 1);
+  shape[op.axis(op.integer("axis", -1), shape.size())] = op.input(1).scalar();
+  op.output(0).shape = op.output(1).shape = shape;
+}
+
+// A scalar gives [0, n] in ONNX's words and [1, n] in ONNX Runtime.
+void infer_non_zero(Op& op) {
+  const std::optional<Shape>& input = op.input(0).shape;
+  op.output() = {.element = TensorProto::INT64,
+                 .shape = Shape{input && !input->empty() ? std::ssize(*input) : Dim(), {}}};
+}
+
+constexpr auto kIndexingRules = std::to_array<Rule>({
+    {"Slice", infer_slice},
+    {"Gather", infer_gather},
+    {"Split", infer_split, 0, 2},
+    {"TopK", infer_top_k, 0, 10},
+    {"NonZero", infer_non_zero, kTypedByRule},
+    {"Scatter ScatterElements ScatterND TensorScatter", infer_same_shape},
+});
+
+}  // namespace
+
+Rules indexing_rules() { return kIndexingRules; }
+
+Shape gather_shape(const Shape& data, const Shape& indices, size_t axis) {
+  Shape shape = data;
+  shape.insert(shape.erase(shape.begin() + static_cast<ptrdiff_t>(axis)), indices.begin(), indices.end());
+  return shape;
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,125 @@
+// A .npy file is a magic string, a version, the length of a header, the header (a Python dict), and the data.
+#include "verify/npy.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/messages.h"
+
+namespace onnxsplit {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr size_t kMostAxes = 64;
+
+struct Code {
+  std::string_view text;
+  int element;
+};
+
+constexpr auto kCodes = std::to_array<Code>({{"f2", TensorProto::FLOAT16},
+                                             {"f4", TensorProto::FLOAT},
+                                             {"f8", TensorProto::DOUBLE},
+                                             {"i1", TensorProto::INT8},
+                                             {"i2", TensorProto::INT16},
+                                             {"i4", TensorProto::INT32},
+                                             {"i8", TensorProto::INT64},
+                                             {"u1", TensorProto::UINT8},
+                                             {"u2", TensorProto::UINT16},
+                                             {"u4", TensorProto::UINT32},
+                                             {"u8", TensorProto::UINT64},
+                                             {"b1", TensorProto::BOOL},
+                                             {"V2", TensorProto::BFLOAT16}});  // as ml_dtypes saves it
+
+[[noreturn]] void fail_damaged() {
+  fail<FileError>("it is damaged or no NumPy array; save it again with numpy.savez");
+}
+
+std::string_view take(std::string_view& bytes, size_t count) {
+  if (bytes.size() < count) fail_damaged();
+  return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+}
+
+/// The header's text from the value of a key onwards.
+std::string_view value_of(std::string_view header, std::string_view key) {
+  const size_t colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) fail_damaged();
+  return absl::StripLeadingAsciiWhitespace(header.substr(colon + 1));
+}
+
+std::vector<int64_t> parse_shape(std::string_view text) {
+  if (!absl::ConsumePrefix(&text, "(")) fail_damaged();
+  std::vector<int64_t> dims;
+  for (const std::string_view part :
+       absl::StrSplit(text.substr(0, text.find(')')), ',', absl::SkipWhitespace()))
+    if (!absl::SimpleAtoi(part, &dims.emplace_back()) || dims.back() < 0 || dims.size() > kMostAxes)
+      fail_damaged();
+  return dims;
+}
+
+std::string to_row_major(std::string_view data, const std::vector<int64_t>& dims, size_t width) {
+  std::string ordered;
+  for (size_t index = 0; index < data.size() / width; ++index) {
+    size_t source = 0;
+    size_t rest = index;
+    for (size_t axis = dims.size(); axis-- > 0; rest /= dims[axis])
+      source = (source * dims[axis]) + (rest % dims[axis]);
+    ordered += data.substr(source * width, width);
+  }
+  return ordered;
+}
+
+}  // namespace
+
+Array parse_npy(std::string_view bytes) {
+  if (take(bytes, kMagic.size()) != kMagic) fail_damaged();
+  const size_t length_bytes = take(bytes, 2)[0] == 1 ? 2 : 4;
+  uint32_t length = 0;
+  std::memcpy(&length, take(bytes, length_bytes).data(), length_bytes);
+  const std::string_view header = take(bytes, length);
+
+  std::string_view descr = value_of(header, "descr");
+  const char quote = take(descr, 1)[0];
+  const char order = take(descr, 1)[0];
+  descr = descr.substr(0, descr.find(quote));
+  if (descr == "O")
+    fail<FileError>("it holds pickled objects, which are never loaded; save plain numeric arrays");
+  const auto* code = std::ranges::find(kCodes, descr, &Code::text);
+  if (code == kCodes.end())
+    fail<FileError>("it has the dtype '{}'; only numbers and bools are read", descr.substr(0, 16));
+
+  Array array{.element = code->element, .dims = parse_shape(value_of(header, "shape"))};
+  const size_t width = element_bits(array.element) / 8;
+  size_t size = width;
+  for (const int64_t dim : array.dims)
+    if (__builtin_mul_overflow(size, dim, &size)) fail_damaged();
+  const std::string_view data = take(bytes, size);
+  array.bytes =
+      value_of(header, "fortran_order").starts_with("True") ? to_row_major(data, array.dims, width) : data;
+  for (size_t at = 0; order == '>' && at < size; at += width)
+    std::reverse(&array.bytes[at], &array.bytes[at] + width);
+  return array;
+}
+
+std::string to_npy(const Array& array) {
+  constexpr size_t kAlignment = 64;
+  const int bits = element_bits(array.element);
+  if (bits < 8) fail<FileError>("NumPy has no dtype for {}; leave out --save-inputs", array.describe());
+  const auto* code = std::ranges::find(kCodes, array.element, &Code::element);
+  const std::string descr = code != kCodes.end() ? std::string(code->text) : fmt::format("V{}", bits / 8);
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", descr,
+                                   fmt::join(array.dims, ", "), array.dims.size() == 1 ? "," : "");
+  header.append(kAlignment - 1 - ((kMagic.size() + 4 + header.size()) % kAlignment), ' ').append("\n");
+  const std::array<char, 4> version_and_length = {1, 0, static_cast<char>(header.size()),
+                                                  static_cast<char>(header.size() >> 8)};
+  return std::string(kMagic).append(version_and_length.data(), version_and_length.size()) + header +
+         array.bytes;
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "onnxsplit/verify.h"
+
+namespace onnxsplit::cli {
+
+enum ExitCode : uint8_t { kDone = 0, kFailed = 1, kUsage = 2, kFaultFound = 3 };
+
+/// The flags that every command has.
+struct Mode {
+  bool json = false;
+  bool quiet = false;
+  bool verbose = false;
+};
+
+struct Command {
+  CLI::App* flags;
+  std::function<ExitCode(const Mode&)> run;
+};
+
+// Each of these defines a command's flags under `app`.
+Command split_command(CLI::App& app);
+Command inspect_command(CLI::App& app);
+Command shapes_command(CLI::App& app);
+Command check_command(CLI::App& app);
+Command verify_command(CLI::App& app);
+
+/// Faults go to the log; what held goes to `say`.
+ExitCode tell_verdict(const VerifyReport& report, const std::function<void(std::string_view)>& say);
+
+}  // namespace onnxsplit::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string_view>
+
+#include "onnxsplit/common.h"
+
+// Results go to stdout and all else to stderr. Any text may hold names from a model, so all is made
+// printable.
+namespace onnxsplit::cli {
+
+enum class Style : uint8_t { kPlain, kBold, kDim };
+
+/// Control codes, and whatever is not valid UTF-8, as \x escapes.
+std::string printable(std::string_view text);
+
+void start_logging(bool quiet, bool verbose);
+void log_info(std::string_view text);
+void log_warning(std::string_view text);
+void log_error(std::string_view text);
+
+void print_line(std::string_view text, Style style = Style::kPlain);
+/// For JSON and help, which are safe as they are.
+void print_verbatim(std::string_view text);
+
+/// `width` columns, of which `share` are filled.
+std::string bar(double share, size_t width);
+
+/// Logs, draws a progress bar on a terminal, and turns Ctrl-C during a write into `Interrupted`.
+Observer make_observer();
+
+struct Interrupted : std::exception {
+  explicit Interrupted(int number) : signal(number) {}
+  int signal;
+};
+
+/// Gives signals their usual effect again, once nothing is being written.
+void stop_catching_signals();
+
+}  // namespace onnxsplit::cli

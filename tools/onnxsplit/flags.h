@@ -1,0 +1,23 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "onnxsplit/manifest.h"
+#include "onnxsplit/verify.h"
+
+// Flags that several commands have.
+namespace onnxsplit::cli {
+
+/// Bytes, from "2GB", "1.5 gib" or "1000".
+std::optional<uint64_t> parse_size(std::string_view text);
+
+void add_model(CLI::App& command, std::string& model);
+CLI::Option* add_count(CLI::App& command, const std::string& names,
+                       const std::function<void(unsigned)>& store, const std::string& help);
+void add_dims(CLI::App& command, DimSizes& dims, const std::string& help);
+/// --block and --fix-input
+void add_layer_flags(CLI::App& command, Settings& settings);
+/// --inputs and --save-inputs
+std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options);
+
+}  // namespace onnxsplit::cli
