@@ -35,7 +35,7 @@ void point_at(TensorProto& tensor, const std::string& location, uint64_t offset,
 
 std::optional<Storage> reference_storage(const Model& model, const fs::path& folder) {
   Storage storage{.mode = Weights::kReference, .locations = {""}};
-  const fs::path home = fs::weakly_canonical(fs::absolute(folder) / "").parent_path() / "";
+  const fs::path home = fs::weakly_canonical(fs::absolute(folder));
   for (size_t index = 1; index < model.files.size(); ++index) {
     const fs::path& given = model.files[index].path;
     const fs::path location = (fs::canonical(folder_of(given)) / given.filename()).lexically_relative(home);

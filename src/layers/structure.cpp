@@ -5,8 +5,8 @@
 //   embed  q k v bias o up down   q k v o up down   q k v o up down   head
 //
 // Likely periods are the commonest distances between equal stretches, and each is tried in one pass, so
-// the work is near-linear. A run is cut into layers where the fewest tensors cross, and then grows by a
-// neighbour that is nearly the same, as the first layer above is.
+// the work is near-linear. A run is cut into layers where the fewest tensors cross, and then grows by its
+// neighbours that are nearly the same, as the first layer above is.
 #include "layers/structure.h"
 
 #include <algorithm>
@@ -54,8 +54,8 @@ class Alphabet {
 std::string_view consumer_of(const Model& model, const Flow& flow, const Step* step) {
   for (int hops = 0; hops < 4 && step->after.size() == 1; ++hops) {
     step = &flow.steps[step->after.front()];
-    if (step->reads_matrix || step->weights.empty() || step->sources.size() > 1)
-      return model.graph.nodes[step->node].op();
+    if (step->reads_matrix) break;
+if (step->weights.empty() || step->sources.size() > 1) return model.graph.nodes[step->node].op;
   }
   return "";
 }
@@ -86,7 +86,7 @@ Word spell(const Model& model, const Flow& flow, Alphabet& alphabet) {
     const Step& step = flow.steps[id];
     least = std::min(least, crossing[id]);
     if (has_matrices && !step.reads_matrix) continue;
-    const size_t op = alphabet.of(model.graph.nodes[step.node].op());
+    const size_t op = alphabet.of(model.graph.nodes[step.node].op);
     Letter letter{.step = id, .rough = alphabet.of(op, 0), .crossing = std::exchange(least, INT64_MAX)};
     letter.exact = alphabet.of(op, has_matrices ? alphabet.of(consumer_of(model, flow, &step)) : 0);
     if (has_matrices) {
@@ -155,7 +155,7 @@ class RepeatFinder {
       std::vector<Span> layers = cut_into_layers(untaken_part(run));
       // One op over and over, as in a plain stack of convolutions, makes layers only if it is nearly all
       // there is.
-      const bool is_plain_stack = run.period == 1 && 4 * run.size() < 3 * word_.size();
+      const bool is_plain_stack = run.period == 1 && 4 * run.size() < 3 * word_.size() && run.size() + 2 < word_.size();
       if (layers.size() < 2 || is_plain_stack || repeats_within(layers[0]) ||
           !depends_on(flow_, steps_of(layers[1]), steps_of(layers[0])))
         continue;
@@ -163,10 +163,13 @@ class RepeatFinder {
       blocks.push_back(std::move(layers));
     }
     std::ranges::sort(blocks, {}, [](const auto& layers) { return layers.front().begin; });
-    for (std::vector<Span>& layers : blocks)
-      if (const auto first = near_match(layers.front(), true)) layers.insert(layers.begin(), *first);
-    for (std::vector<Span>& layers : blocks)
-      if (const auto last = near_match(layers.back(), false)) layers.push_back(*last);
+    for (const bool before : {true, false}) {
+      for (std::vector<Span>& layers : blocks) {
+        const Span pattern = layers[layers.size() / 2];
+        while (const auto next = near_match(pattern, before ? layers.front().begin : layers.back().end, before))
+          layers.insert(before ? layers.begin() : layers.end(), *next);
+      }
+    }
     // A few chance repeats are no layers.
     if (2 * static_cast<size_t>(std::ranges::count(taken_, true)) < word_.size()) blocks.clear();
     return blocks;
@@ -217,24 +220,24 @@ class RepeatFinder {
     return layers;
   }
 
-  /// The free stretch just before or after a layer that has nearly all its letters, and few more.
-  std::optional<Span> near_match(const Span& layer, bool before) {
+  /// The free stretch just before or after `from` that has nearly all of a layer's letters, and few more.
+  std::optional<Span> near_match(const Span& layer, size_t from, bool before) {
     std::map<size_t, int> wanted;
     for (size_t i = layer.begin; i < layer.end; ++i) ++wanted[word_[i].rough];
     std::optional<Span> best;
     size_t fewest_differences = SIZE_MAX;
     size_t matched = 0;
-    const size_t room = before ? layer.begin : word_.size() - layer.end;
+    const size_t room = before ? from : word_.size() - from;
     for (size_t length = 1;
          length <= std::min(room, layer.size() + ((layer.size() + 1) / 2)) && layer.size() > 1; ++length) {
-      const size_t added = before ? layer.begin - length : layer.end + length - 1;
+      const size_t added = before ? from - length : from + length - 1;
       if (taken_[added]) break;
       if (wanted[word_[added].rough]-- > 0) ++matched;
       const size_t edge = before ? added : added + 1;
       const bool is_clean_cut = edge == word_.size() || word_[edge].crossing <= word_[layer.begin].crossing;
       const size_t differences = layer.size() + length - (2 * matched);
       if (5 * matched < 4 * layer.size() || !is_clean_cut || differences >= fewest_differences) continue;
-      best = before ? Span{.begin = edge, .end = layer.begin} : Span{.begin = layer.end, .end = edge};
+      best = before ? Span{.begin = edge, .end = from} : Span{.begin = from, .end = edge};
       fewest_differences = differences;
     }
     if (best) take(*best);

@@ -11,7 +11,7 @@ void sort_unique(List& ids) {
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
-bool is_dequantize(const Node& node) { return node.op() == "DequantizeLinear" && node.callee == kNone; }
+bool is_dequantize(const Node& node) { return node.op == "DequantizeLinear" && node.callee == kNone; }
 
 /// Whether a value is known, without inference, to be a stored `false`.
 bool is_stored_false(const Graph& graph, ValueId id) {
@@ -74,7 +74,7 @@ class Tracer {
     }
     if (node.is("Dropout"))
       return node.inputs.size() > 2 && node.inputs[2] != kNone && !is_stored_false(graph, node.inputs[2]);
-    return node.op().starts_with("Random") || node.is("Bernoulli") || node.is("Multinomial") ||
+    return node.op.starts_with("Random") || node.is("Bernoulli") || node.is("Multinomial") ||
            std::ranges::any_of(node.subgraphs, holds_random, &Subgraph::graph);
   }
 
@@ -110,7 +110,7 @@ class Tracer {
     }
     sort_unique(step.before);
     for (const StepId maker : step.before) flow_.steps[maker].after.push_back(id);
-    if ((node.op() == "QuantizeLinear" || is_dequantize(node)) && step.before.size() == 1)
+    if ((node.op == "QuantizeLinear" || is_dequantize(node)) && step.before.size() == 1)
       step.stays_with = step.before.front();
     flow_.step_of[node_id] = id;
     flow_.steps.push_back(std::move(step));
@@ -141,7 +141,7 @@ class Tracer {
 
   void add_held_weights(NodeId id, Step& step) {
     const onnx::NodeProto& node = *graph_.nodes[id].proto;
-    add_weight(weight_of_node_[id], node.output(0), node, step);
+    if (node.attribute_size() > 0) add_weight(weight_of_node_[id], node.output(0), node, step);
     if (model_.functions.empty()) return;
     for (const uint32_t callee : called_functions(model_, {id})) {
       const onnx::FunctionProto& function = *model_.functions[callee].proto;

@@ -106,6 +106,8 @@ class Indexer {
     for (const onnx::NodeProto& proto : protos) {
       Node& node = graph_.nodes.emplace_back();
       node.proto = &proto;
+node.op = proto.op_type();
+node.is_standard = plain_domain(proto.domain()).empty();
       for (const std::string& name : proto.output())
         node.outputs.push_back(name.empty() ? kNone : define(name));
     }
@@ -153,9 +155,7 @@ class Indexer {
 
 }  // namespace
 
-bool Node::is(std::string_view op_type) const {
-  return op() == op_type && plain_domain(proto->domain()).empty();
-}
+
 
 const onnx::AttributeProto* Node::attribute(std::string_view name) const {
   const auto found = std::ranges::find(proto->attribute(), name, &onnx::AttributeProto::name);

@@ -32,15 +32,17 @@ struct Subgraph;
 
 struct Node {
   const onnx::NodeProto* proto = nullptr;
+  // Every pass asks for these two, and a visit to the proto is a cache miss.
+  std::string op;
+  bool is_standard = false;  ///< of ONNX's own domain
+
   Ids inputs;   ///< by position; kNone where one is left out
   Ids outputs;  ///< likewise
   Ids reads;    ///< its inputs and all that its subgraphs capture
   std::vector<Subgraph> subgraphs;
   uint32_t callee = kNone;  ///< index into Model::functions
 
-  [[nodiscard]] const std::string& op() const { return proto->op_type(); }
-  /// Whether this is the given op of ONNX's own domain.
-  [[nodiscard]] bool is(std::string_view op_type) const;
+  [[nodiscard]] bool is(std::string_view standard_op) const { return is_standard && op == standard_op; }
   [[nodiscard]] const onnx::AttributeProto* attribute(std::string_view name) const;
   [[nodiscard]] const Subgraph* subgraph(std::string_view attribute) const;
 };

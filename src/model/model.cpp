@@ -22,7 +22,7 @@ void link_calls(Model& model) {
   }
   const auto link = [&](Node& node) {
     const auto found =
-        indexes.find(Key(plain_domain(node.proto->domain()), node.op(), node.proto->overload()));
+        indexes.find(Key(plain_domain(node.proto->domain()), node.op, node.proto->overload()));
     if (found != indexes.end()) node.callee = found->second;
   };
   for (Node& node : model.graph.nodes) for_each_nested(node, link);

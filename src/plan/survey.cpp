@@ -1,6 +1,7 @@
 #include "plan/survey.h"
 
 #include <algorithm>
+#include <future>
 
 namespace onnxsplit {
 
@@ -12,9 +13,11 @@ uint64_t Survey::weight_bytes(std::span<const StepId> steps, const Ids& others) 
 }
 
 Survey survey_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims) {
-  Survey survey{
-      .model = model, .flow = trace_flow(model), .shapes = infer_shapes(model, {.dims = dims}), .dims = dims};
-  survey.layers = find_layers(model, survey.flow, blocks);
+  // Neither needs the other, and on a large graph each takes about as long.
+  std::future<Inference> shapes = std::async([&] { return infer_shapes(model, {.dims = dims}); });
+  Flow flow = trace_flow(model);
+  Layers layers = find_layers(model, flow, blocks);
+  Survey survey{.model = model, .flow = std::move(flow), .shapes = shapes.get(), .layers = std::move(layers), .dims = dims};
   survey.traffic = measure_traffic(model, survey.flow, survey.shapes);
   survey.timeline = order_steps(model, survey.flow, survey.traffic, survey.layers);
   return survey;

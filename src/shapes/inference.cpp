@@ -111,9 +111,10 @@ class Engine final : public Host {
   }
 
   void infer_node(const Scope& scope, const Node& node, std::vector<Type>& outputs) {
-    Op op(node, opset_version(scope.imports, node.proto->domain()), scope.types, outputs, *this);
+    const std::string_view domain = node.is_standard ? std::string_view() : node.proto->domain();
+    Op op(node, opset_version(scope.imports, domain), scope.types, outputs, *this);
     try {
-      const Rule* rule = find_rule(plain_domain(node.proto->domain()), node.op(), op.opset());
+      const Rule* rule = find_rule(domain, node.op, op.opset());
       if (node.callee != kNone) call(op, model_.functions[node.callee]);
       if (node.callee != kNone && rule != nullptr)
         reconcile(*rule, scope, op);

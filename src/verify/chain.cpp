@@ -21,15 +21,20 @@ RuntimeValues run_loaded_model(const Model& model, const std::vector<std::string
   return run_model(Encoder(model, storage).consume(proto).load(model), folder, inputs);
 }
 
-RuntimeValues run_reference(const Model& model, const Feed& feed, const RuntimeValues& inputs) {
+RuntimeValues run_source(const Model& model, const RuntimeValues& inputs) {
   try {
     return run_model(model.path(), inputs);
-  } catch (const RuntimeError& refusal) {
+  } catch (const RuntimeError&) {
+    if (!model.has_external_data) throw;
     // ONNX Runtime cannot read a small tensor, such as a shape, from a data file. We have those inline.
-    try {
-      if (model.has_external_data) return run_loaded_model(model, {}, inputs);
-    } catch (const RuntimeError&) {  // NOLINT(bugprone-empty-catch): the first refusal is the one to report
-    }
+    return run_loaded_model(model, {}, inputs);
+  }
+}
+
+RuntimeValues run_reference(const Model& model, const Feed& feed, const RuntimeValues& inputs) {
+  try {
+    return run_source(model, inputs);
+  } catch (const RuntimeError& refusal) {
     fail<RuntimeError>("the whole model does not run on {}; {}. ONNX Runtime {} says: {}", feed.origin,
                        feed.is_made_up ? "give sizes that it accepts with --dim, or real inputs with --inputs"
                                        : "check those inputs",

@@ -58,6 +58,30 @@ void read_what_must_be_read(Model& model) {
     if (payload.varint_width != 0) stream_payload(file, payload, [](std::string_view) {});
 }
 
+/// ONNX's inference takes a sparse initializer for another kind of value than the tensor that it stands for.
+void make_dense(onnx::GraphProto& graph) {
+  for (const onnx::SparseTensorProto& sparse : graph.sparse_initializer()) {
+    TensorProto& dense = *graph.add_initializer();
+    dense.set_name(sparse.values().name());
+    dense.set_data_type(sparse.values().data_type());
+    *dense.mutable_dims() = sparse.dims();
+    mark_payload(dense, 0);
+  }
+  graph.clear_sparse_initializer();
+}
+
+/// The start of what ONNX's checker has against a model, or nothing.
+std::string complaint_of(const onnx::ModelProto& model, bool infers) {
+  try {
+    onnx::checker::check_model(model, infers);
+    return "";
+  } catch (const std::exception& error) {
+    std::vector<std::string_view> lines = absl::StrSplit(error.what(), '\n', absl::SkipWhitespace());
+    lines.resize(std::min<size_t>(lines.size(), infers ? 1 : 3));
+    return fmt::format("ONNX's checker: {}", fmt::join(lines, " "));
+  }
+}
+
 /// This changes the protos, so it comes last.
 void run_onnx_checker(Model& model, bool infers, CheckReport& report) {
   std::set<std::string> extensions;
@@ -68,12 +92,18 @@ void run_onnx_checker(Model& model, bool infers, CheckReport& report) {
   for (const std::string& op : extensions)
     report.warnings.push_back(fmt::format(
         "{} is not in this opset of ONNX; ONNX Runtime runs it, but other tools may refuse the model", op));
-  try {
-    onnx::checker::check_model(*model.proto, infers);
-  } catch (const std::exception& error) {
-    const std::vector<std::string_view> lines = absl::StrSplit(error.what(), '\n', absl::SkipWhitespace());
-    report.faults.push_back(fmt::format("ONNX's checker: {}", fmt::join(lines, " ")));
+  std::string complaint = complaint_of(*model.proto, false);
+  if (complaint.empty() && infers) {
+    make_dense(*model.proto->mutable_graph());
+    complaint = complaint_of(*model.proto, true);
+    // A model that only ONNX Runtime can run is held to its standard, and it overlooks stale stored shapes.
+    if (!complaint.empty() && !extensions.empty()) {
+      model.proto->mutable_graph()->clear_value_info();
+      const std::string stale = std::exchange(complaint, complaint_of(*model.proto, true));
+      if (complaint.empty()) report.warnings.push_back("some stored shapes are stale. " + stale);
+    }
   }
+  if (!complaint.empty()) report.faults.push_back(complaint);
 }
 
 ModelOutline outline_of(const Model& model) {

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int64_t kPastLength = 3;
 constexpr int64_t kTextLength = 5;
-constexpr int64_t kSignalLength = 64;
+constexpr int64_t kImageSide = 64;
+constexpr int64_t kSignalLength = 512;
 constexpr int64_t kMostElementsMadeUp = int64_t{1} << 30;
 
 struct InputToFeed {
@@ -48,7 +49,7 @@ class SizeChooser {
     if (has_cache) fit_cache(length);
     for (const InputToFeed& input : inputs)
       for (const Dim& dim : input.shape)
-        choose(dim, takes_text && input.shape.size() < 4 ? kTextLength : kSignalLength);
+        choose(dim, input.shape.size() > 3 ? kImageSide : (takes_text ? kTextLength : kSignalLength));
     tokens_length_ = evaluate(length);
   }
 
@@ -120,10 +121,10 @@ int64_t table_rows(const Model& model, const Inference& shapes, ValueId input) {
       const Shape shape = shapes.types[node.inputs[table]].shape.value_or(Shape());
       if (!shape.empty()) rows = std::min(rows, shape.front().constant().value_or(2));
     };
-    if (std::ranges::count(kKeepsValues, node.op()) > 0 && is_index(0))
+    if (std::ranges::count(kKeepsValues, node.op) > 0 && is_index(0))
       indices.insert(node.outputs.begin(), node.outputs.end());
-    if (node.is("Gather") || node.op() == "GatherBlockQuantized") look_up(1, 0);
-    if (node.op().ends_with("EmbedLayerNormalization")) {
+    if (node.is("Gather") || node.op == "GatherBlockQuantized") look_up(1, 0);
+    if (node.op.ends_with("EmbedLayerNormalization")) {
       look_up(0, 2);
       look_up(1, 4);
     }

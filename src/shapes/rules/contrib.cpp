@@ -17,7 +17,7 @@ void infer_skip_layer_norm(Op& op) {
 
 // output, mask_index, embedding_sum
 void infer_embed_layer_norm(Op& op) {
-  const bool quantized = op.node().op() == "QEmbedLayerNormalization";
+  const bool quantized = op.node().op == "QEmbedLayerNormalization";
   const Shape& ids = op.shape(0, 2);
   op.output(0) = op.output(2) = {.element = op.input(quantized ? 8 : 2).element,
                                  .shape = Shape{ids[0], ids[1], op.shape(2, 2)[1]}};
@@ -105,13 +105,13 @@ void with_layout(Op& op, bool channels_last, const auto& shape_for) {
 }
 
 bool has_channels_last(const Op& op) {
-  return op.integer("channels_last", 0) != 0 || op.node().op().starts_with("Nhwc");
+  return op.integer("channels_last", 0) != 0 || op.node().op.starts_with("Nhwc");
 }
 
 template <size_t kWeights>
 void infer_contrib_conv(Op& op) {
   Shape weights = op.shape(kWeights, 3);
-  if (op.node().op() == "NhwcConv") std::rotate(weights.begin() + 1, weights.end() - 1, weights.end());
+  if (op.node().op == "NhwcConv") std::rotate(weights.begin() + 1, weights.end() - 1, weights.end());
   with_layout(op, has_channels_last(op), [&](const Shape& input) { return conv_shape(op, input, weights); });
 }
 

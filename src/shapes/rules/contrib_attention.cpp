@@ -46,7 +46,7 @@ Shape as_cache(const Op& op, size_t input) {
 
 // output, present_key, present_value, qk
 void infer_multi_head(Op& op) {
-  const bool masked_decoder = op.node().op() != "MultiHeadAttention";
+  const bool masked_decoder = op.node().op != "MultiHeadAttention";
   const size_t first_past = masked_decoder ? 5 : 6;
   const bool shares_buffer =
       masked_decoder ? op.integer("past_present_share_buffer", 0) != 0 : op.has_input(8);

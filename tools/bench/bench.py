@@ -1,0 +1,133 @@
+"""Time onnxsplit beside cp, a bare threaded copy and whichever peers are installed. Prints Markdown tables."""
+
+import argparse
+import importlib.util
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent.parent / "build"
+PEERS = ("onnx.utils", "onnx_ir", "olive")
+MODELS = {
+    "external": "--layers 22 --width 2048 --weights external",
+    "embedded": "--layers 24 --width 1024",
+    "typed": "--layers 6 --width 1024 --weights typed",
+    "nodes": "--layers 1000 --words 64",
+    "nodes_x10": "--layers 10000 --words 64",
+    "nameless": "--layers 1000 --words 64 --no-names",
+    "nameless_x10": "--layers 10000 --words 64 --no-names",
+    "graph_only": "--layers 22 --width 256 --weights sparse",
+    "sparse": "--layers 22 --width 19200 --weights sparse",
+}
+
+
+@dataclass
+class Entrant:
+    name: str
+    command: list[str | Path]
+    reads: list[Path]
+    times_itself: bool = False
+    seconds: list[float] = field(default_factory=list)
+    megabytes: list[float] = field(default_factory=list)
+
+
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.output = folder / "output"
+
+    def files(self, model: str) -> list[Path]:
+        folder = self.folder / model
+        if not (folder / "model.onnx").exists():
+            subprocess.run([sys.executable, HERE / "make_model.py", folder, *MODELS[model].split()], check=True)
+        return sorted(folder.glob("model.onnx*"))
+
+    def ours(self, model: str, *flags: str | Path, name: str = "onnxsplit") -> Entrant:
+        files = self.files(model)
+        output = [] if "-o" in flags else ["-o", str(self.output)]
+        reads = files[:1] if flags else files
+        return Entrant(name, [BUILD / "bin/onnxsplit", files[0], "-n", "4", "-q", *output, *flags], reads)
+
+    def copies(self, model: str) -> list[Entrant]:
+        files = self.files(model)
+        return [
+            Entrant("cp", ["cp", *files, self.output], files),
+            Entrant("threaded copy", [BUILD / "bin/range_copy", files[-1], self.output], files),
+        ]
+
+    def peers(self, model: str) -> list[Entrant]:
+        files, plan = self.files(model), self.folder / model / "plan.json"
+        plan.write_bytes(subprocess.check_output(self.ours(model, "--dry-run", "--json").command))
+        return [
+            Entrant(peer, [sys.executable, HERE / "peers.py", peer, files[0], plan, self.output], files, True)
+            for peer in PEERS
+            if importlib.util.find_spec(peer.split(".")[0])
+        ]
+
+    def entrants(self, work: str) -> list[Entrant]:
+        """The first is what the others are measured against."""
+        if work == "external":
+            dry_run = self.ours(work, "--dry-run", name="onnxsplit --dry-run")
+            flags: list[str | Path] = ["--weights", "reference", "-o", self.folder / work]
+            reference = self.ours(work, *flags, name="onnxsplit --weights reference")
+            return [*self.copies(work), self.ours(work), dry_run, reference, *self.peers(work)]
+        if work in ("embedded", "typed"):
+            return [*self.copies(work), self.ours(work), *(self.peers(work) if work == "embedded" else [])]
+        if work == "sparse":
+            return [self.ours(model, "--dry-run", name=f"--dry-run, {model}") for model in ("graph_only", work)]
+        larger = self.ours(f"{work}_x10", name="onnxsplit, ten times the nodes")
+        return [self.ours(work), larger, *(self.peers(work) if work == "nodes" else [])]
+
+    def run(self, entrant: Entrant) -> None:
+        # Each run starts with an empty output folder, no writes pending, and its source in the page cache.
+        shutil.rmtree(self.output, ignore_errors=True)
+        self.output.mkdir()
+        os.sync()
+        subprocess.run(["cat", *entrant.reads], stdout=subprocess.DEVNULL, check=True)
+        start = time.perf_counter()
+        with subprocess.Popen(entrant.command, stdout=subprocess.PIPE) as process:
+            printed = process.stdout.read() if process.stdout else b""
+            _, status, usage = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - start
+        if status != 0:
+            raise SystemExit(f"{entrant.name} failed; its error is above")
+        entrant.seconds.append(float(printed.split()[-1]) if entrant.times_itself else elapsed)
+        entrant.megabytes.append(usage.ru_maxrss * 1024 / 1e6)
+
+
+def print_table(title: str, entrants: list[Entrant]) -> None:
+    base = statistics.median(entrants[0].seconds)
+    print(f"\n| {title} | Median | Range | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
+    for entrant in entrants:
+        median, spread = statistics.median(entrant.seconds), f"{min(entrant.seconds):.2f}-{max(entrant.seconds):.2f}"
+        print(f"| {entrant.name} | {median:.3f} s | {spread} | {median / base:.3f} | {max(entrant.megabytes):.0f} MB |")
+    sys.stdout.flush()
+
+
+def main() -> None:
+    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=works, default=works)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--skip", nargs="+", choices=PEERS, default=[], help="peers to leave out")
+    parser.add_argument("--folder", type=Path, default=BUILD / "bench", help="needs 15 GB; models there are reused")
+    args = parser.parse_args()
+    bench, order = Bench(args.folder), random.Random(0)
+    for work in args.only:
+        entrants = [entrant for entrant in bench.entrants(work) if entrant.name not in args.skip]
+        for _ in range(args.runs):
+            for entrant in order.sample(entrants, len(entrants)):
+                bench.run(entrant)
+        print_table(f"{work}, {sum(file.stat().st_size for file in bench.files(work)) / 1e9:.2f} GB", entrants)
+    shutil.rmtree(bench.output)
+
+
+if __name__ == "__main__":
+    main()
