@@ -27,7 +27,7 @@ install: build
 	$(CMAKE) --install build/$(PRESET) --prefix "$(PREFIX)"
 
 package: build
-	$(CMAKE) --build build/$(PRESET) --target package
+	"$(ENV)/bin/cpack" --config build/$(PRESET)/CPackConfig.cmake -B build
 
 clean:
 	rm -rf build

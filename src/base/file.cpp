@@ -34,16 +34,20 @@ void File::close() {
 
 std::string File::read(uint64_t offset, size_t length) const {
   std::string bytes(length, '\0');
-  for (size_t done = 0; done < length;) {
+  read(offset, bytes);
+  return bytes;
+}
+
+void File::read(uint64_t offset, std::span<char> bytes) const {
+  for (size_t done = 0; done < bytes.size();) {
     const ssize_t count =
-        ::pread(descriptor_, &bytes[done], length - done, static_cast<off_t>(offset + done));
+        ::pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
     if (count < 0) fail_errno("read", path_);
     if (count == 0)
       fail<FileError>("{} shrank while it was being read; run again once nothing writes to it",
                       path_.string());
     done += count;
   }
-  return bytes;
 }
 
 void File::write(uint64_t offset, std::string_view bytes) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,7 @@ class File {
   [[nodiscard]] const fs::path& path() const { return path_; }
 
   [[nodiscard]] std::string read(uint64_t offset, size_t length) const;
+  void read(uint64_t offset, std::span<char> bytes) const;
   void write(uint64_t offset, std::string_view bytes) const;
   /// A network file system may report a failed write only now.
   void close();

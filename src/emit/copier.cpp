@@ -1,5 +1,5 @@
-// Every offset is settled, so threads can write in any order and the bytes come out the same. The kernel
-// copies the payloads, and clones them where the file system can.
+// Every offset is settled, so threads can write in any order and the bytes come out the same. Payloads
+// go from file to file, and are cloned where the file system can.
 #include "emit/copier.h"
 
 #include <fcntl.h>
@@ -16,6 +16,8 @@ namespace onnxsplit {
 namespace {
 
 constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
+constexpr uint64_t kBlockBytes = 4096;
+constexpr uint64_t kBufferBytes = uint64_t{512} << 10;  // fits a core's cache
 constexpr unsigned kMostJobs = 64;
 constexpr unsigned kMostDefaultJobs = 8;
 
@@ -79,23 +81,37 @@ void create(const fs::path& path, uint64_t size) {
   if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) fail_errno("write", path);
 }
 
-/// The kernel may copy less than it is asked to, or refuse: across file systems, say. Reading and writing
-/// what is left then either does the job, or fails in a way that tells which file is at fault.
-void copy_payload(const File& from, Payload payload, const File& to, uint64_t offset) {
-  while (payload.varint_width == 0 && payload.bytes > 0) {
-    auto source = static_cast<off_t>(payload.offset);
-    auto target = static_cast<off_t>(offset);
+/// Returns how much was copied. The kernel may do less than it is asked to, or refuse: across file systems,
+/// say.
+uint64_t copy_in_kernel(const File& from, const Payload& payload, const File& to, uint64_t offset) {
+  auto source = static_cast<off_t>(payload.offset);
+  auto target = static_cast<off_t>(offset);
+  uint64_t done = 0;
+  while (done < payload.bytes) {
     const ssize_t copied =
-        ::copy_file_range(from.descriptor(), &source, to.descriptor(), &target, payload.bytes, 0);
+        ::copy_file_range(from.descriptor(), &source, to.descriptor(), &target, payload.bytes - done, 0);
     if (copied <= 0) break;
-    payload.offset += copied;
-    payload.stored_bytes = payload.bytes -= copied;
-    offset += copied;
+    done += copied;
   }
-  stream_payload(from, payload, [&](std::string_view piece) {
-    to.write(offset, piece);
-    offset += piece.size();
-  });
+  return done;
+}
+
+void copy_payload(const File& from, const Payload& payload, const File& to, uint64_t offset) {
+  if (payload.varint_width != 0)
+    return stream_payload(from, payload, [&](std::string_view piece) {
+      to.write(std::exchange(offset, offset + piece.size()), piece);
+    });
+  // Only blocks that line up can be cloned, and on others the kernel's copy is half as fast as ours.
+  const bool lines_up = payload.offset % kBlockBytes == offset % kBlockBytes;
+  // Whatever stopped the kernel either does not stop us, or fails here in a way that tells which file is at
+  // fault.
+  thread_local std::string buffer(kBufferBytes, '\0');
+  for (uint64_t done = lines_up ? copy_in_kernel(from, payload, to, offset) : 0; done < payload.bytes;) {
+    const size_t count = std::min(payload.bytes - done, kBufferBytes - ((offset + done) % kBufferBytes));
+    from.read(payload.offset + done, std::span(buffer).first(count));
+    to.write(offset + done, {buffer.data(), count});
+    done += count;
+  }
 }
 
 /// Holds two files open at the most, however many data files the model has.

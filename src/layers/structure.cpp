@@ -55,7 +55,7 @@ std::string_view consumer_of(const Model& model, const Flow& flow, const Step* s
   for (int hops = 0; hops < 4 && step->after.size() == 1; ++hops) {
     step = &flow.steps[step->after.front()];
     if (step->reads_matrix) break;
-if (step->weights.empty() || step->sources.size() > 1) return model.graph.nodes[step->node].op;
+    if (step->weights.empty() || step->sources.size() > 1) return model.graph.nodes[step->node].op;
   }
   return "";
 }
@@ -155,7 +155,8 @@ class RepeatFinder {
       std::vector<Span> layers = cut_into_layers(untaken_part(run));
       // One op over and over, as in a plain stack of convolutions, makes layers only if it is nearly all
       // there is.
-      const bool is_plain_stack = run.period == 1 && 4 * run.size() < 3 * word_.size() && run.size() + 2 < word_.size();
+      const bool is_plain_stack =
+          run.period == 1 && 4 * run.size() < 3 * word_.size() && run.size() + 2 < word_.size();
       if (layers.size() < 2 || is_plain_stack || repeats_within(layers[0]) ||
           !depends_on(flow_, steps_of(layers[1]), steps_of(layers[0])))
         continue;
@@ -166,7 +167,8 @@ class RepeatFinder {
     for (const bool before : {true, false}) {
       for (std::vector<Span>& layers : blocks) {
         const Span pattern = layers[layers.size() / 2];
-        while (const auto next = near_match(pattern, before ? layers.front().begin : layers.back().end, before))
+        while (const auto next =
+                   near_match(pattern, before ? layers.front().begin : layers.back().end, before))
           layers.insert(before ? layers.begin() : layers.end(), *next);
       }
     }

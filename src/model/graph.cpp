@@ -106,8 +106,8 @@ class Indexer {
     for (const onnx::NodeProto& proto : protos) {
       Node& node = graph_.nodes.emplace_back();
       node.proto = &proto;
-node.op = proto.op_type();
-node.is_standard = plain_domain(proto.domain()).empty();
+      node.op = proto.op_type();
+      node.is_standard = plain_domain(proto.domain()).empty();
       for (const std::string& name : proto.output())
         node.outputs.push_back(name.empty() ? kNone : define(name));
     }
@@ -154,8 +154,6 @@ node.is_standard = plain_domain(proto.domain()).empty();
 };
 
 }  // namespace
-
-
 
 const onnx::AttributeProto* Node::attribute(std::string_view name) const {
   const auto found = std::ranges::find(proto->attribute(), name, &onnx::AttributeProto::name);

@@ -21,8 +21,7 @@ void link_calls(Model& model) {
       fail<ModelError>("the function '{}' is defined twice; export the model again", proto.name());
   }
   const auto link = [&](Node& node) {
-    const auto found =
-        indexes.find(Key(plain_domain(node.proto->domain()), node.op, node.proto->overload()));
+    const auto found = indexes.find(Key(plain_domain(node.proto->domain()), node.op, node.proto->overload()));
     if (found != indexes.end()) node.callee = found->second;
   };
   for (Node& node : model.graph.nodes) for_each_nested(node, link);

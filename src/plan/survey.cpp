@@ -17,7 +17,11 @@ Survey survey_model(const Model& model, const std::vector<std::string>& blocks, 
   std::future<Inference> shapes = std::async([&] { return infer_shapes(model, {.dims = dims}); });
   Flow flow = trace_flow(model);
   Layers layers = find_layers(model, flow, blocks);
-  Survey survey{.model = model, .flow = std::move(flow), .shapes = shapes.get(), .layers = std::move(layers), .dims = dims};
+  Survey survey{.model = model,
+                .flow = std::move(flow),
+                .shapes = shapes.get(),
+                .layers = std::move(layers),
+                .dims = dims};
   survey.traffic = measure_traffic(model, survey.flow, survey.shapes);
   survey.timeline = order_steps(model, survey.flow, survey.traffic, survey.layers);
   return survey;

@@ -36,12 +36,11 @@ class Runtime {
     if (api == nullptr)
       fail<Error>("ONNX Runtime {} is too old; verify needs 1.{} or later", version, kOldestApi);
     Ort::InitApi(api);
-    environment = Ort::Env(ORT_LOGGING_LEVEL_FATAL, "onnxsplit");
-    environment.DisableTelemetryEvents();
+    environment.emplace(ORT_LOGGING_LEVEL_FATAL, "onnxsplit").DisableTelemetryEvents();
   }
 
   std::string version;
-  Ort::Env environment{nullptr};
+  std::optional<Ort::Env> environment;  // even an empty one would call the API to be destroyed
 };
 
 const Runtime& runtime() {
@@ -141,7 +140,7 @@ bool is_tensor(const RuntimeValue& value) {
 RuntimeValues run_model(const fs::path& path, const RuntimeValues& values) {
   return run_with(
       [&](const Ort::SessionOptions& options) {
-        return Ort::Session(runtime().environment, path.c_str(), options);
+        return Ort::Session(*runtime().environment, path.c_str(), options);
       },
       values);
 }
@@ -149,7 +148,7 @@ RuntimeValues run_model(const fs::path& path, const RuntimeValues& values) {
 RuntimeValues run_model(const std::string& bytes, const fs::path& folder, const RuntimeValues& values) {
   const auto open_session = [&](Ort::SessionOptions& options) {
     options.AddConfigEntry("session.model_external_initializers_file_folder_path", folder.c_str());
-    return Ort::Session(runtime().environment, bytes.data(), bytes.size(), options);
+    return Ort::Session(*runtime().environment, bytes.data(), bytes.size(), options);
   };
   return run_with(open_session, values);
 }

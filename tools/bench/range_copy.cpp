@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
   const off_t part_size = ((size / kParts) | 0xffff) + 1;
   std::vector<std::future<bool>> copies;
   for (off_t offset = 0; offset < size; offset += part_size)
-    copies.push_back(std::async(std::launch::async, copy_range, source, offset, std::min(part_size, size - offset),
+    copies.push_back(std::async(std::launch::async, copy_range, source, offset,
+                                std::min(part_size, size - offset),
                                 fs::path(argv[2]) / std::to_string(offset)));
   return std::ranges::all_of(copies, &std::future<bool>::get) ? 0 : 1;
 }

@@ -1,0 +1,86 @@
+#include "emit/json.h"
+#include "support/program.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(Commands, SplitPrintsATableAndPicksAFolder) {
+  const fs::path folder = folder_with_sample();
+  const Outcome outcome = shell("onnxsplit model.onnx --num-splits 4", folder);
+  EXPECT_EQ(outcome.code, 0);
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("layers.6 to layers.7"), HasSubstr("float[batch_size, sequence_length, 32]"),
+                    Not(HasSubstr("\x1b"))));
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(snapshot(folder / "model_splits"), SizeIs(5));
+}
+
+TEST(Commands, JsonIsAloneOnStdout) {
+  const fs::path folder = folder_with_sample();
+  const Outcome outcome = shell("onnxsplit -v split model.onnx -n 2 -o out --json --verify", folder);
+  EXPECT_EQ(outcome.out, contents(folder / "out/manifest.json"));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("found 8 layers in 'layers', by node_names"), HasSubstr("bit for bit")));
+  EXPECT_EQ(Json::parse(shell("onnxsplit inspect model.onnx --json", folder).out)["blocks"][0]["count"], 8);
+  EXPECT_EQ(Json::parse(shell("onnxsplit shapes model.onnx --json", folder).out)["blocked_by"],
+            Json::object());
+  EXPECT_EQ(Json::parse(shell("onnxsplit check out --json", folder).out)["ok"], true);
+  EXPECT_EQ(Json::parse(shell("onnxsplit verify model.onnx out --json", folder).out)["ok"], true);
+}
+
+TEST(Commands, AWrongCommandLineExits2) {
+  const fs::path folder = folder_with_sample();
+  for (const char* flags :
+       {"", "-n 0", "-n -1", "-n four", "-n 2.5", "-n 2 --max-size 1GB", "--max-size 2XB", "--max-size 1.500",
+        "--max-size -1", "-n 2 --balance even", "-n 2 --dim n", "-n 2 --dim n=-1", "-n 2 --dim n=1 --dim n=2",
+        "-n 2 --fix-input c=", "-n 2 -j 0", "-n 2 --verify --dry-run", "-n 2 --inputs x.npz", "-n 2 --colour",
+        "--assignments a=0 --separate-head"}) {
+    const Outcome outcome = shell(fmt::format("onnxsplit model.onnx {}", flags), folder);
+    EXPECT_EQ(outcome.code, 2) << flags;
+    EXPECT_THAT(outcome.err, testing::StartsWith("error: ")) << flags;
+  }
+  EXPECT_EQ(shell("onnxsplit", folder).code, 2);
+  EXPECT_THAT(snapshot(folder), SizeIs(1));
+}
+
+TEST(Commands, ARefusalExits1AndAFaultExits3) {
+  const fs::path folder = folder_with_sample();
+  for (const char* line :
+       {"absent.onnx -n 2", "model.onnx -n 2 --block nope", "model.onnx -n 2 -o model.onnx/x",
+        "check absent.onnx", "inspect model.onnx >/dev/full"})
+    EXPECT_EQ(shell(fmt::format("onnxsplit {}", line), folder).code, 1) << line;
+  ASSERT_EQ(shell("onnxsplit model.onnx -n 2 -o out && cp out/split_0.onnx out/split_1.onnx", folder).code,
+            0);
+  EXPECT_EQ(shell("onnxsplit check out", folder).code, 3);
+  EXPECT_EQ(shell("onnxsplit verify model.onnx out", folder).code, 3);
+}
+
+TEST(Commands, SizesAreReadAsPeopleWriteThem) {
+  const fs::path folder = folder_with_sample();
+  const std::map<std::string, std::string> sizes = {
+      {"2kB", "2000"}, {"2KiB", "2048"}, {"1.5 kb", "1500"}, {"900", "900"}, {"0.001M", "1000"}};
+  for (const auto& [size, bytes] : sizes)
+    EXPECT_THAT(shell("onnxsplit model.onnx --max-size '" + size + "'", folder).err,
+                HasSubstr("within " + bytes + " bytes"));
+}
+
+TEST(Commands, OnlyVerifyNeedsOnnxRuntime) {
+  const Outcome outcome =
+      shell("ONNXSPLIT_ONNXRUNTIME=absent.so onnxsplit model.onnx -n 2 --verify", folder_with_sample());
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("Wrote 2 shards"));
+  EXPECT_THAT(outcome.err, HasSubstr("install onnxruntime-cpp"));
+}
+
+TEST(Commands, ANewerOpsetIsAWarningUntilItMatters) {
+  const fs::path known = save(Stack().layers("/h", 2).text(), 99);
+  const Outcome outcome = shell("onnxsplit model.onnx -n 2", folder_of(known));
+  EXPECT_EQ(outcome.code, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("warning: the model's opset 99 is newer"));
+  const fs::path unknown = save(Stack().op("/h.0/New", "Future").op("/h.1/Relu", "Relu").text(), 99);
+  EXPECT_THAT(shell("onnxsplit model.onnx -n 2 -q", folder_of(unknown)).err,
+              HasSubstr("'/h.0/New': the model's opset 99 is newer"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test

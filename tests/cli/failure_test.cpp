@@ -1,0 +1,72 @@
+#include <csignal>
+
+#include "support/program.h"
+
+namespace onnxsplit::test {
+namespace {
+
+constexpr const char* kEarlierRun = "onnxsplit model.onnx -n 3 -o out --weights external -q";
+constexpr const char* kLaterRun = "onnxsplit model.onnx -n 2 -o out --weights external -q -j 1";
+
+std::map<std::string, std::string> result_of(const std::string& line) {
+  const fs::path folder = folder_with_sample();
+  EXPECT_EQ(shell(line, folder).code, 0) << line;
+  return snapshot(folder / "out");
+}
+
+TEST(Failure, AKillAtAnyMomentLeavesAWholeResultOrNoManifest) {
+  const fs::path folder = folder_of(save(Stack().layers("/h", 3, 64).text()));
+  const auto run = [&](const std::string& line) {
+    const int code = shell(line, folder).code;
+    return std::pair(code, snapshot(folder / "out"));
+  };
+  const auto later = run(kLaterRun).second;
+  const auto earlier = run(kEarlierRun).second;
+  int without_manifest = 0;
+  for (int moment = 1;; ++moment) {
+    auto [code, left] = run(with_fault(fmt::format("kill{}", moment)) + kLaterRun);
+    if (code == 0) break;
+    ASSERT_EQ(code, 128 + SIGKILL);
+    left.erase(".onnxsplit-staging");
+    without_manifest += left.contains("manifest.json") ? 0 : 1;
+    ASSERT_TRUE(!left.contains("manifest.json") || left == earlier || left == later) << moment;
+    ASSERT_THAT(run("onnxsplit model.onnx -n 1 -o out -q").second, SizeIs(2))
+        << "not cleared after moment " << moment;
+    run(kEarlierRun);
+  }
+  EXPECT_GT(without_manifest, 5);
+}
+
+TEST(Failure, CtrlCAndAFullDiskLeaveTheEarlierResult) {
+  const std::map<std::string, int> cases = {{with_fault("interrupt"), 128 + SIGINT},
+                                            {with_fault("full-at-once"), 1},
+                                            {with_fault("full-later"), 1},
+                                            {"ulimit -f 50; ", 1}};
+  const auto earlier = result_of(kEarlierRun);
+  for (const auto& [prefix, code] : cases) {
+    const fs::path folder = folder_with_sample();
+    EXPECT_EQ(shell(prefix + kLaterRun, folder).code, code) << prefix;
+    EXPECT_THAT(snapshot(folder), SizeIs(1)) << prefix;
+    const Outcome outcome = shell(fmt::format("{}; {}{}", kEarlierRun, prefix, kLaterRun), folder);
+    EXPECT_THAT(outcome.err, HasSubstr(code == 1 ? "free some space" : "")) << prefix;
+    EXPECT_TRUE(snapshot(folder / "out") == earlier) << prefix;
+  }
+}
+
+TEST(Failure, AKernelThatCopiesLittleOrNothingChangesNoByte) {
+  // With external data the blocks line up, so the kernel is asked.
+  const std::string line = "onnxsplit source/split_0.onnx -n 2 -o out";
+  const std::string prepare = "onnxsplit model.onnx -n 1 -o source --weights external; ";
+  const auto expected = result_of(prepare + line);
+  for (const char* fault : {"short", "unsupported", "copies-nothing"})
+    EXPECT_TRUE(result_of(fmt::format("{}{}{}", prepare, with_fault(fault), line)) == expected) << fault;
+}
+
+TEST(Failure, RunsThatRaceLeaveOneWholeResult) {
+  const auto left =
+      result_of(fmt::format("for round in 1 2 3; do {} & {} & done; wait", kEarlierRun, kLaterRun));
+  EXPECT_TRUE(left == result_of(kEarlierRun) || left == result_of(kLaterRun));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test

@@ -1,0 +1,40 @@
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(Declarations, SizesMakeEveryEdgeStatic) {
+  const DimSizes dims = {{"batch_size", 1}, {"sequence_length", 128}, {"past_sequence_length", 7}};
+  const Split result = split_and_prove(sample_model(), {.num_splits = 2, .settings = {.dims = dims}});
+  EXPECT_THAT(result.crossing(1),
+              ElementsAre(HasSubstr("float[1, 1, 128, 135]"), HasSubstr("float[1, 128, 32]")));
+  EXPECT_THAT(to_json(result.manifest), Not(HasSubstr("_length\",")));
+}
+
+TEST(Declarations, SizesThatBreakTheModelAreRefused) {
+  EXPECT_THAT(split_error(save("g (float[a] x, float[b] z) => (float[?] y) { y = Add (x, z) }"),
+                          {.num_splits = 1, .settings = {.dims = {{"a", 2}, {"b", 3}}}}),
+              HasSubstr("with the sizes from --dim"));
+}
+
+TEST(Declarations, StaleShapesAreDroppedAndTrueOnesKept) {
+  const Split result = split_and_prove(
+      save(R"(g (float[p] c, float[s] x) => (float[?] y) <float[p] a, float["s + p"] b, float[p] d> {
+    ["/h.0/Concat"] a = Concat <axis = 0> (c, x)  ["/h.0/Neg"] b = Neg (a)  ["/h.0/Abs"] d = Abs (b)  ["/h.1/Neg"] y = Neg (d) })"),
+      {.num_splits = 2});
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[p + s] d"));
+  const onnx::ModelProto first = result.proto(0);
+  ASSERT_EQ(first.graph().value_info_size(), 1);
+  EXPECT_EQ(first.graph().value_info(0).name(), "b");
+}
+
+TEST(Declarations, AnOutputThatIsDeclaredTooNarrowlyIsTakenInAsItIs) {
+  const Split result = split_and_prove(save(R"(g (float[n, 2] x) => (float[1, 2] a, float[n, 2] y) {
+    ["/h.0/Relu"] a = Relu (x)  ["/h.1/Neg"] y = Neg (a) })"),
+                                       {.num_splits = 2});
+  EXPECT_EQ(describe_type(result.manifest.shards[0].outputs.at(0)), "float[1, 2]");
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[n, 2] a"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test

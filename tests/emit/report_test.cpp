@@ -1,0 +1,27 @@
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(Report, ShowsThePlanAndKeepsNamesAsText) {
+  const std::string block = "/<script src=x>";
+  const fs::path model = save(Stack()
+                                  .linear("/embed/MatMul", 8, "<b>.weight")
+                                  .layers(block, 4, 64)
+                                  .linear("/head/MatMul", 8, "<b>.weight")
+                                  .text());
+  const fs::path page = scratch("pages/plan.html");
+  split(model, scratch("out"), {.max_size = 12'000, .report = page, .dry_run = true});
+  EXPECT_THAT(contents(page), AllOf(HasSubstr("&lt;script src=x&gt;.3"), HasSubstr("&lt;b&gt;.weight"),
+                                    HasSubstr("limit of 12.0 kB"), HasSubstr("float[n, 8]"),
+                                    Not(HasSubstr("<script")), Not(HasSubstr("<b>")), Not(HasSubstr("://"))));
+}
+
+TEST(Report, NeverReplacesTheModel) {
+  const fs::path model = save(Stack().layers("/h", 2).text());
+  EXPECT_THAT(split_error(model, {.num_splits = 2, .report = model}),
+              HasSubstr("a file of the source model"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test

@@ -1,0 +1,6 @@
+foreach(name model dim plan npy)
+  add_executable(fuzz_${name} ${name}.cpp)
+  onnxsplit_set_flags(fuzz_${name})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_${name} PRIVATE onnxsplit_objects)
+endforeach()

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Usage: tests/fuzz/run.sh model|dim|plan|npy SECONDS. Findings land in build/fuzz/.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+make build/tools/.ready build/fuzz/build.ninja PRESET=fuzz
+build/env/bin/cmake --build build/fuzz --target "fuzz_$1"
+
+seeds=build/fuzz/corpus/$1
+mkdir -p "$seeds"
+case $1 in
+  model) cp tests/formats/v1/model.onnx "$seeds" ;;
+  dim) printf 'Max(ceiling(0.5*h), (a + b)//2 %% 3) - floor(n/2)**2' >"$seeds/expression" ;;
+  plan) cp tests/formats/v1/splits/manifest.json "$seeds" && printf 'h.0=0;h.1.up=1;head=2' >"$seeds/olive" ;;
+  npy) printf '\x93NUMPY\1\0\x39\0%s' "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 1),}abcd" >"$seeds/array" ;;
+esac
+ASAN_OPTIONS=detect_container_overflow=0 "build/fuzz/bin/fuzz_$1" "$seeds" -max_total_time="$2" -timeout=10 -artifact_prefix=build/fuzz/

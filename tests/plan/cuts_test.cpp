@@ -1,0 +1,65 @@
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(Cuts, DealsLayersAsArraySplitDoes) {
+  EXPECT_THAT(split_and_prove(save(Stack().layers("/h", 35).text()), {.num_splits = 4}).layer_counts(),
+              ElementsAre(9, 9, 9, 8));
+}
+
+TEST(Cuts, BalancingBytesCountsTheHead) {
+  const fs::path model = save(Stack().layers("/h", 8).linear("/head/MatMul", 128).text());
+  EXPECT_THAT(split_and_prove(model, {.num_splits = 2, .balance = Balance::kBytes}).layer_counts(),
+              ElementsAre(6, 2));
+}
+
+TEST(Cuts, SetsTiedEmbeddingsAndHeadApart) {
+  const fs::path model = save(Stack()
+                                  .linear("/embed/MatMul", 8, "tied.weight")
+                                  .layers("/h", 4)
+                                  .linear("/head/MatMul", 8, "tied.weight")
+                                  .text());
+  const Split result =
+      split_and_prove(model, {.num_splits = 2, .separate_embeddings = true, .separate_head = true});
+  EXPECT_THAT(result.layer_counts(), ElementsAre(0, 2, 2, 0));
+  EXPECT_EQ(result.manifest.shards.front().weight_bytes, 256U);
+  EXPECT_EQ(result.manifest.shards.back().weight_bytes, 256U);
+  EXPECT_THAT(split_error(save(Stack().layers("/h", 2).text()), {.num_splits = 2, .separate_head = true}),
+              HasSubstr("nothing runs after"));
+}
+
+TEST(Cuts, WithNoLayersTheCutFallsWhereLeastCrosses) {
+  const Split result = split_and_prove(
+      save(Stack().linear("", 30).linear("", 3).op("", "Relu").linear("", 31).linear("", 7).text()),
+      {.num_splits = 2});
+  EXPECT_THAT(result.crossing(1), ElementsAre(HasSubstr("float[n, 3]")));
+  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("no layers were found")));
+}
+
+TEST(Cuts, RefusesOnlyMoreShardsThanThereAreSteps) {
+  const fs::path model = save(Stack().layers("/h", 2).text());
+  EXPECT_THAT(split_and_prove(model, {.num_splits = 8}).warnings, ElementsAre(HasSubstr("only 2 layers")));
+  EXPECT_THAT(split_error(model, {.num_splits = 9}), HasSubstr("8 at the most"));
+}
+
+TEST(Cuts, AvoidsATensorWhoseRankIsUnknown) {
+  const Split result =
+      split_and_prove(save(R"(g (float[n, 1, 4] x) => (float[?, 4] y) <int64[2] form = {-1, 4}> {
+    a = Squeeze (x)  b = Relu (a)  c = Reshape (b, form)  y = Neg (c) })"),
+                      {.num_splits = 2});
+  EXPECT_THAT(result.ops(1), ElementsAre("Neg"));
+}
+
+TEST(Cuts, AShardEndsWhereATensorHasBeenComputed) {
+  const fs::path model = save(Stack().layers("/h", 3).text());
+  const Split result = split_and_prove(model, {.cut_at = {"t7", "t1"}});
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[n, 16] t1"));
+  EXPECT_THAT(result.crossing(2), ElementsAre("float[n, 8] t7"));
+  EXPECT_THAT(split_error(model, {.cut_at = {"T1"}}), HasSubstr("no tensor 'T1' (did you mean 't1'?)"));
+  EXPECT_THAT(split_error(model, {.cut_at = {"w0"}}), HasSubstr("a constant"));
+  EXPECT_THAT(split_error(model, {.cut_at = {"t11"}}), HasSubstr("nothing runs after it"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test

@@ -1,0 +1,18 @@
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(InlineBranch, TwoBranchesMayUseTheSameNames) {
+  const std::string branches =
+      R"(<then_branch = t () => (float[n] r) <float k = {{{1}}}> {{ ["same"] m = Mul ({0}, k)  r = Tanh (m) }},
+                                   else_branch = e () => (float[n] r) {{ r = Neg ({0}) }}>)";
+  const fs::path model = save(
+      fmt::format("g (float[n] x, bool c) => (float[n] y) {{ a = If (c) {} y = If (c) {} }}",
+                  fmt::format(fmt::runtime(branches), "x", 2), fmt::format(fmt::runtime(branches), "a", 3)));
+  EXPECT_THAT(split_and_prove(model, {.num_splits = 1, .settings = {.fixed_inputs = {{"c", "True"}}}}).ops(0),
+              ElementsAre("Mul", "Tanh", "Mul", "Tanh"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test

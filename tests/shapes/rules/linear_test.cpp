@@ -1,0 +1,26 @@
+#include "support/inferring.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(Linear, ProductsAgreeWithTheRuntime) {
+  expect_runtime_agrees("float[b, 1, m, k] x, float[3, k, n] z, float[k] v", R"(
+    p = MatMul (x, z)  q = MatMul (x, v)  r = MatMul (v, z)  e = Einsum <equation = "...mk,hkn->...nh"> (x, z)
+    y = Gemm <transA = 1> (r, r))",
+                        {{"b", 2}, {"m", 4}, {"k", 5}, {"n", 6}});
+}
+
+TEST(Linear, AttentionGrowsItsCache) {
+  expect_runtime_agrees("float[b, s, 32] q, float[b, s, 16] k, float[b, 2, p, 8] c", R"(
+    y, keys, values = Attention <q_num_heads = 4, kv_num_heads = 2> (q, k, k, "", c, c))",
+                        {{"b", 2}, {"s", 3}, {"p", 4}}, 23);
+}
+
+TEST(Linear, NormsGiveTheirStatistics) {
+  expect_runtime_agrees("float[b, s, 4] x, float[4] w",
+                        "a, mean, scale = LayerNormalization (x, w)  y = RMSNormalization (a, w)",
+                        {{"b", 2}, {"s", 3}}, 23);
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
