@@ -29,7 +29,10 @@ VerifyReport run_verification(const fs::path& source, const fs::path& folder, co
   const Arrays fixed = fixed_arrays(model, manifest.settings);
   fix_inputs(model, manifest.settings, observer);
   DimSizes dims = manifest.settings.dims;
-  dims.insert(options.dims.begin(), options.dims.end());
+  for (const auto& [name, size] : options.dims)
+    if (dims.try_emplace(name, size).first->second != size)
+      fail<PlanError>("the shards were made for {}={}, not {}; drop that --dim, or split again with it", name,
+                      dims[name], size);
   const Inference shapes = infer_shapes(model, {.dims = dims});
   std::vector<Feed> feeds = options.inputs.empty()
                                 ? std::vector{make_up_inputs(model, shapes)}

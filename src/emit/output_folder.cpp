@@ -54,10 +54,13 @@ class MadeFolder {
 /// A folder that is ours alone for now, with an empty staging folder in it.
 class Workspace {
  public:
-  Workspace(const Model& model, const fs::path& folder)
+  enum class IfBusy : uint8_t { kFail, kWait };
+
+  Workspace(const Model& model, const fs::path& folder, IfBusy if_busy)
       : model_(model), folder_(folder), made_(folder), lock_(folder, O_RDONLY | O_DIRECTORY) {
     // The kernel drops the lock with the process, so a killed run blocks nobody.
-    if (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (::flock(lock_.descriptor(), LOCK_EX | (if_busy == IfBusy::kFail ? LOCK_NB : 0)) != 0 &&
+        errno == EWOULDBLOCK) {
       made_.keep();
       fail<FileError>("another run is writing into {}; wait for it, or choose another folder with -o",
                       folder.string());
@@ -162,7 +165,7 @@ void require_not_source(const Model& model, const fs::path& path) {
 void publish_result(const Model& model, std::vector<OutputFile> files, const Manifest& manifest,
                     const fs::path& folder, unsigned jobs, const Observer& observer) {
   if (observer.progress) observer.progress(0, 0);
-  const Workspace workspace(model, folder);
+  const Workspace workspace(model, folder, Workspace::IfBusy::kFail);
   const EarlierResult earlier = earlier_result(folder);
   Names names = earlier.owned;
   for (const OutputFile& file : files) {
@@ -189,7 +192,7 @@ void publish_files(const Model& model, const std::vector<OutputFile>& files, con
                    const Observer& observer) {
   for (const OutputFile& file : files) require_not_source(model, folder / file.name);
   if (observer.progress) observer.progress(0, 0);
-  const Workspace workspace(model, folder);
+  const Workspace workspace(model, folder, Workspace::IfBusy::kWait);  // others may write other files there
   write_files(model, files, workspace.staging(), 0, observer);
   if (files.size() > 1) workspace.remove(files.front().name);  // never an old model beside new data
   for (auto file = files.rbegin(); file != files.rend(); ++file) workspace.move_in(file->name);

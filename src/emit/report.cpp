@@ -142,9 +142,10 @@ class Page {
       if (shards.size() > 1) copied.push_back(id);
       extra += (shards.size() - 1) * survey_.flow.weights[id].bytes;
     }
-    add("<h2>Weights that are copied</h2><p>{} in more than one shard, which adds {}.</p>",
-        count_of(copied.size(), "weight"), describe_size(extra));
-    if (copied.empty()) return;
+    add("<h2>Weights that are copied</h2>");
+    if (copied.empty()) return add("<p>None: each weight is in one shard.</p>");
+    add("<p>{} in more than one shard, which adds {}.</p>", count_of(copied.size(), "weight"),
+        describe_size(extra));
     std::ranges::stable_sort(copied, std::greater(),
                              [&](WeightId id) { return survey_.flow.weights[id].bytes; });
     add(R"(<table><tr><th>{}<th>Shards<th class="number">Size)",

@@ -37,8 +37,11 @@ NameTree::NameTree(const Model& model, const Flow& flow, Evidence evidence)
     size_t depth = 0;
     for (const std::string_view name : absl::StrSplit(path, '.', absl::SkipEmpty())) {
       if (depth == kDeepestPath) break;
-      if (depth == previous.size() || previous[depth]->name != name) {
-        Module*& child = children[{parent, name}];
+      if (depth == previous.size() || previous[depth]->name != name || previous[depth]->children.empty()) {
+        // Most modules are the op that ends a path, and nothing looks those up again.
+        Module* unlisted = nullptr;
+        const bool is_op = name.end() == path.end() && !is_number(name);
+        Module*& child = is_op ? unlisted : children[{parent, name}];
         if (child == nullptr) {
           child =
               &modules_.emplace_back(Module{.path = path.substr(0, name.end() - path.begin()), .name = name});

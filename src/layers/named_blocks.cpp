@@ -48,7 +48,9 @@ size_t step_count(const Members& members) {
 
 /// Most members hold two matrices or more, as a layer does and a lone Linear or Conv does not.
 bool is_substantial(const Members& members) {
-  return 2 * sum_over(members, [](const Module* m) { return m->matrices > 1 ? 1 : 0; }) > members.size();
+  const size_t heavy = sum_over(members, [](const Module* m) { return m->matrices > 1 ? 1 : 0; });
+  // Every other one may be a weightless step, as the flips in a normalizing flow are.
+  return 2 * heavy + (heavy > 1 ? 1 : 0) > members.size();
 }
 
 /// Whether two modules are made of much the same parts.

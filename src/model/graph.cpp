@@ -91,6 +91,15 @@ class Indexer {
     return graph_.outer.back();
   }
 
+  /// Most inputs were made just before, and in a large graph each look-up in the table is a cache miss.
+  ValueId resolve_input(std::string_view name, const Node& node) {
+    constexpr ValueId kLookBack = 4;
+    const ValueId own = node.outputs.empty() || node.outputs[0] == kNone ? 0 : node.outputs[0];
+    for (ValueId back = 1; back <= std::min(own, kLookBack); ++back)
+      if (graph_.values[own - back].name == name) return own - back;
+    return resolve(name, node.proto);
+  }
+
   Value& add_input(std::string_view name) { return graph_.values[graph_.inputs.emplace_back(define(name))]; }
 
   Value& add_output(std::string_view name) {
@@ -116,7 +125,7 @@ class Indexer {
 
   void connect(Node& node) {
     for (const std::string& name : node.proto->input()) {
-      node.inputs.push_back(name.empty() ? kNone : resolve(name, node.proto));
+      node.inputs.push_back(name.empty() ? kNone : resolve_input(name, node));
       if (!name.empty()) node.reads.push_back(node.inputs.back());
     }
     const auto add_subgraph = [&](std::string_view attribute, const onnx::GraphProto& proto) {

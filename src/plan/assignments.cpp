@@ -195,9 +195,12 @@ class Assigner {
 
   void require_work_for_each(const Placement& placement) const {
     std::vector<bool> has_work(placement.shards);
+    std::vector<bool> is_named(placement.shards);
     for (const uint32_t shard : placement.shard_of) has_work[shard] = true;
     for (const Entry& entry : entries_)
-      if (!has_work[entry.shard])
+      is_named[entry.shard] = is_named[entry.shard] || entry.first_position != SIZE_MAX;
+    for (const Entry& entry : entries_)
+      if (!has_work[entry.shard] || !is_named[entry.shard])
         fail<PlanError>("the plan leaves shard {} empty: '{}' {}; change that entry", entry.shard, entry.name,
                         entry.first_position == SIZE_MAX
                             ? "matches no node" + suggest(entry.name, survey_.layers.names())

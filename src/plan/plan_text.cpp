@@ -44,10 +44,13 @@ ShardIndexes indexes_in(const Json& object) {
     fail<PlanError>("the plan holds a JSON {} where it needs an object of name to shard", object.type_name());
   ShardIndexes indexes;
   for (const auto& [name, shard] : object.items()) {
-    if (!shard.is_number_unsigned())
+    // Scripts and spreadsheets also write 1.0 and "1".
+    const std::string text = shard.is_string() ? shard.get<std::string>() : shard.dump();
+    size_t index = 0;
+    if (!absl::SimpleAtoi(absl::StripSuffix(text, ".0"), &index))
       fail<PlanError>("the plan gives '{}' the shard {}; write a whole number of 0 or more", name,
                       shard.dump().substr(0, kLongestQuote));
-    indexes.emplace_back(name, shard.get<size_t>());
+    indexes.emplace_back(name, index);
   }
   return indexes;
 }
@@ -88,9 +91,11 @@ Assignments parse_json_plan(std::string_view text) {
   try {
     const Json plan = parse_json(text);
     if (!plan.is_object() || !plan.contains("split_assignments")) return {.names = indexes_in(plan)};
-    if (plan.value("format_version", kFormatVersion) > kFormatVersion)
-      fail<PlanError>("the plan has format_version {}, and this onnxsplit reads up to {}; update onnxsplit",
-                      plan.at("format_version").dump(), kFormatVersion);
+    if (const Json version = plan.value("format_version", Json(kFormatVersion));
+        !version.is_number() || version > kFormatVersion)
+      fail<PlanError>(
+          "the plan has format_version {}, and this onnxsplit reads the numbers up to {}; update onnxsplit",
+          version.dump(), kFormatVersion);
     return {.names = indexes_in(plan.at("split_assignments")),
             .starts = indexes_in(plan.value("shard_starts", Json::object())),
             .settings = settings_in(plan.value("settings", Json::object()))};

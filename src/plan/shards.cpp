@@ -16,10 +16,11 @@ namespace {
 class Collector {
  public:
   Collector(const Survey& survey, std::span<const StepId> steps, Shard& shard)
-      : survey_(survey), shard_(shard) {
-    own_.reserve(steps.size());
-    seen_.reserve(2 * steps.size());
-    for (const StepId step : steps) own_.insert(survey.flow.steps[step].node);
+      : survey_(survey),
+        shard_(shard),
+        own_(survey.model.graph.nodes.size()),
+        seen_(survey.model.graph.values.size()) {
+    for (const StepId step : steps) own_[survey.flow.steps[step].node] = true;
   }
 
   void collect(std::vector<ValueId> pending) {
@@ -27,14 +28,16 @@ class Collector {
     while (!pending.empty()) {
       const ValueId id = pending.back();
       pending.pop_back();
-      if (!seen_.insert(id).second) continue;
+      if (seen_[id]) continue;
+      seen_[id] = true;
       const Value& value = graph.values[id];
       if (value.has_weight()) shard_.initializers.push_back(id);
       if (value.producer != kNone &&
-          (own_.contains(value.producer) || is_copied(survey_.flow, graph.nodes[value.producer]))) {
+          (own_[value.producer] || is_copied(survey_.flow, graph.nodes[value.producer]))) {
         const Node& node = graph.nodes[value.producer];
         shard_.nodes.push_back(value.producer);
-        seen_.insert(node.outputs.begin(), node.outputs.end());
+        for (const ValueId output : node.outputs)
+          if (output != kNone) seen_[output] = true;
         pending.insert(pending.end(), node.reads.begin(), node.reads.end());
       } else if (survey_.flow.varies[id]) {
         shard_.inputs.push_back(id);
@@ -58,8 +61,8 @@ class Collector {
  private:
   const Survey& survey_;
   Shard& shard_;
-  absl::flat_hash_set<NodeId> own_;
-  absl::flat_hash_set<ValueId> seen_;
+  std::vector<bool> own_;
+  std::vector<bool> seen_;
 };
 
 /// The model's outputs in their own order, then the others.

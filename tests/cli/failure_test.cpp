@@ -62,6 +62,11 @@ TEST(Failure, AKernelThatCopiesLittleOrNothingChangesNoByte) {
     EXPECT_TRUE(result_of(fmt::format("{}{}{}", prepare, with_fault(fault), line)) == expected) << fault;
 }
 
+TEST(Failure, SeveralModelsMayBeAnnotatedIntoOneFolderAtOnce) {
+  EXPECT_THAT(result_of("mkdir out; seq 6 | xargs -P 6 -I{} onnxsplit shapes model.onnx -o out/{}.onnx"),
+              SizeIs(6));
+}
+
 TEST(Failure, RunsThatRaceLeaveOneWholeResult) {
   const auto left =
       result_of(fmt::format("for round in 1 2 3; do {} & {} & done; wait", kEarlierRun, kLaterRun));

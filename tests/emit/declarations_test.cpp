@@ -1,3 +1,4 @@
+#include "onnxsplit/verify.h"
 #include "support/splitting.h"
 
 namespace onnxsplit::test {
@@ -9,6 +10,8 @@ TEST(Declarations, SizesMakeEveryEdgeStatic) {
   EXPECT_THAT(result.crossing(1),
               ElementsAre(HasSubstr("float[1, 1, 128, 135]"), HasSubstr("float[1, 128, 32]")));
   EXPECT_THAT(to_json(result.manifest), Not(HasSubstr("_length\",")));
+  EXPECT_THAT(error_of([&] { verify(result.source, result.folder, {.dims = {{"batch_size", 2}}}); }),
+              HasSubstr("made for batch_size=1"));
 }
 
 TEST(Declarations, SizesThatBreakTheModelAreRefused) {

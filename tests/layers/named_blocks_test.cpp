@@ -60,6 +60,15 @@ TEST(NamedBlocks, ALongListOfSingleOpsDoesNotOutrankTheLayers) {
   EXPECT_THAT(blocks_in(stack.layers("/layers", 4)), ElementsAre("layers x4"));
 }
 
+TEST(NamedBlocks, EveryOtherChildMayHaveNoWeights) {
+  Stack stack = Stack().layers("/encoder", 5);
+  for (int i = 0; i < 4; i += 2)
+    stack.op(fmt::format("/flows.{}/Neg", i), "Neg")
+        .linear(fmt::format("/flows.{}/pre/MatMul", i + 1), 32)
+        .linear(fmt::format("/flows.{}/post/MatMul", i + 1), 8);
+  EXPECT_THAT(blocks_in(stack), ElementsAre("encoder x5", "flows x4"));
+}
+
 TEST(NamedBlocks, NumbersMayBeSuffixes) {
   EXPECT_THAT(blocks_in(Stack().layer("bert/layer_0").layer("bert/layer_1").layer("bert/layer_2")),
               ElementsAre("bert.layer x3"));

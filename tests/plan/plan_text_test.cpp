@@ -7,7 +7,7 @@ namespace {
 TEST(PlanText, EveryFormGivesTheSamePlan) {
   for (const char* text :
        {"a.0=0;a.1=1", " a.0 = 0 ; a.1 = 1 ;\n", "\357\273\277a.0=0\r\na.1=1\r\n", R"({"a.0": 0, "a.1": 1})",
-        "\357\273\277{\r\n\"split_assignments\": {\"a.0\": 0, \"a.1\": 1}}",
+        R"({"a.0": 0.0, "a.1": "1"})", "\357\273\277{\r\n\"split_assignments\": {\"a.0\": 0, \"a.1\": 1}}",
         R"({"split_assignments": "a.0=0;a.1=1"})"}) {
     const fs::path file = scratch("plan=1.txt");
     write_file(file, text);

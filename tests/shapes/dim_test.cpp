@@ -13,32 +13,30 @@ struct Sample {
   std::vector<std::optional<int64_t>> values;
 };
 
-  struct Operation {
-    const char* form;
-    Dim (*on_dims)(const Dim&, const Dim&);
-    int64_t (*on_numbers)(int64_t, int64_t);
-    bool divides = false;
-  };
+struct Operation {
+  const char* form;
+  Dim (*on_dims)(const Dim&, const Dim&);
+  int64_t (*on_numbers)(int64_t, int64_t);
+  bool divides = false;
+};
 
-  int64_t floored(int64_t a, int64_t b) {
-    return (a / b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-  }
+int64_t floored(int64_t a, int64_t b) { return (a / b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
 
-  constexpr auto kOperations = std::to_array<Operation>({
-      {"({} + {})", [](const Dim& a, const Dim& b) { return a + b; },
-       [](int64_t a, int64_t b) { return a + b; }},
-      {"({} - {})", [](const Dim& a, const Dim& b) { return a - b; },
-       [](int64_t a, int64_t b) { return a - b; }},
-      {"({} * {})", [](const Dim& a, const Dim& b) { return a * b; },
-       [](int64_t a, int64_t b) { return a * b; }},
-      {"({} // {})", floor_div, [](int64_t a, int64_t b) { return floored(a, b); }, true},
-      {"({} % {})", floor_mod, [](int64_t a, int64_t b) { return a - (b * floored(a, b)); }, true},
-      {"ceiling({} / {})", ceil_div, [](int64_t a, int64_t b) { return -floored(-a, b); }, true},
-      {"trunc({} / {})", trunc_div, [](int64_t a, int64_t b) { return a / b; }, true},
-      {"Min({}, {})", min, [](int64_t a, int64_t b) { return std::min(a, b); }},
-      {"max({}, {})", max, [](int64_t a, int64_t b) { return std::max(a, b); }},
-      {"min(1, max(0, {1} - {0}))", is_less, [](int64_t a, int64_t b) -> int64_t { return a < b ? 1 : 0; }},
-  });
+constexpr auto kOperations = std::to_array<Operation>({
+    {"({} + {})", [](const Dim& a, const Dim& b) { return a + b; },
+     [](int64_t a, int64_t b) { return a + b; }},
+    {"({} - {})", [](const Dim& a, const Dim& b) { return a - b; },
+     [](int64_t a, int64_t b) { return a - b; }},
+    {"({} * {})", [](const Dim& a, const Dim& b) { return a * b; },
+     [](int64_t a, int64_t b) { return a * b; }},
+    {"({} // {})", floor_div, [](int64_t a, int64_t b) { return floored(a, b); }, true},
+    {"({} % {})", floor_mod, [](int64_t a, int64_t b) { return a - (b * floored(a, b)); }, true},
+    {"ceiling({} / {})", ceil_div, [](int64_t a, int64_t b) { return -floored(-a, b); }, true},
+    {"trunc({} / {})", trunc_div, [](int64_t a, int64_t b) { return a / b; }, true},
+    {"Min({}, {})", min, [](int64_t a, int64_t b) { return std::min(a, b); }},
+    {"max({}, {})", max, [](int64_t a, int64_t b) { return std::max(a, b); }},
+    {"min(1, max(0, {1} - {0}))", is_less, [](int64_t a, int64_t b) -> int64_t { return a < b ? 1 : 0; }},
+});
 
 class Sampler {
  public:
