@@ -2,7 +2,6 @@
 
 #include "api/diagnostics.h"
 #include "emit/genai.h"
-#include "emit/manifest.h"
 #include "emit/output_folder.h"
 #include "emit/report.h"
 #include "plan/fix_inputs.h"
@@ -10,13 +9,11 @@
 namespace onnxsplit {
 namespace {
 
-void write_report(const Model& model, const Result& result, const fs::path& folder, const fs::path& path,
-                  const std::string& page) {
+void write_report(const Model& model, const fs::path& path, const std::string& page) {
+  // So that a slip cannot replace a plan, a manifest or a shard.
+  if (path.extension() != ".html" && path.extension() != ".htm")
+    fail<UsageError>("the report's name, {}, must end in .html", path.string());
   require_not_source(model, path);
-  const std::string name = path.filename().string();
-  if (fs::weakly_canonical(folder_of(path) / name) == fs::weakly_canonical(folder / name) &&
-      (name == kManifestName || std::ranges::count(result.files, name, &OutputFile::name) > 0))
-    fail<UsageError>("the report would replace {}; give it another name", path.string());
   fs::create_directories(folder_of(path));
   write_file(path, page);
 }
@@ -46,8 +43,7 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
       timed(observer, "laying out", [&] { return lay_out_result(survey, plan, layouter, settings); });
   if (!options.genai_config.empty()) add_genai_pipeline(result, options.genai_config, folder, observer);
   if (!options.report.empty())
-    write_report(model, result, folder, options.report,
-                 draw_report(survey, plan, result.manifest, options.max_size));
+    write_report(model, options.report, draw_report(survey, plan, result.manifest, options.max_size));
   if (!options.dry_run)
     publish_result(model, std::move(result.files), result.manifest, folder, options.jobs, observer);
   return std::move(result.manifest);

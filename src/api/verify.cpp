@@ -11,20 +11,20 @@
 namespace onnxsplit {
 namespace {
 
-/// A CPU computes chains of 16-bit ops in 32 bits, and a cut rounds.
-double tolerance_for(const Manifest& manifest) {
-  constexpr double kRoundingTolerance = 2e-2;
-  for (const ShardSummary& shard : manifest.shards)
-    for (const ShardInput& input : shard.inputs)
-      if (input.from && input.type.ends_with("float16")) return kRoundingTolerance;
-  return 0;
+void require_feeds_kept(const VerifyOptions& options) {
+  if (!fs::is_directory(options.save_inputs)) return;
+  for (const fs::path& feed : options.inputs)
+    if (feed.filename().string().starts_with("split_") &&
+        lies_under(fs::canonical(feed), fs::canonical(options.save_inputs)))
+      fail<UsageError>("--save-inputs would replace {}; save into another folder", feed.string());
 }
 
 VerifyReport run_verification(const fs::path& source, const fs::path& folder, const VerifyOptions& options,
                               const Observer& observer) {
   Model model = load_model(source);
   const Manifest manifest = read_manifest(folder);
-  VerifyReport report{.runtime_version = load_runtime(), .tolerance = tolerance_for(manifest)};
+  require_feeds_kept(options);
+  VerifyReport report{.runtime_version = load_runtime()};
 
   const Arrays fixed = fixed_arrays(model, manifest.settings);
   fix_inputs(model, manifest.settings, observer);
@@ -38,13 +38,14 @@ VerifyReport run_verification(const fs::path& source, const fs::path& folder, co
                                 ? std::vector{make_up_inputs(model, shapes)}
                                 : read_feeds(model, shapes, options.inputs, fixed, observer);
 
+  const std::set<std::string> rounded = rounded_values(model, manifest);
+  report.tolerance = rounded.empty() ? 0 : kRoundingTolerance;
   for (size_t index = 0; index < feeds.size(); ++index) {
     feeds[index].arrays.insert(fixed.begin(), fixed.end());
     const fs::path saved = feeds.size() == 1 || options.save_inputs.empty()
                                ? options.save_inputs
                                : options.save_inputs / std::to_string(index);
-    report.runs.push_back(
-        compare_with_chain({model, manifest, folder, report.tolerance, saved}, feeds[index]));
+    report.runs.push_back(compare_with_chain({model, manifest, folder, rounded, saved}, feeds[index]));
   }
   report.ok = std::ranges::all_of(report.runs, [](const VerifyRun& run) { return run.fault.empty(); });
   return report;

@@ -4,6 +4,7 @@
 
 #include "base/messages.h"
 #include "emit/json.h"
+#include "emit/manifest.h"
 
 namespace onnxsplit {
 namespace {
@@ -39,10 +40,11 @@ void require_runnable(const Manifest& manifest, const Json& decoder) {
 Json pipeline_config(const Manifest& manifest, Json config) {
   Json& model = config.at("model");
   Json& decoder = model.at("decoder");
-  for (const char* other : {"encoder", "vision", "speech", "embedding"})
-    if (model.contains(other))
+  for (const char* other :
+       {"encoder", "vision", "speech", "embedding", "mtp", "prefill_filename", "shared_initializers"})
+    if (model.contains(other) || decoder.contains(other))
       fail<PlanError>(
-          "the GenAI config has a model '{}' beside its decoder, which a decoder pipeline does not run; "
+          "the GenAI config has '{}', which needs files beside the shards; "
           "split without "
           "--genai-config",
           other);
@@ -57,6 +59,12 @@ Json pipeline_config(const Manifest& manifest, Json config) {
   decoder["pipeline"] = Json::array({stages});
   model["type"] = "decoder-pipeline";
   return config;
+}
+
+/// Such a file goes with that result, unless the new one has it too.
+bool came_with_earlier_result(const fs::path& folder, std::string_view name) {
+  return fs::exists(folder / kManifestName) &&
+         std::ranges::count(read_manifest(folder).extra_files, name) > 0;
 }
 
 void add_file(Result& result, const std::string& name, std::string_view bytes) {
@@ -92,7 +100,7 @@ void add_genai_pipeline(Result& result, const fs::path& config, const fs::path& 
     const fs::path source = folder_of(config) / name;
     if (!fs::is_regular_file(source)) continue;
     has_tokenizer = true;
-    if (!same_file(folder_of(config), folder))
+    if (!same_file(folder_of(config), folder) || came_with_earlier_result(folder, name))
       add_file(result, name, read_file(source, kLargestTokenizerFile));
   }
   if (!has_tokenizer)

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <ranges>
 #include <regex>
 #include <set>
 
@@ -168,6 +169,7 @@ void publish_result(const Model& model, std::vector<OutputFile> files, const Man
   const Workspace workspace(model, folder, Workspace::IfBusy::kFail);
   const EarlierResult earlier = earlier_result(folder);
   Names names = earlier.owned;
+  for (const std::string& name : names) require_not_source(model, folder / name);
   for (const OutputFile& file : files) {
     require_replaceable(model, folder / file.name, earlier);
     names.insert(file.name);
@@ -190,12 +192,19 @@ void publish_result(const Model& model, std::vector<OutputFile> files, const Man
 
 void publish_files(const Model& model, const std::vector<OutputFile>& files, const fs::path& folder,
                    const Observer& observer) {
-  for (const OutputFile& file : files) require_not_source(model, folder / file.name);
+  for (const OutputFile& file : files) {
+    const fs::path path = folder / file.name;
+    require_not_source(model, path);
+    // The user named the first file. The others are ours only if that one is there too.
+    if (is_present(path) && (!fs::is_regular_file(path) || !is_present(folder / files.front().name)))
+      fail<FileError>("{} is in the way, and is left alone; move it, or choose another name with -o",
+                      path.string());
+  }
   if (observer.progress) observer.progress(0, 0);
   const Workspace workspace(model, folder, Workspace::IfBusy::kWait);  // others may write other files there
   write_files(model, files, workspace.staging(), 0, observer);
   if (files.size() > 1) workspace.remove(files.front().name);  // never an old model beside new data
-  for (auto file = files.rbegin(); file != files.rend(); ++file) workspace.move_in(file->name);
+  for (const OutputFile& file : std::views::reverse(files)) workspace.move_in(file.name);
 }
 
 }  // namespace onnxsplit

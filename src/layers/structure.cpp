@@ -14,6 +14,7 @@
 #include <numeric>
 
 #include "base/messages.h"
+#include "base/sorted.h"
 #include "layers/dependence.h"
 
 namespace onnxsplit {
@@ -124,8 +125,7 @@ std::vector<size_t> likely_periods(const Word& word) {
       stretches[i] = doubled.of(stretches[i], stretches[i + length]);
     stretches.resize(stretches.size() - length);
   }
-  std::ranges::sort(periods);
-  periods.erase(std::unique(periods.begin(), periods.end()), periods.end());
+  sort_unique(periods);
   return periods;
 }
 

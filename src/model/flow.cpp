@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
+
 namespace onnxsplit {
 namespace {
-
-template <class List>
-void sort_unique(List& ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
 
 bool is_dequantize(const Node& node) { return node.op == "DequantizeLinear" && node.callee == kNone; }
 

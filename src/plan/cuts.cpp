@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "base/sorted.h"
 
 namespace onnxsplit {
 namespace {
@@ -56,8 +57,7 @@ Positions with_parts(Positions starts, const Parts& parts) {
   starts.push_back(0);
   starts.push_back(parts.body.begin);
   if (parts.head) starts.push_back(parts.head->begin);
-  std::ranges::sort(starts);
-  starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+  sort_unique(starts);
   return starts;
 }
 

@@ -100,15 +100,19 @@ TensorProto fixed_value(const Model& model, const std::string& name, const std::
   if (type.container != Container::kTensor || product(shape) != 1)
     fail<PlanError>("cannot fix '{}', which is {}; only an input of one element can be fixed", name,
                     describe_type(describe_tensor(name, graph.values[id].input->type())));
+  if (!is_integer(type.element) && type.element != TensorProto::BOOL && type.element != TensorProto::FLOAT &&
+      type.element != TensorProto::DOUBLE)
+    fail<PlanError>("cannot fix '{}', which is {}; only a bool, an integer, a float or a double can be fixed",
+                    name, element_name(type.element));
   TensorProto value;
   value.set_name(name);
   value.set_data_type(type.element);
   for (size_t axis = 0; axis < shape.size(); ++axis) value.add_dims(1);
   value.set_raw_data(encode(text, type.element));
   if (value.raw_data().empty())
-    fail<PlanError>(
-        "cannot fix '{}' to '{}', which is no {}; give {}", name, text, element_name(type.element),
-        type.element == TensorProto::BOOL ? "true or false" : "a number that fits an integer or float input");
+    fail<PlanError>("cannot fix '{}' to '{}', which is no {}; give {}", name, text,
+                    element_name(type.element),
+                    type.element == TensorProto::BOOL ? "true or false" : "a number of that type");
   return value;
 }
 

@@ -55,7 +55,11 @@ onnx::GraphProto fitted_branch(const TakenBranch& taken, NameCounts& counts) {
   for (int i = 0; i < branch.output_size(); ++i)
     if (computed.contains(branch.output(i).name()) && !taken.node->output(i).empty())
       renames.try_emplace(branch.output(i).name(), taken.node->output(i));
-  for (const std::string& name : defined_in(branch)) {
+  // The If's outputs were not in scope inside it, so a graph at any depth may have used their names.
+  std::vector<std::string> may_clash = defined_in(branch);
+  std::ranges::copy_if(taken.node->output(), std::back_inserter(may_clash),
+                       [&](const std::string& name) { return inside[name] > 0; });
+  for (const std::string& name : may_clash) {
     if (counts[name] == 0) continue;
     std::string unique = name;
     while (counts[unique] > 0 || inside[unique] > 0) unique += '_';

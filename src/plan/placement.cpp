@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
 #include "plan/min_cut.h"
 
 namespace onnxsplit {
@@ -83,8 +84,7 @@ class Placer {
       values.insert(values.end(), step.sources.begin(), step.sources.end());
       std::ranges::remove_copy(model_.graph.nodes[step.node].outputs, std::back_inserter(values), kNone);
     }
-    std::ranges::sort(values);
-    values.erase(std::unique(values.begin(), values.end()), values.end());
+    sort_unique(values);
     for (const ValueId value : values) add_crossing(value);
     const std::vector<bool> stays_later = network_.sink_side();
     for (const StepId step : candidates) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "base/sorted.h"
 #include "plan/shape_operands.h"
 
 namespace onnxsplit {
@@ -67,8 +68,7 @@ class Collector {
 
 /// The model's outputs in their own order, then the others.
 void order_outputs(const Graph& graph, std::vector<ValueId>& outputs) {
-  std::ranges::sort(outputs);
-  outputs.erase(std::unique(outputs.begin(), outputs.end()), outputs.end());
+  sort_unique(outputs);
   absl::flat_hash_set<ValueId> left(outputs.begin(), outputs.end());
   std::vector<ValueId> ordered;
   std::ranges::copy_if(graph.outputs, std::back_inserter(ordered),
@@ -102,6 +102,7 @@ std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, si
 
 std::vector<Shard> ShardBuilder::build(const Positions& starts) {
   std::vector<uint32_t> shard_of;
+  shard_of.reserve(survey_.timeline.position.size());
   for (const size_t position : survey_.timeline.position)
     shard_of.push_back(std::ranges::upper_bound(starts, position) - starts.begin() - 1);
   return build(shard_of, starts.size());

@@ -134,14 +134,15 @@ class SizeSearch {
 };
 
 std::string describe_obstacle(const Survey& survey, const Stretch& piece) {
-  const Weight* heaviest = nullptr;
+  Ids weights = survey.flow.output_weights;
   for (const StepId step : survey.timeline.steps(piece))
-    for (const WeightId id : survey.flow.steps[step].weights)
-      if (heaviest == nullptr || survey.flow.weights[id].bytes > heaviest->bytes)
-        heaviest = &survey.flow.weights[id];
-  if (heaviest == nullptr) return "the graph alone takes more";
-  return fmt::format("the weight '{}' takes {} bytes, beside the nodes that read it", heaviest->name,
-                     heaviest->bytes);
+    std::ranges::copy(survey.flow.steps[step].weights, std::back_inserter(weights));
+  if (weights.empty()) return "the graph alone takes more";
+  const Weight& heaviest =
+      survey.flow
+          .weights[std::ranges::max(weights, {}, [&](WeightId id) { return survey.flow.weights[id].bytes; })];
+  return fmt::format("the weight '{}' takes {} bytes, beside the nodes that read it", heaviest.name,
+                     heaviest.bytes);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "plan/size_nodes.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/messages.h"
 
@@ -21,12 +22,12 @@ SizeNodes::SizeNodes(const Model& model, const Inference& shapes, const std::vec
     : graph_(model.graph), opset_(opset_version(model.proto->opset_import(), "")) {
   std::vector<std::pair<Dim, Source>> axes;
   // Computed tensors first: that two inputs share a symbol is only their exporter's word.
-  for (auto id = tensors.rbegin(); id != tensors.rend(); ++id) {
-    const Type& type = shapes.types[*id];
+  for (const ValueId id : std::views::reverse(tensors)) {
+    const Type& type = shapes.types[id];
     if (!type.shape || type.container != Container::kTensor) continue;
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
       const Dim& dim = (*type.shape)[axis];
-      const Source source{.tensor = graph_.name(*id), .axis = static_cast<int64_t>(axis), .excess = 0};
+      const Source source{.tensor = graph_.name(id), .axis = static_cast<int64_t>(axis), .excess = 0};
       if (dim.polynomial() != nullptr && sources_.try_emplace(dim.text(), source).second)
         axes.emplace_back(dim, source);
     }

@@ -167,9 +167,7 @@ class Engine final : public Host {
     Scope scope{.graph = body.nodes.empty() ? function.body : body,
                 .imports = function.proto->opset_import(),
                 .bindings = bindings};
-    std::vector<Type> inputs;
-    for (size_t i = 0; i < op.input_count(); ++i) inputs.push_back(op.input(i));
-    std::vector<Type> outputs = visit_body(scope, std::move(inputs));
+    std::vector<Type> outputs = visit_body(scope, op.inputs());
     for (size_t i = 0; i < outputs.size(); ++i) op.output(i) = std::move(outputs[i]);
   }
 
@@ -196,7 +194,13 @@ class Engine final : public Host {
     const onnx::NodeProto* cause = type.blocked_by;
     for (const ValueId read : node.reads)
       if (cause == nullptr) cause = scope.types[read].blocked_by;
-    if (cause == nullptr) cause = node.proto;
+    if (cause == nullptr) {
+      cause = node.proto;
+      for (const ValueId read : node.reads)
+        if (!type.is_declarable() && !scope.types[read].is_declarable())
+          result_.reasons.try_emplace(cause, fmt::format("its input '{}' is declared with no type or no rank",
+                                                         scope.graph.values[read].name));
+    }
     type.blocked_by = type.is_declarable() ? nullptr : cause;
     name_unknowns(type, cause);
   }

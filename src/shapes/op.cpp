@@ -23,6 +23,12 @@ const Type& Op::input(size_t index) const {
   return has_input(index) ? values_[node_.inputs[index]] : kAbsent;
 }
 
+std::vector<Type> Op::inputs() const {
+  std::vector<Type> types(input_count());
+  for (size_t i = 0; i < types.size(); ++i) types[i] = input(i);
+  return types;
+}
+
 const Shape& Op::shape(size_t index, size_t least_rank) const {
   if (!has_input(index)) fail<InvalidNode>("its input {} is missing", index);
   const std::optional<Shape>& shape = input(index).shape;
@@ -93,7 +99,7 @@ Type& Op::output(size_t index) {
   return outputs_[index];
 }
 
-size_t Op::axis(int64_t axis, size_t rank) const {
+size_t checked_axis(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
   if (axis < -count || axis >= count)
     fail<InvalidNode>("the axis {} is out of range for rank {}", axis, rank);
@@ -108,7 +114,7 @@ Dim Op::unify(const Dim& a, const Dim& b) const {
   return is_plainer(b, a) ? b : a;
 }
 
-Shape Op::broadcast(const Shape& a, const Shape& b) const {
+Shape broadcast(const Shape& a, const Shape& b) {
   const Shape& shorter = a.size() < b.size() ? a : b;
   Shape shape = a.size() < b.size() ? b : a;
   for (size_t i = 0; i < shorter.size(); ++i) {

@@ -55,6 +55,7 @@ class Op {
   }
   /// Nothing is known of an input that is left out.
   [[nodiscard]] const Type& input(size_t index) const;
+  [[nodiscard]] std::vector<Type> inputs() const;
   /// Throws Undetermined if the rank is unknown, and InvalidNode if it is below `least_rank`.
   [[nodiscard]] const Shape& shape(size_t index, size_t least_rank = 0) const;
   /// An integer input's elements, which may be unknown; nothing if even their number is.
@@ -74,11 +75,8 @@ class Op {
   /// A rule may set outputs that the node leaves out.
   Type& output(size_t index = 0);
 
-  /// Counts a negative axis from the end, and checks it.
-  [[nodiscard]] size_t axis(int64_t axis, size_t rank) const;
   /// The plainer of two sizes that must be equal.
   [[nodiscard]] Dim unify(const Dim& a, const Dim& b) const;
-  [[nodiscard]] Shape broadcast(const Shape& a, const Shape& b) const;
 
  private:
   const Node& node_;
@@ -87,5 +85,9 @@ class Op {
   std::vector<Type>& outputs_;
   Host& host_;
 };
+
+/// Counts a negative axis from the end, and checks it.
+size_t checked_axis(int64_t axis, size_t rank);
+Shape broadcast(const Shape& a, const Shape& b);
 
 }  // namespace onnxsplit

@@ -130,6 +130,10 @@ onnx::TypeProto Symbols::with_sizes(const onnx::TypeProto& declared, const Type&
   return type;
 }
 
+bool Symbols::follows_from_inputs(const Dim& dim) const {
+  return dim.is_known() && std::ranges::includes(input_symbols_, symbols_in(dim));
+}
+
 Dim Symbols::fresh() {
   for (;;) {
     std::string name = fmt::format("{}{}", kFreshPrefix, ++newest_);

@@ -23,6 +23,9 @@ class Symbols {
   /// A declared type with the sizes that follow from the fixed ones filled in, and all else spelt as it was.
   [[nodiscard]] onnx::TypeProto with_sizes(const onnx::TypeProto& declared, const Type& inferred) const;
 
+  /// Whether the model's inputs declare each symbol in a dimension.
+  [[nodiscard]] bool follows_from_inputs(const Dim& dim) const;
+
   /// A symbol that stands for no other size.
   Dim fresh();
   [[nodiscard]] uint32_t newest() const { return newest_; }

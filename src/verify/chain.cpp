@@ -88,7 +88,8 @@ void blame_shard(const Trial& trial, const RuntimeValues& inputs, RuntimeValues 
     for (const ShardOutput& output : shard.outputs) {
       if (!expected.contains(output.name)) continue;
       const Difference difference =
-          compare(to_arrays(values.at(output.name)), to_arrays(expected.at(output.name)), trial.tolerance);
+          compare(to_arrays(values.at(output.name)), to_arrays(expected.at(output.name)),
+                  trial.tolerance(output.name));
       if (difference.matches) continue;
       run.first_wrong_shard = index;
       run.fault = fmt::format("shard {} ({}) is the first to go wrong: '{}' {}", index, shard.file,
@@ -102,6 +103,17 @@ void blame_shard(const Trial& trial, const RuntimeValues& inputs, RuntimeValues 
 
 }  // namespace
 
+std::set<std::string> rounded_values(const Model& model, const Manifest& manifest) {
+  std::set<std::string> rounded;
+  for (const ShardSummary& shard : manifest.shards)
+    for (const ShardInput& input : shard.inputs)
+      if (input.from && input.type.ends_with("float16")) rounded.insert(input.name);
+  for (const Node& node : model.graph.nodes)
+    if (std::ranges::any_of(node.reads, [&](ValueId id) { return rounded.contains(model.graph.name(id)); }))
+      rounded.insert(node.proto->output().begin(), node.proto->output().end());
+  return rounded;
+}
+
 VerifyRun compare_with_chain(const Trial& trial, const Feed& feed) {
   const RuntimeValues inputs = to_runtime(feed.arrays);
   const RuntimeValues expected = run_reference(trial.model, feed, inputs);
@@ -112,8 +124,9 @@ VerifyRun compare_with_chain(const Trial& trial, const Feed& feed) {
   for (const onnx::ValueInfoProto& output : trial.model.proto->graph().output()) {
     const std::string& name = output.name();
     const std::vector<Array> wanted = to_arrays(expected.at(name));
-    const Difference difference = compare(
-        values.contains(name) ? to_arrays(values.at(name)) : std::vector<Array>(), wanted, trial.tolerance);
+    const Difference difference =
+        compare(values.contains(name) ? to_arrays(values.at(name)) : std::vector<Array>(), wanted,
+                trial.tolerance(name));
     run.outputs.push_back({.name = name, .matches = difference.matches, .max_error = difference.max_error});
     if (!values.contains(name))
       run.fault = fmt::format("no shard gives the output '{}'; were they made from another model?", name);

@@ -44,12 +44,12 @@ class SizeChooser {
     });
     const auto embedded = std::ranges::find_if(
         inputs, [](const InputToFeed& input) { return input.shape.size() == 3 && !input.is_cache(); });
-    const Dim length =
-        tokens != inputs.end() ? tokens->shape[1] : (embedded != inputs.end() ? embedded->shape[1] : Dim(1));
+    const auto sequence = tokens != inputs.end() ? tokens : embedded;
+    const Dim length = sequence != inputs.end() ? sequence->shape[1] : Dim(1);
+    const int64_t other_length = takes_text ? kTextLength : kSignalLength;
     if (has_cache) fit_cache(length);
     for (const InputToFeed& input : inputs)
-      for (const Dim& dim : input.shape)
-        choose(dim, input.shape.size() > 3 ? kImageSide : (takes_text ? kTextLength : kSignalLength));
+      for (const Dim& dim : input.shape) choose(dim, input.shape.size() > 3 ? kImageSide : other_length);
     tokens_length_ = evaluate(length);
   }
 
@@ -180,7 +180,7 @@ Feed make_up_inputs(const Model& model, const Inference& shapes) {
   Feed feed{
       .origin = sizes.empty() ? "made-up inputs" : fmt::format("made-up inputs ({})", fmt::join(sizes, ", ")),
       .is_made_up = true};
-  std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed): every run is to get the same inputs
+  std::mt19937_64 random(0);  // every run is to get the same inputs
   for (const InputToFeed& input : inputs) {
     Array& array = feed.arrays[input.name] = {.element = input.element};
     for (const Dim& dim : input.shape) array.dims.push_back(chosen.evaluate(dim));

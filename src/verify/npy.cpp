@@ -34,6 +34,8 @@ constexpr auto kCodes = std::to_array<Code>({{"f2", TensorProto::FLOAT16},
                                              {"u2", TensorProto::UINT16},
                                              {"u4", TensorProto::UINT32},
                                              {"u8", TensorProto::UINT64},
+                                             {"c8", TensorProto::COMPLEX64},
+                                             {"c16", TensorProto::COMPLEX128},
                                              {"b1", TensorProto::BOOL},
                                              {"V2", TensorProto::BFLOAT16}});  // as ml_dtypes saves it
 
@@ -102,8 +104,9 @@ Array parse_npy(std::string_view bytes) {
   const std::string_view data = take(bytes, size);
   array.bytes =
       value_of(header, "fortran_order").starts_with("True") ? to_row_major(data, array.dims, width) : data;
-  for (size_t at = 0; order == '>' && at < size; at += width)
-    std::reverse(&array.bytes[at], &array.bytes[at] + width);
+  const size_t part = descr[0] == 'c' ? width / 2 : width;
+  for (size_t at = 0; order == '>' && at < size; at += part)
+    std::reverse(&array.bytes[at], &array.bytes[at] + part);
   return array;
 }
 

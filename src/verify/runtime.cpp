@@ -12,7 +12,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr uint32_t kOldestApi = 17;  // all that we call is in it
+constexpr uint32_t kOldestApi = 23;  // all that we call is in it
 
 class Runtime {
  public:
@@ -48,6 +48,19 @@ const Runtime& runtime() {
   return kRuntime;
 }
 
+/// The runtime numbers element types as ONNX does, but for these.
+struct Renumbering {
+  int onnx;
+  int runtime;
+};
+constexpr auto kRenumbered = std::to_array<Renumbering>(
+    {{TensorProto::UINT2, 24}, {TensorProto::INT2, 25}, {TensorProto::FLOAT8E8M0, 26}});
+
+int renumber(int element, int Renumbering::* from, int Renumbering::* to) {
+  const auto* found = std::ranges::find(kRenumbered, element, from);
+  return found == kRenumbered.end() ? element : found->*to;
+}
+
 RuntimeValue share(Ort::Value value) { return {value.release(), Ort::GetApi().ReleaseValue}; }
 
 size_t byte_count(const Array& array) { return ((array.count() * element_bits(array.element)) + 7) / 8; }
@@ -61,7 +74,9 @@ void collect_arrays(Ort::ConstValue value, std::vector<Array>& arrays) {
     return;
   }
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
-  Array& array = arrays.emplace_back(Array{.element = info.GetElementType(), .dims = info.GetShape()});
+  Array& array = arrays.emplace_back(
+      Array{.element = renumber(info.GetElementType(), &Renumbering::runtime, &Renumbering::onnx),
+            .dims = info.GetShape()});
   for (size_t i = 0; array.element == TensorProto::STRING && i < array.count(); ++i)
     array.strings.push_back(value.GetStringTensorElement(i));
   if (byte_count(array) > 0)
@@ -117,7 +132,8 @@ RuntimeValues to_runtime(const Arrays& arrays) {
   for (const auto& [name, array] : arrays) {
     Ort::Value value =
         Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), array.dims.data(), array.dims.size(),
-                                 static_cast<ONNXTensorElementDataType>(array.element));
+                                 static_cast<ONNXTensorElementDataType>(
+                                     renumber(array.element, &Renumbering::onnx, &Renumbering::runtime)));
     for (size_t i = 0; i < array.strings.size(); ++i)
       value.FillStringTensorElement(array.strings[i].c_str(), i);
     if (!array.bytes.empty())

@@ -19,6 +19,15 @@ TEST(AnnotatedModel, LoadsWhereverItIsWritten) {
   EXPECT_THAT(error_of([&] { shapes(source, {.output = source}); }), HasSubstr("never changed"));
 }
 
+TEST(AnnotatedModel, ReplacesNoFileThatWasNotNamed) {
+  const fs::path folder = scratch();
+  write_file(folder / "out.onnx.data", "mine");
+  const fs::path source = save_external(parse(Stack().layer("", 64).text()));
+  EXPECT_THAT(error_of([&] { shapes(source, {.output = folder / "out.onnx"}); }),
+              HasSubstr("out.onnx.data is in the way"));
+  EXPECT_THAT(snapshot(folder), ElementsAre(testing::Pair("out.onnx.data", "mine")));
+}
+
 TEST(AnnotatedModel, NamesTheDimensionsThatOtherShapesReferTo) {
   const fs::path output = scratch("out.onnx");
   shapes(save("g (float[?] x) => (float[?] y) { y = Concat <axis = 0> (x, x) }"), {.output = output});

@@ -37,6 +37,9 @@ TEST(Declarations, AnOutputThatIsDeclaredTooNarrowlyIsTakenInAsItIs) {
                                        {.num_splits = 2});
   EXPECT_EQ(describe_type(result.manifest.shards[0].outputs.at(0)), "float[1, 2]");
   EXPECT_THAT(result.crossing(1), ElementsAre("float[n, 2] a"));
+  const fs::path doubled =
+      save("g (float[n] x) => (float[n] a, float[?] y) { a = Concat <axis = 0> (x, x)  y = Neg (a) }");
+  EXPECT_THAT(split_only(doubled, {.num_splits = 2}).crossing(1), ElementsAre("float[2*n] a"));
 }
 
 }  // namespace

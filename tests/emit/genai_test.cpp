@@ -31,9 +31,11 @@ TEST(Genai, ListsTheStagesInRunningOrder) {
 TEST(Genai, ItsFilesComeAndGoWithTheResult) {
   const fs::path folder =
       split_only(sample_model(), {.num_splits = 2, .genai_config = genai_config()}).folder;
+  fs::copy_file(genai_config(), folder / "original.json");
+  split(sample_model(), folder, {.num_splits = 3, .genai_config = folder / "original.json"});
   EXPECT_EQ(contents(folder / "tokenizer.json"), "words");
   split(sample_model(), folder, {.num_splits = 2});
-  EXPECT_THAT(snapshot(folder), SizeIs(3));
+  EXPECT_THAT(snapshot(folder), SizeIs(4));
 }
 
 TEST(Genai, RefusesWhatWouldNotRun) {
@@ -41,6 +43,10 @@ TEST(Genai, RefusesWhatWouldNotRun) {
               HasSubstr("not a GenAI decoder's config"));
   EXPECT_THAT(split_error(sample_model(), {.cut_at = {"present.0.key"}, .genai_config = genai_config()}),
               HasSubstr("reads 'present.0.key'"));
+  EXPECT_THAT(split_error(sample_model(), {.num_splits = 2,
+                                           .genai_config = genai_config(
+                                               R"({"model": {"decoder": {"prefill_filename": "p.onnx"}}})")}),
+              HasSubstr("'prefill_filename'"));
   const fs::path config = genai_config();
   EXPECT_THAT(
       error_of([&] { split(sample_model(), folder_of(config), {.num_splits = 2, .genai_config = config}); }),

@@ -43,8 +43,9 @@ TEST(OutputFolder, AnEditedManifestCannotSteerADeletion) {
 TEST(OutputFolder, NeverTouchesTheSource) {
   const fs::path folder = split_only(sample_model(), {.num_splits = 2}).folder;
   const auto before = snapshot(folder);
-  EXPECT_THAT(error_of([&] { split(folder / "split_0.onnx", folder, {.num_splits = 2}); }),
-              HasSubstr("a file of the source model"));
+  for (const char* shard : {"split_0.onnx", "split_1.onnx"})
+    EXPECT_THAT(error_of([&] { split(folder / shard, folder, {.num_splits = 1}); }),
+                HasSubstr("a file of the source model"));
   EXPECT_TRUE(snapshot(folder) == before);
 }
 

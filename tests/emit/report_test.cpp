@@ -19,8 +19,7 @@ TEST(Report, ShowsThePlanAndKeepsNamesAsText) {
 
 TEST(Report, NeverReplacesTheModel) {
   const fs::path model = save(Stack().layers("/h", 2).text());
-  EXPECT_THAT(split_error(model, {.num_splits = 2, .report = model}),
-              HasSubstr("a file of the source model"));
+  EXPECT_THAT(split_error(model, {.num_splits = 2, .report = model}), HasSubstr("must end in .html"));
 }
 
 }  // namespace

@@ -19,7 +19,6 @@ std::string_view fault() {
   return text == nullptr ? "" : text;
 }
 
-// The headers that declare these functions are left out, since each C library decorates them in its own way.
 template <class Result = int, class... Args>
 Result call_real(const char* name, Args... args) {
   return reinterpret_cast<Result (*)(Args...)>(::dlsym(RTLD_NEXT, name))(args...);
@@ -57,21 +56,20 @@ int fallocate(int file, int mode, off_t offset, off_t length) {
   return call_real("fallocate", file, mode, offset, length);
 }
 
-ssize_t pwrite(int file, const void* bytes, size_t count, off_t offset) {
+ssize_t pwrite(int fd, const void* buf, size_t n, off_t offset) {
   count_change();
   if (fault() == "interrupt") call_real("raise", kInterrupt);
   if (fault() == "full-later" && offset > 0) return refuse(ENOSPC);
-  return call_real<ssize_t>("pwrite", file, bytes, fault() == "short" ? std::min<size_t>(count, 999) : count,
-                            offset);
+  return call_real<ssize_t>("pwrite", fd, buf, fault() == "short" ? std::min<size_t>(n, 999) : n, offset);
 }
 
-ssize_t copy_file_range(int from, off_t* source, int to, off_t* target, size_t count, unsigned flags) {
+ssize_t copy_file_range(int infd, off_t* pinoff, int outfd, off_t* poutoff, size_t length, unsigned flags) {
   count_change();
 
   if (fault() == "unsupported") return refuse(EXDEV);
   if (fault() == "full-later") return refuse(ENOSPC);
   if (fault() == "copies-nothing") return 0;
-  return call_real<ssize_t>("copy_file_range", from, source, to, target,
-                            fault() == "short" ? std::min<size_t>(count, 999) : count, flags);
+  return call_real<ssize_t>("copy_file_range", infd, pinoff, outfd, poutoff,
+                            fault() == "short" ? std::min<size_t>(length, 999) : length, flags);
 }
 }

@@ -3,6 +3,15 @@
 namespace onnxsplit::test {
 namespace {
 
+TEST(InlineBranch, ANestedGraphMayUseTheNameOfAnOutput) {
+  split_and_prove(save(R"(g (float[n] x, bool c, bool d) => (float[n] y) { y = If (c) <
+    then_branch = t () => (float[n] q) {
+      p = Relu (x)
+      q = If (d) <then_branch = u () => (float[n] y) { y = Neg (p) }, else_branch = v () => (float[n] r) { r = Abs (p) }> },
+    else_branch = e () => (float[n] s) { s = Neg (x) }> })"),
+                  {.num_splits = 2, .settings = {.fixed_inputs = {{"c", "1"}}}});
+}
+
 TEST(InlineBranch, TwoBranchesMayUseTheSameNames) {
   const std::string branches =
       R"(<then_branch = t () => (float[n] r) <float k = {{{1}}}> {{ ["same"] m = Mul ({0}, k)  r = Tanh (m) }},

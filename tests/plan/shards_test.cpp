@@ -47,6 +47,12 @@ TEST(Shards, ASequenceMayCross) {
   EXPECT_EQ(result.manifest.shards[1].inputs.at(0).type, "seq(float)");
 }
 
+TEST(Shards, AnInputWithNoRankIsBlamed) {
+  EXPECT_THAT(
+      split_error(save("g (float[] x) => (float[] y) { a = Relu (x)  y = Neg (a) }"), {.num_splits = 2}),
+      HasSubstr("its input 'x' is declared with no"));
+}
+
 TEST(Shards, AnUnknownOpStopsOnlyACutThatNeedsItsType) {
   const fs::path model = save(R"(g (float[n] x) => (float[n] y) {
     ["/h.0/Relu"] a = Relu (x)  ["/h.1/Odd"] b = custom.Odd (a)  ["/h.1/Neg"] c = Neg (b)  ["/h.2/Neg"] y = Neg (c) })");

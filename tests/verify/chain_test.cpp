@@ -32,6 +32,21 @@ TEST(Chain, NamesTheFirstOfTwoSwappedShards) {
   }
 }
 
+TEST(Chain, ForgivesRoundingOnlyAfterA16BitCut) {
+  const auto model_with = [](const std::string& gain) {
+    return save("g (float16[n] x, float[n] z) => (float16[n] y, float[n] v) <float gain = {" + gain +
+                "}> { a = Tanh (x)  y = Exp (a)  v = Mul (z, gain) }");
+  };
+  const Split result = split_and_prove(model_with("1.0"), {.cut_at = {"a"}});
+  EXPECT_THAT(verify(model_with("1.01"), result.folder).runs[0].fault, HasSubstr("'v' differs"));
+}
+
+TEST(Chain, PassesOnTypesThatTheRuntimeNumbersDifferently) {
+  const fs::path model =
+      save("g (float[n] x) => (float[n] y) { a = Cast <to = 26> (x)  y = Cast <to = 1> (a) }", 25);
+  EXPECT_THAT(split_and_prove(model, {.num_splits = 2}).crossing(1), ElementsAre("int2[n] a"));
+}
+
 TEST(Chain, AnOutputOfNanProvesNothing) {
   const Split result = split_only(save("g (float[n] x) => (float[n] y) { a = Sub (x, x)  y = Div (a, a) }"),
                                   {.num_splits = 2});
@@ -63,6 +78,11 @@ TEST(Chain, SavesWhatEachShardWasFed) {
   const fs::path saved = scratch("saved");
   verify(result.source, result.folder, {.save_inputs = saved});
   EXPECT_EQ(read_npz(saved / "split_1.npz").at("a").at(1), -read_npz(saved / "split_0.npz").at("x").at(1));
+  EXPECT_THAT(error_of([&] {
+                verify(result.source, result.folder,
+                       {.inputs = {saved / "split_0.npz"}, .save_inputs = saved});
+              }),
+              HasSubstr("would replace"));
 }
 
 }  // namespace

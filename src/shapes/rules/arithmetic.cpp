@@ -12,7 +12,7 @@ namespace {
 
 void broadcast_inputs(Op& op) {
   Shape shape = op.shape(0);
-  for (size_t i = 1; i < op.input_count(); ++i) shape = op.broadcast(shape, op.shape(i));
+  for (size_t i = 1; i < op.input_count(); ++i) shape = broadcast(shape, op.shape(i));
   op.output().shape = std::move(shape);
 }
 
@@ -138,7 +138,7 @@ void infer_cumsum(Op& op) {
 constexpr auto kArithmeticRules = std::to_array<Rule>({
     {"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu HardSigmoid HardSwish "
      "Hardmax "
-     "LeakyRelu Log LogSoftmax Mish PRelu Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus "
+     "LeakyRelu Log LogSoftmax Mish Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus "
      "Softsign "
      "Swish Tan Tanh ThresholdedRelu Trilu MemcpyFromHost MemcpyToHost",
      infer_same_shape},
@@ -167,7 +167,7 @@ constexpr auto kArithmeticRules = std::to_array<Rule>({
     {"GreaterOrEqual", infer_binary<Binary::kGreaterOrEqual>},
     {"Equal", infer_binary<Binary::kEqual>, 0, 7},
     {"Mod", infer_mod},
-    {"Mean BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat", broadcast_inputs, 0, 7},
+    {"Mean PRelu BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat", broadcast_inputs, 0, 7},
     {"Where", infer_where, kTypedByRule},
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare", infer_reduce},
     {"ReduceSum", infer_folding_reduce<Binary::kAdd>},
@@ -182,7 +182,7 @@ Rules arithmetic_rules() { return kArithmeticRules; }
 
 Shape reduced_shape(const Op& op, const Shape& input, const std::vector<int64_t>& axes) {
   std::vector<bool> reduced(input.size(), axes.empty());
-  for (const int64_t axis : axes) reduced[op.axis(axis, input.size())] = true;
+  for (const int64_t axis : axes) reduced[checked_axis(axis, input.size())] = true;
   Shape shape;
   for (size_t axis = 0; axis < input.size(); ++axis) {
     if (!reduced[axis])

@@ -9,10 +9,11 @@ namespace {
 
 // output, mean, inv_std_var, input_skip_bias_sum
 void infer_skip_layer_norm(Op& op) {
+  op.output(1).element = op.output(2).element = TensorProto::FLOAT;
   Shape statistics = op.shape(0, 1);
   op.output(0).shape = op.output(3).shape = statistics;
   statistics.back() = 1;
-  op.output(1) = op.output(2) = {.element = TensorProto::FLOAT, .shape = statistics};
+  op.output(1).shape = op.output(2).shape = statistics;
 }
 
 // output, mask_index, embedding_sum
@@ -70,7 +71,8 @@ void infer_gather_block_quantized(Op& op) {
   Shape data = op.shape(0, 1);
   if (op.input(0).element == TensorProto::UINT8)
     data.back() = data.back() * floor_div(8, op.integer("bits", 4));
-  op.output().shape = gather_shape(data, op.shape(1), op.axis(op.integer("gather_axis", 0), data.size()));
+  op.output().shape =
+      gather_shape(data, op.shape(1), checked_axis(op.integer("gather_axis", 0), data.size()));
 }
 
 void infer_quantize(Op& op) {
@@ -78,10 +80,10 @@ void infer_quantize(Op& op) {
                  .shape = op.input(0).shape};
 }
 
-void infer_qlinear_binary(Op& op) { op.output().shape = op.broadcast(op.shape(0), op.shape(3)); }
+void infer_qlinear_binary(Op& op) { op.output().shape = broadcast(op.shape(0), op.shape(3)); }
 
 void infer_qlinear_where(Op& op) {
-  op.output().shape = op.broadcast(op.broadcast(op.shape(0), op.shape(1)), op.shape(4));
+  op.output().shape = broadcast(broadcast(op.shape(0), op.shape(1)), op.shape(4));
 }
 
 // The output's scale and zero point come first, then a tensor, a scale and a zero point for each part.

@@ -37,7 +37,8 @@ void infer_packed_multi_head(Op& op) {
 
 /// Keys or values as a cache, from any of the layouts that MultiHeadAttention takes.
 Shape as_cache(const Op& op, size_t input) {
-  const Shape& given = op.shape(op.has_input(input) ? input : (op.has_input(1) ? 1 : 0), 3);
+  while (input > 0 && !op.has_input(input)) --input;  // V may be packed with K, and both with Q
+  const Shape& given = op.shape(input, 3);
   if (given.size() == 4) return given;
   if (given.size() == 5) return {given[0], given[2], given[1], given[4]};
   const int64_t heads = op.positive("num_heads");
@@ -80,13 +81,14 @@ void set_grouped_output(Op& op) {
 
 // The past may be a buffer that is already long enough; then it is the present too.
 void infer_group_query(Op& op) {
+  if (op.has_input(3))
+    op.output(1).element = op.output(2).element = op.input(3).element;  // a cache may be quantized
   set_grouped_output(op);
   const Shape& query = op.shape(0, 3);
   const Dim total = op.input(6).scalar();
   for (const size_t i : {1, 2}) {
     Shape present = {query[0], op.positive("kv_num_heads"), total, grouped_head_size(op)};
     if (op.has_input(i + 2)) {
-      op.output(i).element = op.input(i + 2).element;
       const Shape& past = op.shape(i + 2, 4);
       present[2] = op.integer("sliding_window_cache", 0) != 0 ? Dim() : max(past[2], total);
       present[3] = op.integer("kv_cache_bit_width", 0) != 0 ? past[3] : op.unify(present[3], past[3]);

@@ -65,8 +65,8 @@ std::vector<Type> settle(const Op& op, std::vector<Type>& inputs, std::span<Type
 
 void stack_passes(Op& op, size_t output, Type each, const Dim& passes, int64_t axis) {
   if (each.shape)
-    each.shape->insert(each.shape->begin() + static_cast<ptrdiff_t>(op.axis(axis, each.shape->size() + 1)),
-                       passes);
+    each.shape->insert(
+        each.shape->begin() + static_cast<ptrdiff_t>(checked_axis(axis, each.shape->size() + 1)), passes);
   op.output(output) = std::move(each);
 }
 
@@ -111,7 +111,7 @@ void infer_scan(Op& op) {
   for (size_t i = 0; i < op.input_count(); ++i) {
     Type& input = inputs.emplace_back(outside_view(op.input(i), newest));
     if (i < states || !input.shape) continue;
-    const size_t axis = op.axis(axis_of("scan_input_axes", i), input.shape->size());
+    const size_t axis = checked_axis(axis_of("scan_input_axes", i), input.shape->size());
     passes = op.unify(passes, (*input.shape)[axis]);
     input.shape->erase(input.shape->begin() + static_cast<ptrdiff_t>(axis));
   }
@@ -126,9 +126,8 @@ void infer_scan(Op& op) {
 
 void infer_sequence_map(Op& op) {
   const uint32_t newest = op.host().newest_symbol();
-  std::vector<Type> inputs;
-  for (size_t i = 0; i < op.input_count(); ++i)
-    inputs.push_back({.element = op.input(i).element, .shape = op.input(i).shape});
+  std::vector<Type> inputs = op.inputs();
+  for (Type& input : inputs) input = {.element = input.element, .shape = input.shape};
   const std::vector<Type> outputs = run_body(op, "body", std::move(inputs), op.output_count());
   for (size_t i = 0; i < outputs.size(); ++i) {
     op.output(i) = outside_view(outputs[i], newest);

@@ -90,7 +90,7 @@ void infer_range(Op& op) {
 
 void infer_one_hot(Op& op) {
   Shape shape = op.shape(0);
-  const size_t axis = op.axis(op.integer("axis", -1), shape.size() + 1);
+  const size_t axis = checked_axis(op.integer("axis", -1), shape.size() + 1);
   shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), op.input(1).scalar());
   op.output().shape = std::move(shape);
 }

@@ -58,7 +58,7 @@ void infer_slice(Op& op) {
   std::optional<SmallTensor> small = op.input(0).contents ? SmallTensor::of(op.input(0)) : std::nullopt;
   for (size_t i = 0; i < axes.size(); ++i) {
     if (steps[i] == 0) fail<InvalidNode>("it has a step of 0");
-    const size_t axis = op.axis(axes[i], shape.size());
+    const size_t axis = checked_axis(axes[i], shape.size());
     const int64_t step = std::clamp<int64_t>(steps[i].constant().value_or(0), -INT32_MAX, INT32_MAX);
     const Window window = step != 0 ? slice_window(shape[axis], starts[i], ends[i], step) : Window{};
     shape[axis] = window.count;
@@ -72,7 +72,7 @@ void infer_slice(Op& op) {
 
 void infer_gather(Op& op) {
   const Shape& data = op.shape(0, 1);
-  const size_t axis = op.axis(op.integer("axis", 0), data.size());
+  const size_t axis = checked_axis(op.integer("axis", 0), data.size());
   op.output().shape = gather_shape(data, op.shape(1), axis);
   if (!op.input(0).contents || !op.input(1).contents) return;
   const SmallTensor small = need(SmallTensor::of(op.input(0)));
@@ -126,7 +126,7 @@ Shape split_sizes(const Op& op, const Dim& size) {
 
 void infer_split(Op& op) {
   Shape shape = op.shape(0, 1);
-  const size_t axis = op.axis(op.integer("axis", 0), shape.size());
+  const size_t axis = checked_axis(op.integer("axis", 0), shape.size());
   const Shape sizes = split_sizes(op, Dim(shape[axis]));
   const auto small =
       op.input(0).contents && constants_of(sizes) ? SmallTensor::of(op.input(0)) : std::nullopt;
@@ -144,7 +144,7 @@ void infer_split(Op& op) {
 void infer_top_k(Op& op) {
   op.output(1).element = TensorProto::INT64;
   Shape shape = op.shape(0, 1);
-  shape[op.axis(op.integer("axis", -1), shape.size())] = op.input(1).scalar();
+  shape[checked_axis(op.integer("axis", -1), shape.size())] = op.input(1).scalar();
   op.output(0).shape = op.output(1).shape = shape;
 }
 

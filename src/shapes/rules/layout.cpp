@@ -58,7 +58,7 @@ void infer_flatten(Op& op) {
   op.output().shape = Shape(2);
   const Shape& input = op.shape(0);
   const int64_t listed = op.integer("axis", 1);
-  const size_t axis = op.axis(listed, input.size() + (listed < 0 ? 0 : 1));
+  const size_t axis = checked_axis(listed, input.size() + (listed < 0 ? 0 : 1));
   relabel(op, {product(input, 0, axis), product(input, axis)});
 }
 
@@ -69,7 +69,7 @@ void infer_squeeze(Op& op) {
     op.output().shape = Shape(input.size() - axes.size());
   std::vector<bool> dropped(input.size());
   for (const int64_t listed : need(constants_of(axes))) {
-    const size_t axis = op.axis(listed, input.size());
+    const size_t axis = checked_axis(listed, input.size());
     dropped[axis] = op.unify(1, input[axis]) == 1;
   }
   Shape shape;
@@ -86,7 +86,7 @@ void infer_unsqueeze(Op& op) {
   Shape shape(input.size() + axes.size());
   if (!constants_of(axes)) op.output().shape = shape;
   for (const int64_t listed : need(constants_of(axes)))
-    if (std::exchange(shape[op.axis(listed, shape.size())], 1) == 1)
+    if (std::exchange(shape[checked_axis(listed, shape.size())], 1) == 1)
       fail<InvalidNode>("it lists the axis {} twice", listed);
   auto next = input.begin();
   for (Dim& dim : shape)
@@ -123,7 +123,7 @@ void repeat_contents(Op& op) {
 void infer_expand(Op& op) {
   Shape target = need(op.integers(1));
   for (Dim& dim : target) dim = dim.at_least(0);
-  op.output().shape = op.broadcast(op.shape(0), target);
+  op.output().shape = broadcast(op.shape(0), target);
   repeat_contents(op);
 }
 
@@ -147,7 +147,7 @@ void infer_pad(Op& op) {
   if (pads.size() != 2 * axes.size())
     fail<InvalidNode>("it has {} pads for {} axes", pads.size(), axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
-    Dim& dim = shape[op.axis(axes[i], shape.size())];
+    Dim& dim = shape[checked_axis(axes[i], shape.size())];
     dim = dim + pads[i] + pads[axes.size() + i];
   }
   op.output().shape = std::move(shape);
@@ -189,7 +189,7 @@ void infer_concat(Op& op, const std::vector<size_t>& parts) {
   const auto ranked = std::ranges::find_if(parts, [&](size_t i) { return op.input(i).shape.has_value(); });
   if (ranked == parts.end()) return;
   Shape shape = op.shape(*ranked);
-  const size_t axis = op.axis(op.integer("axis", 0), shape.size());
+  const size_t axis = checked_axis(op.integer("axis", 0), shape.size());
   shape[axis] = 0;
   bool has_contents = false;
   for (const size_t part : parts) {

@@ -22,7 +22,7 @@ void infer_plain_gemm(Op& op) { infer_gemm(op, 0, 1); }
 /// The sizes that an Einsum's labels stand for. "*" is the ellipsis.
 class EinsumLabels {
  public:
-  void read(const Op& op, std::string_view term, const Shape& shape) {
+  void read(std::string_view term, const Shape& shape) {
     const bool has_ellipsis = term.find('*') != std::string_view::npos;
     if (has_ellipsis ? term.size() > shape.size() + 1 : term.size() != shape.size())
       fail<InvalidNode>("the term '{}' does not fit the shape {}", term, to_text(shape));
@@ -30,7 +30,7 @@ class EinsumLabels {
     for (const char label : term) {
       const ptrdiff_t count = label == '*' ? std::ssize(shape) + 1 - std::ssize(term) : 1;
       if (count > shape.end() - next) fail<InvalidNode>("the term '{}' has two ellipses", term);
-      sizes_[label] = op.broadcast(sizes_[label], Shape(next, next + count));
+      sizes_[label] = broadcast(sizes_[label], Shape(next, next + count));
       ++uses_[label];
       next += count;
     }
@@ -63,7 +63,7 @@ void infer_einsum(Op& op) {
   const std::vector<std::string_view> sides = absl::StrSplit(equation, "->");
   const std::vector<std::string_view> terms = absl::StrSplit(sides.front(), ',');
   EinsumLabels labels;
-  for (size_t i = 0; i < terms.size(); ++i) labels.read(op, terms[i], op.shape(i));
+  for (size_t i = 0; i < terms.size(); ++i) labels.read(terms[i], op.shape(i));
   op.output().shape =
       sides.size() > 1 ? labels.shape_of(sides[1]) : labels.shape_of(labels.implicit_output());
 }
@@ -99,13 +99,14 @@ void infer_attention(Op& op) {
 void infer_layer_norm(Op& op) {
   if (!op.node().is("LayerNormalization") && op.input(1).element != 0)
     op.output().element = op.input(1).element;
+  op.output(1).element = op.output(2).element =
+      static_cast<int>(op.integer("stash_type", TensorProto::FLOAT));
   Shape statistics = op.shape(0, 1);
   op.output().shape = statistics;
   if (op.output_count() == 1) return;
-  const size_t first = op.axis(op.integer("axis", -1), statistics.size());
+  const size_t first = checked_axis(op.integer("axis", -1), statistics.size());
   for (size_t axis = first; axis < statistics.size(); ++axis) statistics[axis] = 1;
-  op.output(1) = op.output(2) = {.element = static_cast<int>(op.integer("stash_type", TensorProto::FLOAT)),
-                                 .shape = statistics};
+  op.output(1).shape = op.output(2).shape = statistics;
 }
 
 constexpr auto kLinearRules = std::to_array<Rule>({
@@ -136,7 +137,7 @@ Shape matmul_shape(const Op& op, Shape a, Shape b) {
   if (!a.empty()) tail.push_back(pop(a));
   if (b.size() > 1) tail.push_back(pop(b));
   std::ignore = op.unify(inner, pop(b));
-  Shape shape = op.broadcast(a, b);
+  Shape shape = broadcast(a, b);
   shape.insert(shape.end(), tail.begin(), tail.end());
   return shape;
 }

@@ -32,11 +32,7 @@ void infer_empty(Op& op) {
   op.output() = sequence_of({}, static_cast<int>(op.integer("dtype", TensorProto::FLOAT)));
 }
 
-void infer_construct(Op& op) {
-  std::vector<Type> items;
-  for (size_t i = 0; i < op.input_count(); ++i) items.push_back(op.input(i));
-  op.output() = sequence_of(std::move(items), op.input(0).element);
-}
+void infer_construct(Op& op) { op.output() = sequence_of(op.inputs(), op.input(0).element); }
 
 void infer_insert(Op& op) {
   const Type& sequence = op.input(0);
@@ -80,7 +76,9 @@ Shape chunk_sizes(const Op& op, const Dim& size) {
 void infer_split_to_sequence(Op& op) {
   op.output().container = Container::kSequence;
   const Shape& input = op.shape(0, 1);
-  const size_t axis = op.axis(op.integer("axis", 0), input.size());
+  const size_t axis = checked_axis(op.integer("axis", 0), input.size());
+  // With a split, ONNX ignores keepdims and ONNX Runtime may not.
+  if (op.has_input(1) && op.integer("keepdims", 1) == 0 && op.shape(1).empty()) return;
   const auto item_of = [&](const Dim& size) {
     Shape shape = input;
     shape[axis] = size;
@@ -98,7 +96,7 @@ void infer_concat_from_sequence(Op& op) {
   const auto& items = op.input(0).items;
   Shape shape = op.shape(0);
   const bool stacks = op.integer("new_axis", 0) != 0;
-  const size_t axis = op.axis(op.integer("axis", 0), shape.size() + (stacks ? 1 : 0));
+  const size_t axis = checked_axis(op.integer("axis", 0), shape.size() + (stacks ? 1 : 0));
   Dim total;
   if (items) {
     total = 0;

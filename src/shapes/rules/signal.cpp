@@ -22,7 +22,7 @@ void infer_dft(Op& op) {
   op.output().shape = Shape(shape.size());
   const int64_t listed =
       op.has_input(2) ? need(op.input(2).scalar().constant()) : op.integer("axis", op.opset() < 20 ? 1 : -2);
-  Dim& length = shape[op.axis(listed, shape.size())];
+  Dim& length = shape[checked_axis(listed, shape.size())];
   const bool onesided = op.integer("onesided", 0) != 0;
   const bool to_real = onesided && op.integer("inverse", 0) != 0;
   if (op.has_input(1))

@@ -90,9 +90,9 @@ void infer_conv_transpose(Op& op) {
 }
 
 void infer_pool(Op& op) {
+  op.output(1).element = TensorProto::INT64;
   const Shape input = op.input(0).shape.value_or(Shape(op.integer_list("kernel_shape").size() + 2));
-  op.output().shape = pool_shape(op, input);
-  op.output(1) = {.element = TensorProto::INT64, .shape = op.output().shape};
+  op.output(0).shape = op.output(1).shape = pool_shape(op, input);
 }
 
 void infer_max_unpool(Op& op) {
@@ -145,7 +145,7 @@ void infer_resize(Op& op) {
     std::iota(axes.begin(), axes.end(), 0);
   }
   Shape sizes;
-  for (const int64_t axis : axes) sizes.push_back(shape[op.axis(axis, shape.size())]);
+  for (const int64_t axis : axes) sizes.push_back(shape[checked_axis(axis, shape.size())]);
   if (op.has_input(3) && op.input(3).static_count() != 0) {
     const Shape wanted = op.integers(3).value_or(Shape(axes.size()));
     if (wanted.size() != axes.size())
@@ -156,7 +156,7 @@ void infer_resize(Op& op) {
     const Elements scales = resize_scales(op, axes.size());
     for (size_t i = 0; i < axes.size(); ++i) sizes[i] = scaled_size(sizes[i], scales[i]);
   }
-  for (size_t i = 0; i < axes.size(); ++i) shape[op.axis(axes[i], shape.size())] = sizes[i];
+  for (size_t i = 0; i < axes.size(); ++i) shape[checked_axis(axes[i], shape.size())] = sizes[i];
   op.output().shape = std::move(shape);
 }
 

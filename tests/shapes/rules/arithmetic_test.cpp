@@ -16,6 +16,10 @@ TEST(Arithmetic, FollowsTheIdiomForExpand) {
             "float[b, s, 4]");
 }
 
+TEST(Arithmetic, ASlopeStretchesItsInputInTheRuntime) {
+  expect_runtime_agrees("float[1, 3] x, float[n, 3] slope", "y = PRelu (x, slope)", {{"n", 2}});
+}
+
 TEST(Arithmetic, Reductions) {
   EXPECT_EQ(type_of_y("float[a, b, c] x", "y = ReduceMean <keepdims = 0> (x, $[-1, 0])"), "float[b]");
   EXPECT_EQ(type_of_y("float[a, b] x", "y = ReduceMean <axes = [1]> (x)", 13), "float[a, 1]");

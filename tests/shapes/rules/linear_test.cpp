@@ -16,6 +16,10 @@ TEST(Linear, AttentionGrowsItsCache) {
                         {{"b", 2}, {"s", 3}, {"p", 4}}, 23);
 }
 
+TEST(Linear, StatisticsHaveTheirTypeEvenWithNoRank) {
+  EXPECT_EQ(type_of_y("float16[] x, float16[4] gain", "a, y = LayerNormalization (x, gain)"), "float[...]");
+}
+
 TEST(Linear, NormsGiveTheirStatistics) {
   expect_runtime_agrees("float[b, s, 4] x, float[4] w",
                         "a, mean, scale = LayerNormalization (x, w)  y = RMSNormalization (a, w)",

@@ -15,6 +15,11 @@ TEST(Sequences, KeepTheTypeOfEachItem) {
             "float[n, 1]");
 }
 
+TEST(Sequences, HaveNoRankWhereRuntimesDisagree) {
+  EXPECT_EQ(type_of_y("float[3, 4] x", "s = SplitToSequence <keepdims = 0> (x, $1)  y = SequenceAt (s, $0)"),
+            "float[...]");
+}
+
 TEST(Sequences, ItemsThatDifferShareNoSymbol) {
   EXPECT_EQ(type_of_y("float[a, 2] x, float[b, 2] z, int64 i",
                       "s = SequenceConstruct (x, z)  first = SequenceAt (s, i)  y = SequenceAt (s, i)"),
