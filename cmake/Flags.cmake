@@ -12,6 +12,10 @@ function(onnxsplit_set_flags target)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
   if(ONNXSPLIT_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE} -fno-sanitize-recover=all -g1)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+      # With these, GCC cannot compare a function's address at compile time, which Abseil does.
+      target_compile_options(${target} PRIVATE -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
+    endif()
     # Abseil would else lay its tables out differently from the library that we link.
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS NDEBUG_SANITIZER)
     target_link_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE})

@@ -26,6 +26,9 @@ install(FILES ${PROJECT_BINARY_DIR}/completion RENAME onnxsplit
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 if(ONNXSPLIT_BUNDLE)
+  # The bundle sets the search paths itself. CMake would pad them with empty entries, which mean the current folder.
+  set_target_properties(onnxsplit onnxsplit_cli PROPERTIES
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${PROJECT_BINARY_DIR}/src")
   find_file(ONNXSPLIT_ONNXRUNTIME_LIBRARY libonnxruntime.so.1 PATH_SUFFIXES lib REQUIRED)
   configure_file(cmake/Bundle.cmake.in Bundle.cmake.in @ONLY)
   file(GENERATE OUTPUT Bundle.cmake INPUT ${PROJECT_BINARY_DIR}/Bundle.cmake.in)

@@ -48,17 +48,12 @@ const Runtime& runtime() {
   return kRuntime;
 }
 
-/// The runtime numbers element types as ONNX does, but for these.
-struct Renumbering {
-  int onnx;
-  int runtime;
-};
-constexpr auto kRenumbered = std::to_array<Renumbering>(
-    {{TensorProto::UINT2, 24}, {TensorProto::INT2, 25}, {TensorProto::FLOAT8E8M0, 26}});
-
-int renumber(int element, int Renumbering::* from, int Renumbering::* to) {
-  const auto* found = std::ranges::find(kRenumbered, element, from);
-  return found == kRenumbered.end() ? element : found->*to;
+/// The runtime numbers its last three element types in another order than ONNX does.
+int element_of(Ort::ConstValue tensor) {
+  constexpr std::array kLastThree = {TensorProto::UINT2, TensorProto::INT2, TensorProto::FLOAT8E8M0};
+  const int element = tensor.GetTensorTypeAndShapeInfo().GetElementType();
+  const size_t index = element - TensorProto::FLOAT8E8M0;
+  return index < kLastThree.size() ? kLastThree[index] : element;
 }
 
 RuntimeValue share(Ort::Value value) { return {value.release(), Ort::GetApi().ReleaseValue}; }
@@ -73,10 +68,9 @@ void collect_arrays(Ort::ConstValue value, std::vector<Array>& arrays) {
                      arrays);
     return;
   }
-  const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
+
   Array& array = arrays.emplace_back(
-      Array{.element = renumber(info.GetElementType(), &Renumbering::runtime, &Renumbering::onnx),
-            .dims = info.GetShape()});
+      Array{.element = element_of(value), .dims = value.GetTensorTypeAndShapeInfo().GetShape()});
   for (size_t i = 0; array.element == TensorProto::STRING && i < array.count(); ++i)
     array.strings.push_back(value.GetStringTensorElement(i));
   if (byte_count(array) > 0)
@@ -104,8 +98,11 @@ RuntimeValues run_session(Ort::Session session, const RuntimeValues& values) {
   RuntimeValues results;
   for (size_t i = 0; i < given.size(); ++i) {
     RuntimeValue value = share(Ort::Value(outputs[i]));
-    // A weight that is an output may point into a file that the session has mapped.
-    results[given[i]] = is_tensor(value) ? to_runtime({{"", to_arrays(value).front()}}).at("") : value;
+    // A weight that is an output may point into a file that the session has mapped. Releases
+    // disagree on how to ask for a tensor of the newest types, so those are not copied.
+    const bool is_copied =
+        is_tensor(value) && element_of(Ort::ConstValue(value.get())) < TensorProto::FLOAT8E8M0;
+    results[given[i]] = is_copied ? to_runtime({{"", to_arrays(value).front()}}).at("") : value;
   }
   return results;
 }
@@ -132,8 +129,7 @@ RuntimeValues to_runtime(const Arrays& arrays) {
   for (const auto& [name, array] : arrays) {
     Ort::Value value =
         Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), array.dims.data(), array.dims.size(),
-                                 static_cast<ONNXTensorElementDataType>(
-                                     renumber(array.element, &Renumbering::onnx, &Renumbering::runtime)));
+                                 static_cast<ONNXTensorElementDataType>(array.element));
     for (size_t i = 0; i < array.strings.size(); ++i)
       value.FillStringTensorElement(array.strings[i].c_str(), i);
     if (!array.bytes.empty())

@@ -4,10 +4,10 @@ namespace onnxsplit::test {
 namespace {
 
 constexpr const char* kMerged =
-    R"(g (float[n, 4] x, int64 rate, float[4, 4] w0, float[4, 4] w1) => (float[n, 4] y, float[n, 4] z) <int64 high = {16000}> {
+    R"(g (float[n, 4] x, int64 rate, float[4, 4] w0, float[4, 4] w1) => (float[n, 4] y, float[?, 4] z) <int64 high = {16000}> {
   c = Equal (rate, high)
   y, z = If (c) <
-    then_branch = t () => (float[n, 4] b, float[n, 4] b) {
+    then_branch = t () => (float[n, 4] b, float[1, 4] k) <float[1, 4] k = {1, 2, 3, 4}> {
       ["/h.0/MatMul"] a = MatMul (x, w0)
       ["/h.1/If"] late = If (c) <then_branch = u () => (float[n, 4] inner) { ["/h.1/Tanh"] inner = Tanh (a) }, else_branch = v () => (float[n, 4] other) { other = Neg (a) }>
       ["/h.1/Relu"] b = Relu (late) },

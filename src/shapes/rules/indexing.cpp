@@ -86,6 +86,20 @@ void infer_gather(Op& op) {
   op.output().set_contents(small.take(axis, indices).elements);
 }
 
+// ONNX's inference reads out of bounds where batch_dims or the indices' last size is out of range.
+void infer_gather_nd(Op& op) {
+  const Shape& data = op.shape(0, 1);
+  Shape shape = op.shape(1, 1);
+  const int64_t batch = op.integer("batch_dims", 0);
+  const int64_t depth = need(shape.back().constant());
+  if (batch < 0 || depth > std::ssize(data) - batch)
+    fail<InvalidNode>("with batch_dims={}, the indices {} do not fit {}", batch, to_text(shape),
+                      to_text(data));
+  shape.pop_back();
+  shape.insert(shape.end(), data.begin() + batch + depth, data.end());
+  op.output().shape = std::move(shape);
+}
+
 Shape listed_sizes(const Op& op, const Dim& size) {
   const Shape sizes = op.list("split", 1).value_or(Shape(op.output_count()));
   if (sizes.size() != op.output_count())
@@ -158,6 +172,7 @@ void infer_non_zero(Op& op) {
 constexpr auto kIndexingRules = std::to_array<Rule>({
     {"Slice", infer_slice},
     {"Gather", infer_gather},
+    {"GatherND", infer_gather_nd},
     {"Split", infer_split, 0, 2},
     {"TopK", infer_top_k, 0, 10},
     {"NonZero", infer_non_zero, kTypedByRule},

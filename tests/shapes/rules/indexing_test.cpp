@@ -47,6 +47,12 @@ TEST(Indexing, SplitAgreesWithTheRuntimeOnRandomSizes) {
   }
 }
 
+TEST(Indexing, GatherNdChecksItsBatchDims) {
+  const std::string inputs = "float[b, 3, n] x, int64[b, k, 1] i";
+  expect_runtime_agrees(inputs, "y = GatherND <batch_dims = 1> (x, i)", {{"b", 2}, {"n", 4}, {"k", 5}});
+  EXPECT_THAT(invalid_in(inputs, "y = GatherND <batch_dims = -2147483647> (x, i)"), HasSubstr("do not fit"));
+}
+
 TEST(Indexing, SplitAtEveryOpset) {
   EXPECT_EQ(type_of_y("float[n, 6] x", "a, y = Split <axis = -1, split = [2, 4]> (x)", 2), "float[n, 4]");
   EXPECT_EQ(type_of_y("float[n, 7] x", "a, b, y = Split <axis = 1, num_outputs = 3> (x)", 18), "float[n, 1]");
