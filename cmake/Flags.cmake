@@ -16,8 +16,8 @@ function(onnxsplit_set_flags target)
       # With these, GCC cannot compare a function's address at compile time, which Abseil does.
       target_compile_options(${target} PRIVATE -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
     endif()
-    # Abseil would else lay its tables out differently from the library that we link.
-    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS NDEBUG_SANITIZER)
+    target_compile_options(${target} PRIVATE "-include${PROJECT_SOURCE_DIR}/cmake/unsanitized_layouts.h")
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE})
   endif()
 endfunction()

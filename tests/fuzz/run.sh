@@ -13,4 +13,4 @@ case $1 in
   plan) cp tests/formats/v1/splits/manifest.json "$seeds" && printf 'h.0=0;h.1.up=1;head=2' >"$seeds/olive" ;;
   npy) printf '\x93NUMPY\1\0\x39\0%s' "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 1),}abcd" >"$seeds/array" ;;
 esac
-ASAN_OPTIONS=detect_container_overflow=0 "build/fuzz/bin/fuzz_$1" "$seeds" -max_total_time="$2" -timeout=10 -artifact_prefix=build/fuzz/
+"build/fuzz/bin/fuzz_$1" "$seeds" -max_total_time="$2" -timeout=10 -artifact_prefix=build/fuzz/
