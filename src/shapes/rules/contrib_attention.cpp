@@ -105,6 +105,21 @@ void infer_in_place_attention(Op& op) {
   if (op.attribute("v_head_size") == nullptr) set_grouped_output(op);
 }
 
+// Recurrent layers. Their state comes out as it went in.
+void infer_linear_attention(Op& op) {
+  op.output(1) = op.input(3);
+  const Shape& query = op.shape(0, 3);
+  const int64_t value_heads = op.positive("kv_num_heads");
+  op.output().shape = {
+      query[0], query[1],
+      floor_div(op.shape(2, 3)[2], value_heads) * std::max(op.positive("q_num_heads"), value_heads)};
+}
+
+void infer_causal_conv(Op& op) {
+  op.output(1) = op.input(3);
+  if (op.attribute("input_channels") == nullptr) infer_same_shape(op);
+}
+
 void infer_relative_position_bias(Op& op) {
   op.output().shape = {1, op.shape(0, 2)[1], op.input(1).scalar(), op.input(2).scalar()};
 }
@@ -132,6 +147,8 @@ constexpr auto kContribAttentionRules = std::to_array<Rule>({
     {"PagedAttention SparseAttention", infer_in_place_attention},
     {"LongformerAttention", infer_same_shape},
     {"DecoderAttention", infer_decoder_attention},
+    {"LinearAttention", infer_linear_attention},
+    {"CausalConvWithState", infer_causal_conv},
     {"RelativePositionBias", infer_relative_position_bias},
     {"GatedRelativePositionBias", infer_gated_position_bias},
 });

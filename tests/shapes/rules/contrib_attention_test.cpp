@@ -20,6 +20,17 @@ TEST(ContribAttention, MultiHeadAgreesWithTheRuntime) {
                         {{"b", 3}, {"s", 5}, {"p", 6}});
 }
 
+TEST(ContribAttention, RecurrentLayersKeepTheShapeOfTheirState) {
+  const std::string inputs = "float[b, s, 8] q, float[b, s, 12] v, float[b, 4, 4, 3] state";
+  const std::string node =
+      " = com.microsoft.LinearAttention <q_num_heads = 2, kv_num_heads = 4> (q, q, v, state)";
+  EXPECT_EQ(type_of_y(inputs, "y, next" + node), "float[b, s, 12]");
+  EXPECT_EQ(type_of_y(inputs, "out, y" + node), "float[b, 4, 4, 3]");
+  EXPECT_EQ(type_of_y("float[b, 6, s] x, float[6, 1, 4] w, float[b, 6, 3] state",
+                      R"(y, next = com.microsoft.CausalConvWithState (x, w, "", state))"),
+            "float[b, 6, s]");
+}
+
 TEST(ContribAttention, GroupQueryTakesAGrowingCacheOrAWholeBuffer) {
   for (const int64_t past : {3, 16})
     expect_runtime_agrees("float[1, s, 64] qkv, float[1, 2, p, 8] c, float[t] mask", R"(
