@@ -18,4 +18,5 @@ target_compile_definitions(onnxsplit_tests PRIVATE
   ONNXSPLIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(onnxsplit_tests PRIVATE onnxsplit_objects GTest::gmock GTest::gtest_main)
 add_dependencies(onnxsplit_tests onnxsplit_cli onnxsplit_faults)
-gtest_discover_tests(onnxsplit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(onnxsplit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  PROPERTIES ENVIRONMENT "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")

@@ -81,7 +81,9 @@ RuntimeValues run_session(Ort::Session session, const RuntimeValues& values) {
   std::vector<std::string> taken = session.GetInputNames();
   for (const std::string& name : taken)
     if (!values.contains(name)) fail<RuntimeError>("it takes '{}', which nothing before it gives", name);
-  std::ranges::move(session.GetOverridableInitializerNames(), std::back_inserter(taken));
+  for (size_t i = 0; i < session.GetOverridableInitializerCount(); ++i)  // the call for all of them leaks
+    taken.emplace_back(
+        session.GetOverridableInitializerNameAllocated(i, Ort::AllocatorWithDefaultOptions()).get());
   std::vector<const char*> input_names;
   std::vector<const OrtValue*> inputs;
   for (const std::string& name : taken) {
