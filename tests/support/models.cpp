@@ -63,8 +63,9 @@ onnx::ModelProto parse(const std::string& text, int opset) {
   const std::string whole =
       has_header
           ? text
-          : fmt::format(R"(<ir_version: 10, opset_import: ["" : {}, "com.microsoft" : 1, "custom" : 1]> {})",
-                        opset, text);
+          : fmt::format(
+                R"(<ir_version: 10, opset_import: ["" : {}, "com.microsoft" : 1, "com.microsoft.nchwc" : 1, "custom" : 1]> {})",
+                opset, text);
   onnx::ModelProto model;
   if (const auto status = onnx::OnnxParser::Parse(model, whole.c_str()); !status.IsOK())
     throw std::logic_error(status.ErrorMessage());

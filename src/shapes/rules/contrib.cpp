@@ -1,5 +1,4 @@
-// ONNX Runtime's com.microsoft ops, but for attention: what its optimizer, its quantizer and GenAI's builder
-// emit.
+// The norms, activations, matrix products and quantized ops in ONNX Runtime's com.microsoft domain.
 #include <array>
 
 #include "shapes/rules/rules.h"
@@ -27,9 +26,20 @@ void infer_embed_layer_norm(Op& op) {
 
 void infer_two_same_shapes(Op& op) { op.output(0).shape = op.output(1).shape = op.input(0).shape; }
 
-void infer_bias_split_gelu(Op& op) {
+void infer_gated_halves(Op& op) {
   Shape shape = op.shape(0, 1);
   shape.back() = floor_div(shape.back(), 2);
+  op.output().shape = std::move(shape);
+}
+
+void infer_swiglu(Op& op) { op.has_input(1) ? infer_same_shape(op) : infer_gated_halves(op); }
+
+// Each window along `dim` becomes a row of a new last axis.
+void infer_unfold(Op& op) {
+  Shape shape = op.shape(0, 1);
+  Dim& windows = shape[checked_axis(op.integer("dim", -1), shape.size())];
+  windows = floor_div(windows - op.positive("size"), op.integer("step", 1)) + 1;
+  shape.emplace_back(op.positive("size"));
   op.output().shape = std::move(shape);
 }
 
@@ -53,10 +63,42 @@ void infer_fused_matmul(Op& op) {
       matmul_shape(op, operand(0, "transA", "transBatchA"), operand(1, "transB", "transBatchB"));
 }
 
-void infer_packed_matmul(Op& op) {
+Shape projected(const Op& op, const Dim& width) {
   Shape shape = op.shape(0, 1);
-  shape.back() = op.positive(op.integer("transB", 1) != 0 ? "N" : "K");
-  op.output().shape = std::move(shape);
+  shape.back() = width;
+  return shape;
+}
+
+void infer_packed_matmul(Op& op) {
+  op.output().shape = projected(op, op.positive(op.integer("transB", 1) != 0 ? "N" : "K"));
+}
+
+// The weights have a row for each output.
+void infer_block_scaled_matmul(Op& op) { op.output().shape = projected(op, op.shape(1, 2)[0]); }
+
+// Y, input_skip_bias_sum
+void infer_packed_mlp(Op& op) {
+  op.output(0).shape = projected(op, op.positive("N"));
+  op.output(1).shape = op.shape(0);
+}
+
+// Q, K, V, input_skip_bias_sum
+void infer_packed_qkv(Op& op) {
+  op.output(0).shape = projected(op, op.positive("Nq"));
+  op.output(1).shape = op.output(2).shape = projected(op, op.positive("Nkv"));
+  op.output(3).shape = op.shape(0);
+}
+
+void infer_ordered_matmul(Op& op) { op.output().shape = matmul_shape(op, op.shape(0, 1), op.shape(2, 1)); }
+
+void infer_reordering_cast(Op& op) {
+  op.output() = {.element = static_cast<int>(op.integer("to", TensorProto::INT8)),
+                 .shape = op.input(0).shape};
+}
+
+void infer_float8_gemm(Op& op) {
+  op.output().element = static_cast<int>(op.integer("dtype", TensorProto::FLOAT));
+  infer_gemm(op, 0, 1);
 }
 
 void infer_fused_gemm(Op& op) { infer_gemm(op, 0, 1); }
@@ -97,60 +139,29 @@ void infer_qlinear_reduce_mean(Op& op) {
   op.output().shape = reduced_shape(op, op.shape(0), op.integer_list("axes"));
 }
 
-/// Applies a rule for channels first to an input that may have them last.
-void with_layout(Op& op, bool channels_last, const auto& shape_for) {
-  Shape input = op.shape(0, 3);
-  if (channels_last) std::rotate(input.begin() + 1, input.end() - 1, input.end());
-  Shape shape = shape_for(input);
-  if (channels_last) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
-  op.output().shape = std::move(shape);
-}
-
-bool has_channels_last(const Op& op) {
-  return op.integer("channels_last", 0) != 0 || op.node().op.starts_with("Nhwc");
-}
-
-template <size_t kWeights>
-void infer_contrib_conv(Op& op) {
-  Shape weights = op.shape(kWeights, 3);
-  if (op.node().op == "NhwcConv") std::rotate(weights.begin() + 1, weights.end() - 1, weights.end());
-  with_layout(op, has_channels_last(op), [&](const Shape& input) { return conv_shape(op, input, weights); });
-}
-
-void infer_contrib_pool(Op& op) {
-  with_layout(op, has_channels_last(op), [&](const Shape& input) { return pool_shape(op, input); });
-}
-
-void infer_global_pool(Op& op) {
-  with_layout(op, has_channels_last(op), [](Shape input) {
-    std::fill(input.begin() + 2, input.end(), 1);
-    return input;
-  });
-}
-
-// Y, Y_h, Y_c
-void infer_quantized_lstm(Op& op) {
-  const Shape& input = op.shape(0, 3);
-  const int64_t directions = op.text("direction", "forward") == "bidirectional" ? 2 : 1;
-  const int64_t hidden = op.positive("hidden_size");
-  op.output(0).shape = {input[0], directions, input[1], hidden};
-  op.output(1).shape = op.output(2).shape = {directions, input[1], hidden};
-}
-
 constexpr auto kContribRules = std::to_array<Rule>({
     {"BiasAdd BiasGelu BiasSoftmax FastGelu Gelu QuickGelu GroupNorm RotaryEmbedding MoE QMoE Inverse Trilu "
      "QLinearLeakyRelu QLinearSigmoid QLinearSoftmax",
      infer_same_shape},
     {"SkipLayerNormalization SkipSimplifiedLayerNormalization", infer_skip_layer_norm},
     {"EmbedLayerNormalization QEmbedLayerNormalization", infer_embed_layer_norm, kTypedByRule},
-    {"GatedAdd GatedRMSNorm MRotaryEmbedding", infer_same_shape},
+    {"GatedAdd GatedRMSNorm MRotaryEmbedding ScaledSiLU QOrderedGelu QOrderedLayerNormalization",
+     infer_same_shape},
     {"SkipGroupNorm LinearAttentionGate", infer_two_same_shapes},
-    {"BiasSplitGelu", infer_bias_split_gelu},
+    {"BiasSplitGelu", infer_gated_halves},
+    {"SwiGLU", infer_swiglu},
+    {"UnfoldTensor", infer_unfold},
     {"DynamicQuantizeMatMul GemmFastGelu", infer_matmul},
     {"MatMulIntegerToFloat", infer_matmul, 2},
     {"MatMulInteger16", infer_matmul_integer16},
     {"FusedMatMul FusedMatMulActivation TransposeMatMul", infer_fused_matmul},
     {"MatMulNBits MatMulBnb4", infer_packed_matmul},
+    {"MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight", infer_block_scaled_matmul},
+    {"MatMulNBitsMlp", infer_packed_mlp},
+    {"MatMulNBitsQkv", infer_packed_qkv},
+    {"QOrderedMatMul", infer_ordered_matmul},
+    {"QuantizeWithOrder DequantizeWithOrder", infer_reordering_cast},
+    {"GemmFloat8", infer_float8_gemm},
     {"FusedGemm", infer_fused_gemm},
     {"QGemm", infer_qgemm},
     {"GatherBlockQuantized", infer_gather_block_quantized, 2},
@@ -160,11 +171,6 @@ constexpr auto kContribRules = std::to_array<Rule>({
     {"QLinearWhere", infer_qlinear_where, 1},
     {"QLinearConcat", infer_qlinear_concat, 1},
     {"QLinearReduceMean", infer_qlinear_reduce_mean},
-    {"FusedConv NhwcConv", infer_contrib_conv<1>},
-    {"QLinearConv", infer_contrib_conv<3>, 7},
-    {"QLinearAveragePool NhwcMaxPool", infer_contrib_pool},
-    {"QLinearGlobalAveragePool", infer_global_pool},
-    {"DynamicQuantizeLSTM", infer_quantized_lstm},
 });
 
 }  // namespace

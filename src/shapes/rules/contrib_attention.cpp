@@ -28,6 +28,31 @@ void infer_projecting_attention(Op& op) {
   op.output(1).shape = std::move(present);
 }
 
+void infer_ordered_attention(Op& op) {
+  const Shape& input = op.shape(0, 3);
+  op.output().shape = {input[0], input[1], op.shape(7, 2)[1]};
+}
+
+// output, token_offset, cumulated_seq_len, max_seq_len. How many tokens are left depends on the data.
+void infer_remove_padding(Op& op) {
+  op.output(1).element = op.output(2).element = op.output(3).element = TensorProto::INT32;
+  const Shape& input = op.shape(0, 3);
+  op.output(0).shape = {Dim(), input[2]};
+  op.output(1).shape = {input[0], input[1]};
+  op.output(2).shape = Shape{input[0] + 1};
+  op.output(3).shape = Shape{1};
+}
+
+void infer_restore_padding(Op& op) {
+  const Shape& offsets = op.shape(1, 2);
+  op.output().shape = {offsets[0], offsets[1], op.shape(0, 2)[1]};
+}
+
+void infer_rotary_pair(Op& op) {
+  op.output(0).shape = op.input(1).shape;
+  op.output(1).shape = op.input(3).shape;
+}
+
 void infer_packed_attention(Op& op) { op.output().shape = {op.shape(0, 2)[0], value_width(op)}; }
 
 void infer_packed_multi_head(Op& op) {
@@ -105,21 +130,6 @@ void infer_in_place_attention(Op& op) {
   if (op.attribute("v_head_size") == nullptr) set_grouped_output(op);
 }
 
-// Recurrent layers. Their state comes out as it went in.
-void infer_linear_attention(Op& op) {
-  op.output(1) = op.input(3);
-  const Shape& query = op.shape(0, 3);
-  const int64_t value_heads = op.positive("kv_num_heads");
-  op.output().shape = {
-      query[0], query[1],
-      floor_div(op.shape(2, 3)[2], value_heads) * std::max(op.positive("q_num_heads"), value_heads)};
-}
-
-void infer_causal_conv(Op& op) {
-  op.output(1) = op.input(3);
-  if (op.attribute("input_channels") == nullptr) infer_same_shape(op);
-}
-
 void infer_relative_position_bias(Op& op) {
   op.output().shape = {1, op.shape(0, 2)[1], op.input(1).scalar(), op.input(2).scalar()};
 }
@@ -140,15 +150,17 @@ void infer_decoder_attention(Op& op) {
 constexpr auto kContribAttentionRules = std::to_array<Rule>({
     {"Attention DecoderMaskedSelfAttention", infer_projecting_attention<4>},
     {"QAttention", infer_projecting_attention<8>, 2},
+    {"QOrderedAttention", infer_ordered_attention},
+    {"RemovePadding", infer_remove_padding},
+    {"RestorePadding", infer_restore_padding},
+    {"GemmaRotaryEmbedding", infer_rotary_pair, 1},
     {"PackedAttention", infer_packed_attention},
     {"PackedMultiHeadAttention", infer_packed_multi_head},
     {"MultiHeadAttention DecoderMaskedMultiHeadAttention", infer_multi_head},
     {"GroupQueryAttention", infer_group_query},
     {"PagedAttention SparseAttention", infer_in_place_attention},
-    {"LongformerAttention", infer_same_shape},
+    {"LongformerAttention QOrderedLongformerAttention", infer_same_shape},
     {"DecoderAttention", infer_decoder_attention},
-    {"LinearAttention", infer_linear_attention},
-    {"CausalConvWithState", infer_causal_conv},
     {"RelativePositionBias", infer_relative_position_bias},
     {"GatedRelativePositionBias", infer_gated_position_bias},
 });

@@ -21,11 +21,17 @@ const Rule* find_rule(std::string_view domain, std::string_view op, int opset) {
   static const Table kStandard =
       table_of({arithmetic_rules(), generator_rules(), layout_rules(), indexing_rules(), linear_rules(),
                 spatial_rules(), signal_rules(), sequence_rules(), control_flow_rules()});
-  static const Table kContrib = table_of({contrib_rules(), contrib_attention_rules()});
-  if (!domain.empty() && domain != "com.microsoft") return nullptr;
-  const Table& table = domain.empty() ? kStandard : kContrib;
-  const auto found = table.find(op);
-  return found != table.end() && (!domain.empty() || opset >= found->second->since) ? found->second : nullptr;
+  static const Table kContrib = table_of(
+      {contrib_rules(), contrib_attention_rules(), contrib_recurrent_rules(), contrib_spatial_rules()});
+  static const Table kBlocked = table_of({blocked_rules()});
+  const auto look_up = [&](const Table& table) {
+    const auto found = table.find(op);
+    return found != table.end() ? found->second : nullptr;
+  };
+  if (domain == "com.microsoft") return look_up(kContrib);
+  if (domain == "com.microsoft.nchwc") return look_up(kBlocked);
+  const Rule* rule = domain.empty() ? look_up(kStandard) : nullptr;
+  return rule != nullptr && opset >= rule->since ? rule : nullptr;
 }
 
 void infer_same_shape(Op& op) { op.output().shape = op.input(0).shape; }

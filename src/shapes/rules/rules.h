@@ -29,6 +29,10 @@ Rules control_flow_rules();
 // com.microsoft
 Rules contrib_rules();
 Rules contrib_attention_rules();
+Rules contrib_recurrent_rules();
+Rules contrib_spatial_rules();
+// com.microsoft.nchwc
+Rules blocked_rules();
 
 /// Null if the op is left to ONNX.
 const Rule* find_rule(std::string_view domain, std::string_view op, int opset);

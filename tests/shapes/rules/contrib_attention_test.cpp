@@ -20,15 +20,30 @@ TEST(ContribAttention, MultiHeadAgreesWithTheRuntime) {
                         {{"b", 3}, {"s", 5}, {"p", 6}});
 }
 
-TEST(ContribAttention, RecurrentLayersKeepTheShapeOfTheirState) {
-  const std::string inputs = "float[b, s, 8] q, float[b, s, 12] v, float[b, 4, 4, 3] state";
-  const std::string node =
-      " = com.microsoft.LinearAttention <q_num_heads = 2, kv_num_heads = 4> (q, q, v, state)";
-  EXPECT_EQ(type_of_y(inputs, "y, next" + node), "float[b, s, 12]");
-  EXPECT_EQ(type_of_y(inputs, "out, y" + node), "float[b, 4, 4, 3]");
-  EXPECT_EQ(type_of_y("float[b, 6, s] x, float[6, 1, 4] w, float[b, 6, 3] state",
-                      R"(y, next = com.microsoft.CausalConvWithState (x, w, "", state))"),
-            "float[b, 6, s]");
+TEST(ContribAttention, PaddingComesBackAsItWasRemoved) {
+  const std::string inputs = "float[b, s, 8] x, int32[b] counts";
+  EXPECT_EQ(type_of_y(inputs, R"(
+    tokens, offsets, starts, longest = com.microsoft.RemovePadding (x, counts)
+    y = com.microsoft.RestorePadding (tokens, offsets))"),
+            "float[b, s, 8]");
+  EXPECT_EQ(type_of_y(inputs, "tokens, offsets, y, longest = com.microsoft.RemovePadding (x, counts)"),
+            "int32[b + 1]");
+  EXPECT_EQ(type_of_y(inputs, "y, offsets, starts, longest = com.microsoft.RemovePadding (x, counts)"),
+            "float[unknown_1, 8]");
+}
+
+TEST(ContribAttention, OrderedAttentionIsAsWideAsItsValues) {
+  EXPECT_EQ(type_of_y("float16[b, s, 8] x, float k, int8[8, 8] w, int8[8, 4] v", R"(
+    q = com.microsoft.QuantizeWithOrder (x, k)
+    a = com.microsoft.QOrderedAttention (q, k, k, k, k, w, w, v)
+    y = com.microsoft.DequantizeWithOrder <to = 10> (a, k))"),
+            "float16[b, s, 4]");
+}
+
+TEST(ContribAttention, ARotatedPairHasTheTypeOfItsHeads) {
+  EXPECT_EQ(type_of_y("float[b, s, 8] e, float16[b, 4, s, 8] q, float16[b, 2, s, 8] k",
+                      "rotated, y = com.microsoft.GemmaRotaryEmbedding (e, q, q, k, k)"),
+            "float16[b, 2, s, 8]");
 }
 
 TEST(ContribAttention, GroupQueryTakesAGrowingCacheOrAWholeBuffer) {

@@ -33,6 +33,26 @@ TEST(Contrib, QuantizedOpsAgreeWithTheRuntime) {
                         {{"n", 2}, {"h", 5}});
 }
 
+TEST(Contrib, UnfoldAgreesWithTheRuntime) {
+  expect_runtime_agrees("float[b, n, 3] x",
+                        "y = com.microsoft.UnfoldTensor <dim = 1, size = 4, step = 3> (x)",
+                        {{"b", 2}, {"n", 12}});
+}
+
+TEST(Contrib, ProjectionsForGpusSetTheLastAxis) {
+  const std::string inputs = "float16[b, s, 32] x, uint8[6, 16] w, int8[b, 5] q, int8[5, 7] m";
+  const auto type_after = [&](const std::string& outputs, const std::string& call) {
+    return type_of_y(inputs, outputs + " = com.microsoft." + call);
+  };
+  EXPECT_EQ(type_after("y", "MatMulBlockQuantizedFp4Weight (x, w, w)"), "float16[b, s, 6]");
+  EXPECT_EQ(type_after("y, sum", "MatMulNBitsMlp <N = 9> (x, x)"), "float16[b, s, 9]");
+  EXPECT_EQ(type_after("a, k, y", "MatMulNBitsQkv <Nq = 8, Nkv = 4> (x)"), "float16[b, s, 4]");
+  EXPECT_EQ(type_after("y", "SwiGLU (x)"), "float16[b, s, 16]");
+  EXPECT_EQ(type_after("y", "SwiGLU (x, x)"), "float16[b, s, 32]");
+  EXPECT_EQ(type_after("y", "QOrderedMatMul (q, $1.0, m)"), "int8[b, 7]");
+  EXPECT_EQ(type_after("y", "GemmFloat8 <transB = 1, dtype = 16> (w, w)"), "bfloat16[6, 6]");
+}
+
 TEST(Contrib, ExpertsKeepTheShape) {
   EXPECT_EQ(
       type_of_y("float16[b, s, 8] x, float16[t, 4] r, uint8[4, 8, 8] w", "y = com.microsoft.QMoE (x, r, w)"),
