@@ -6,8 +6,7 @@ void warn_if_newer(const Model& model, const Observer& observer) {
   const int opset = opset_version(model.proto->opset_import(), "");
   if (const Versions known = versions(); opset > known.highest_opset)
     warn(observer, fmt::format("the model's opset {} is newer than the {} of ONNX {}, so its ops are taken "
-                               "to work as in opset {}; "
-                               "check the result with `onnxsplit verify`",
+                               "to work as in opset {}; check the result with `onnxsplit verify`",
                                opset, known.highest_opset, known.onnx, known.highest_opset));
 }
 

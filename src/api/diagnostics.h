@@ -19,8 +19,7 @@ auto timed(const Observer& observer, std::string_view stage, const auto& run) {
 
 void warn_if_newer(const Model& model, const Observer& observer);
 
-/// What was found, from which evidence, and what was passed over. Sizes that make a node invalid are an
-/// error.
+/// What was found and how, and what was passed over. Sizes that make a node invalid are an error.
 void report_survey(const Survey& survey, const Observer& observer);
 
 /// Runs a command. What the standard library throws about files becomes a FileError.

@@ -10,8 +10,7 @@
 namespace onnxsplit {
 namespace {
 
-/// Fills in what a declaration leaves open. An input's dimension gets the name by which other shapes refer to
-/// it.
+/// Fills in what a declaration leaves open. An input's dimension gets the name that other shapes use.
 onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueInfoProto& inferred) {
   const auto& known = inferred.type().tensor_type();
   if (!declared.type().has_tensor_type() || !known.has_shape()) return declared;
@@ -73,8 +72,7 @@ void write_annotated_model(Model model, const Inference& shapes, const fs::path&
   if (files.front().image.size() > kLargestProtobuf)
     fail<ModelError>(
         "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
-        "with "
-        "`onnxsplit -n 1 --weights external`");
+        "with `onnxsplit -n 1 --weights external`");
   if (encoder.data().size() > 0)
     files.push_back({.name = storage.data_file, .image = std::move(encoder.data())});
   publish_files(model, files, folder_of(path), observer);

@@ -81,8 +81,7 @@ void create(const fs::path& path, uint64_t size) {
   if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) fail_errno("write", path);
 }
 
-/// Returns how much was copied. The kernel may do less than it is asked to, or refuse: across file systems,
-/// say.
+/// Returns how much was copied. The kernel may stop short, or refuse, as across file systems.
 uint64_t copy_in_kernel(const File& from, const Payload& payload, const File& to, uint64_t offset) {
   auto source = static_cast<off_t>(payload.offset);
   auto target = static_cast<off_t>(offset);
@@ -103,8 +102,7 @@ void copy_payload(const File& from, const Payload& payload, const File& to, uint
     });
   // Only blocks that line up can be cloned, and on others the kernel's copy is half as fast as ours.
   const bool lines_up = payload.offset % kBlockBytes == offset % kBlockBytes;
-  // Whatever stopped the kernel either does not stop us, or fails here in a way that tells which file is at
-  // fault.
+  // What stopped the kernel either does not stop us, or fails here with the name of the file at fault.
   thread_local std::string buffer(kBufferBytes, '\0');
   for (uint64_t done = lines_up ? copy_in_kernel(from, payload, to, offset) : 0; done < payload.bytes;) {
     const size_t count = std::min(payload.bytes - done, kBufferBytes - ((offset + done) % kBufferBytes));

@@ -44,9 +44,7 @@ Json pipeline_config(const Manifest& manifest, Json config) {
        {"encoder", "vision", "speech", "embedding", "mtp", "prefill_filename", "shared_initializers"})
     if (model.contains(other) || decoder.contains(other))
       fail<PlanError>(
-          "the GenAI config has '{}', which needs files beside the shards; "
-          "split without "
-          "--genai-config",
+          "the GenAI config has '{}', which needs files beside the shards; split without --genai-config",
           other);
   require_runnable(manifest, decoder);
   const auto name = [](const Tensor& tensor) { return tensor.name; };

@@ -128,8 +128,7 @@ EarlierResult earlier_result(const fs::path& folder) {
   } catch (const Error&) {
     fail<FileError>(
         "{} is not a manifest that this onnxsplit wrote, so it is left alone; move it away, or choose "
-        "another folder "
-        "with -o",
+        "another folder with -o",
         (folder / kManifestName).string());
   }
   EarlierResult result{.owned = {manifest.extra_files.begin(), manifest.extra_files.end()}};

@@ -21,8 +21,7 @@ std::vector<uint32_t> layer_by_step(const Flow& flow, const std::vector<Layer>& 
   return layer_of;
 }
 
-/// An optimizer that merges equal nodes may keep the name from a late layer for one that an early layer
-/// needs.
+/// An optimizer that merges equal nodes may keep a late layer's name for one that an early layer needs.
 void release_shared_steps(const Flow& flow, std::vector<uint32_t>& layer_of) {
   std::vector<uint32_t> needed_by(flow.steps.size(), kNone);
   for (size_t step = flow.steps.size(); step-- > 0;) {
@@ -56,8 +55,7 @@ double put_in_series(const Flow& flow, std::vector<Layer>& layers) {
   return moved / std::max(placed, 1.0);
 }
 
-/// The share of the model that lies between the layers' steps: of its nodes or its matrices, whichever is
-/// more.
+/// The share of the model's nodes, or of its matrices if that is more, between the layers' steps.
 double coverage(const Flow& flow, const std::vector<Layer>& layers) {
   std::vector<bool> follows(flow.steps.size());
   for (const Layer& layer : layers)

@@ -10,8 +10,7 @@ namespace {
 
 constexpr size_t kDeepestPath = 32;
 
-/// A call of a function holds several matrices; any other node counts once, whatever its scales and zero
-/// points.
+/// A call of a function holds several matrices; any other node counts once, even with scales.
 uint32_t matrices_of(const Model& model, const Flow& flow, const Step& step) {
   if (model.graph.nodes[step.node].callee == kNone) return step.reads_matrix ? 1 : 0;
   return std::ranges::count_if(step.weights, [&](WeightId id) { return flow.weights[id].is_matrix(); });

@@ -39,8 +39,7 @@ std::string without_counter(std::string path, std::string_view op) {
 }
 
 std::string node_path(const onnx::NodeProto& node) {
-  // A fusion drops the module path from the node's name, but its output keeps the path of the last node
-  // fused.
+  // A fusion drops the module path from the node's name, but its output keeps that of the last node.
   const bool fused = !absl::StrContains(node.name(), '/') && !absl::StrContains(node.name(), '.') &&
                      node.output(0).starts_with('/');
   return without_counter(without_repeats(fused ? node.output(0) : node.name()), node.op_type());

@@ -50,8 +50,7 @@ class Alphabet {
   absl::flat_hash_map<std::pair<size_t, size_t>, size_t> pairs_;
 };
 
-/// The op that takes a step's result, past its bias or batch norm: it tells a residual Add from an
-/// activation.
+/// The op that takes a step's result, past its bias or batch norm: a residual Add or an activation, say.
 std::string_view consumer_of(const Model& model, const Flow& flow, const Step* step) {
   for (int hops = 0; hops < 4 && step->after.size() == 1; ++hops) {
     step = &flow.steps[step->after.front()];
@@ -153,8 +152,7 @@ class RepeatFinder {
     std::vector<std::vector<Span>> blocks;
     for (const Run& run : find_runs(word_)) {
       std::vector<Span> layers = cut_into_layers(untaken_part(run));
-      // One op over and over, as in a plain stack of convolutions, makes layers only if it is nearly all
-      // there is.
+      // One op over and over, as in a stack of convolutions, makes layers only if there is little else.
       const bool is_plain_stack =
           run.period == 1 && 4 * run.size() < 3 * word_.size() && run.size() + 2 < word_.size();
       if (layers.size() < 2 || is_plain_stack || repeats_within(layers[0]) ||

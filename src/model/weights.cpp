@@ -45,8 +45,8 @@ class WeightLocator {
     if (tensor.data_type() == TensorProto::STRING && !external) return;
     if (element_bits(tensor.data_type()) == 0)
       fail<ModelError>(
-          "cannot size tensor '{}', whose element type is {}; if the model is newer than ONNX {}, "
-          "update onnxsplit",
+          "cannot size tensor '{}', whose element type is {}; if the model is newer than ONNX {}, update "
+          "onnxsplit",
           tensor.name(), element_name(tensor.data_type()), versions().onnx);
     if (external) {
       model_.has_external_data = true;
@@ -78,8 +78,8 @@ class WeightLocator {
     const bool is_raw = field.number == TensorProto::kRawDataFieldNumber;
     if (fields.size() > 1 || inline_bytes(tensor) > 0 || (!is_raw && field.number != typed.number))
       fail<ModelError>(
-          "tensor '{}' has its values in several fields, or in one that does not suit {}; load and "
-          "save the model with the onnx package",
+          "tensor '{}' has its values in several fields, or in one that does not suit {}; load and save the "
+          "model with the onnx package",
           tensor.name(), element_name(tensor.data_type()));
     const bool is_varint = !is_raw && typed.number != TensorProto::kFloatDataFieldNumber &&
                            typed.number != TensorProto::kDoubleDataFieldNumber;
@@ -107,8 +107,8 @@ class WeightLocator {
     const SourceFile& file = model_.files[index];
     if (offset > file.size || bytes > file.size - offset)
       fail<ModelError>(
-          "data file {} is too short: it has {} bytes, and tensor '{}' takes {} from offset {}; "
-          "download or export it again (with `git lfs pull`, if it is a Git LFS pointer)",
+          "data file {} is too short: it has {} bytes, and tensor '{}' takes {} from offset {}; download or "
+          "export it again (with `git lfs pull`, if it is a Git LFS pointer)",
           file.path.string(), file.size, tensor.name(), bytes, offset);
     return {.file = index, .offset = offset, .stored_bytes = bytes, .bytes = bytes};
   }

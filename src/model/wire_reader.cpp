@@ -44,8 +44,8 @@ class WireReader {
     if (file_.read(0, std::min<uint64_t>(source_.size, 23)) == "version https://git-lfs")
       fail<ModelError>("{} is a Git LFS pointer, not the model; fetch it with `git lfs pull`", name);
     fail<ModelError>(
-        "{} is not an ONNX model, or is truncated or damaged (near byte {} of {}); check the path, "
-        "or download or export it again",
+        "{} is not an ONNX model, or is truncated or damaged (near byte {} of {}); check the path, or "
+        "download or export it again",
         name, position(), source_.size);
   }
 
@@ -116,8 +116,8 @@ SkippedFields read_model_proto(const SourceFile& source, onnx::ModelProto& model
   if (source.size == 0) fail<ModelError>("{} is empty; download or export the model again", name);
   if (source.size > kLargestProtobuf)
     fail<ModelError>(
-        "{} is past the 2 GiB that an ONNX file can hold; if it is a data file, name the .onnx "
-        "file beside it",
+        "{} is past the 2 GiB that an ONNX file can hold; if it is a data file, name the .onnx file beside "
+        "it",
         name);
   SkippedFields skipped = WireReader(source).read(model);
   if (!model.has_graph())

@@ -37,8 +37,7 @@ Positions cut_where_narrow(const Survey& survey, const CutPoints& points, const 
   if (places.size() < count)
     fail<PlanError>(
         "cannot make {} shards that each compute something: the model can be cut into {} at the most; ask "
-        "for "
-        "fewer",
+        "for fewer",
         count, places.size());
   Row row = points.row(places, body.end);
   for (size_t i = 0; i < places.size(); ++i) {
@@ -97,8 +96,7 @@ Parts separate_parts(const Survey& survey, const SplitOptions& options) {
   if ((options.separate_embeddings || options.separate_head) && survey.layers.list.empty())
     fail<PlanError>(
         "no layers were found, so there are no embeddings or head to set apart; name the layers with "
-        "--block, "
-        "or cut with --cut-at");
+        "--block, or cut with --cut-at");
   if (options.separate_embeddings) {
     if (timeline.embeddings().empty())
       fail<PlanError>("nothing runs before the first layer; drop --separate-embeddings");

@@ -12,8 +12,7 @@ namespace onnxsplit {
 /// As a share of a tensor's largest value.
 inline constexpr double kRoundingTolerance = 2e-2;
 
-/// A CPU computes chains of 16-bit ops in 32 bits, and a cut rounds. These are the values that follow from
-/// one.
+/// A CPU computes chains of 16-bit ops in 32 bits, and a cut rounds. These values follow from such a cut.
 std::set<std::string> rounded_values(const Model& model, const Manifest& manifest);
 
 struct Trial {

@@ -50,8 +50,7 @@ void compare_with_manifest(const ModelOutline& outline, const ShardSummary& shar
     faults.push_back(fmt::format("it takes {} bytes, but the manifest says {}", bytes, shard.file_bytes));
 }
 
-/// Each input comes from an earlier shard that gives it alike and names this one as a reader, and the
-/// reverse.
+/// Each input comes from an earlier shard that declares it alike and lists this reader, and the reverse.
 void check_links(const Manifest& manifest, size_t index, Faults& faults) {
   for (const ShardInput& input : manifest.shards[index].inputs) {
     if (!input.from) continue;

@@ -5,8 +5,7 @@
 
 namespace onnxsplit {
 
-/// Seeded inputs that the model is likely to accept. Throws a PlanError that asks for --inputs where none can
-/// be made.
+/// Seeded inputs that the model is likely to accept. Failing that, a PlanError asks for --inputs.
 Feed make_up_inputs(const Model& model, const Inference& shapes);
 
 }  // namespace onnxsplit

@@ -25,8 +25,7 @@ class Runtime {
     if (entry == nullptr)
       fail<Error>(
           "verify needs ONNX Runtime, which did not load ({}); install onnxruntime-cpp from conda-forge, or "
-          "set "
-          "ONNXSPLIT_ONNXRUNTIME to the path of a libonnxruntime.so, such as the one in Python's "
+          "set ONNXSPLIT_ONNXRUNTIME to the path of a libonnxruntime.so, such as the one in Python's "
           "onnxruntime/capi",
           ::dlerror());
     // NOLINTEND(concurrency-mt-unsafe)

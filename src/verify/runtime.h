@@ -28,8 +28,7 @@ RuntimeValues to_runtime(const Arrays& arrays);
 std::vector<Array> to_arrays(const RuntimeValue& value);
 bool is_tensor(const RuntimeValue& value);
 
-/// Loads a model with every graph optimization off, runs it on those of `values` that it takes, and unloads
-/// it.
+/// Loads a model with graph optimizations off, runs it on those of `values` that it takes, and unloads it.
 RuntimeValues run_model(const fs::path& path, const RuntimeValues& values);
 /// The same for a serialized model whose data files are in `folder`.
 RuntimeValues run_model(const std::string& bytes, const fs::path& folder, const RuntimeValues& values);

@@ -6,8 +6,7 @@
 
 #include "onnxsplit/common.h"
 
-// Results go to stdout and all else to stderr. Any text may hold names from a model, so all is made
-// printable.
+// Results go to stdout and all else to stderr. Any text may hold a model's names, so it is escaped.
 namespace onnxsplit::cli {
 
 enum class Style : uint8_t { kPlain, kBold, kDim };

@@ -1,5 +1,4 @@
-// Elementwise ops and reductions. They compute contents too: exporters do their arithmetic on sizes with
-// them.
+// Elementwise ops and reductions. They compute contents too, for exporters' arithmetic on sizes.
 #include <array>
 #include <numeric>
 
@@ -137,10 +136,8 @@ void infer_cumsum(Op& op) {
 
 constexpr auto kArithmeticRules = std::to_array<Rule>({
     {"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu HardSigmoid HardSwish "
-     "Hardmax "
-     "LeakyRelu Log LogSoftmax Mish Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus "
-     "Softsign "
-     "Swish Tan Tanh ThresholdedRelu Trilu MemcpyFromHost MemcpyToHost",
+     "Hardmax LeakyRelu Log LogSoftmax Mish Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus "
+     "Softsign Swish Tan Tanh ThresholdedRelu Trilu MemcpyFromHost MemcpyToHost",
      infer_same_shape},
     {"IsInf IsNaN", infer_predicate, kTypedByRule},
     {"Neg", infer_unary<Unary::kNeg>},
