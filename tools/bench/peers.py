@@ -47,7 +47,8 @@ def onnx_ir() -> Splitter:
 
 
 def olive() -> Splitter:
-    os.environ["OLIVE_DISABLE_TELEMETRY"] = "1"
+    # Outside CI, Olive sends a heartbeat before it reads its opt-out.
+    os.environ.update(OLIVE_DISABLE_TELEMETRY="1", CI="1")
     from olive.model import ONNXModelHandler
     from olive.passes.olive_pass import create_pass_from_dict
     from olive.passes.onnx.split import SplitModel
