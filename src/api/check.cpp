@@ -1,7 +1,7 @@
 #include "onnxsplit/check.h"
 
 #include "api/diagnostics.h"
-#include "emit/json.h"
+#include "manifest/json.h"
 #include "verify/check_folder.h"
 #include "verify/check_model.h"
 

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "analysis/model_analysis.h"
 #include "base/messages.h"
-#include "plan/survey.h"
 
 // What the commands tell an observer on their way.
 namespace onnxsplit {

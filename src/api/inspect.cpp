@@ -1,9 +1,9 @@
 #include "onnxsplit/inspect.h"
 
 #include "api/diagnostics.h"
-#include "emit/declarations.h"
-#include "emit/json.h"
-#include "plan/fix_inputs.h"
+#include "cut/declarations.h"
+#include "manifest/json.h"
+#include "rewrite/fix_inputs.h"
 
 namespace onnxsplit {
 namespace {

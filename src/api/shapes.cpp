@@ -1,8 +1,8 @@
 #include "onnxsplit/shapes.h"
 
+#include "api/annotated_model.h"
 #include "api/diagnostics.h"
-#include "emit/annotated_model.h"
-#include "emit/json.h"
+#include "manifest/json.h"
 
 namespace onnxsplit {
 namespace {

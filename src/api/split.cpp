@@ -1,10 +1,10 @@
 #include "onnxsplit/split.h"
 
 #include "api/diagnostics.h"
-#include "emit/genai.h"
-#include "emit/output_folder.h"
-#include "emit/report.h"
-#include "plan/fix_inputs.h"
+#include "manifest/genai.h"
+#include "manifest/report.h"
+#include "rewrite/fix_inputs.h"
+#include "write/output_folder.h"
 
 namespace onnxsplit {
 namespace {

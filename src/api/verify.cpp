@@ -1,9 +1,9 @@
 #include "onnxsplit/verify.h"
 
 #include "api/diagnostics.h"
-#include "emit/json.h"
-#include "emit/manifest.h"
-#include "plan/fix_inputs.h"
+#include "manifest/json.h"
+#include "manifest/manifest.h"
+#include "rewrite/fix_inputs.h"
 #include "verify/chain.h"
 #include "verify/feeds.h"
 #include "verify/made_up_inputs.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/placement.h"
 #include "base/messages.h"
 #include "layers/paths.h"
-#include "plan/placement.h"
 
 namespace onnxsplit {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/model_analysis.h"
 #include "plan/partition.h"
-#include "plan/survey.h"
 
 namespace onnxsplit {
 

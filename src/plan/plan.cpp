@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
-#include "plan/fix_inputs.h"
+#include "rewrite/fix_inputs.h"
 
 namespace onnxsplit {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cut/shards.h"
 #include "plan/cuts.h"
-#include "plan/shards.h"
 
 namespace onnxsplit {
 

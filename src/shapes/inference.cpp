@@ -2,8 +2,8 @@
 // Subgraphs and function bodies are visited in the same way, with the types that reach them.
 #include "shapes/inference.h"
 
+#include "shapes/dim/polynomial.h"
 #include "shapes/onnx_inference.h"
-#include "shapes/polynomial.h"
 #include "shapes/rules/rules.h"
 
 namespace onnxsplit {

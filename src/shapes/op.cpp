@@ -1,6 +1,6 @@
 #include "shapes/op.h"
 
-#include "shapes/polynomial.h"
+#include "shapes/dim/polynomial.h"
 
 namespace onnxsplit {
 namespace {

@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "base/messages.h"
-#include "shapes/dim_parser.h"
+#include "shapes/dim/dim_parser.h"
 
 namespace onnxsplit {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "model/tensors.h"
 #include "onnxsplit/common.h"
-#include "shapes/dim.h"
+#include "shapes/dim/dim.h"
 
 namespace onnxsplit {
 

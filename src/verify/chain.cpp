@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/messages.h"
-#include "emit/encoder.h"
 #include "model/flow.h"
 #include "verify/compare.h"
 #include "verify/npz.h"
+#include "write/encoder.h"
 
 namespace onnxsplit {
 namespace {

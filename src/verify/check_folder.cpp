@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/messages.h"
-#include "emit/manifest.h"
+#include "manifest/manifest.h"
 #include "verify/check_model.h"
 
 namespace onnxsplit {

@@ -1,4 +1,4 @@
-#include "emit/json.h"
+#include "manifest/json.h"
 #include "support/program.h"
 
 namespace onnxsplit::test {

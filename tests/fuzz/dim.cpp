@@ -1,8 +1,8 @@
 // Any text: printing an expression and reading it back must keep its value.
 #include <cstdlib>
 
-#include "shapes/dim_parser.h"
-#include "shapes/polynomial.h"
+#include "shapes/dim/dim_parser.h"
+#include "shapes/dim/polynomial.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace onnxsplit;

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "analysis/traffic.h"
+#include "layers/layers.h"
+
+namespace onnxsplit {
+
+/// A stretch of the timeline.
+struct Stretch {
+  size_t begin = 0;
+  size_t end = 0;
+  [[nodiscard]] bool empty() const { return begin == end; }
+};
+
+/// All steps in one running order: what precedes the layers, each layer in turn, and what follows them.
+/// Every plan that we choose ourselves is a list of cuts in this order.
+struct Timeline {
+  std::vector<StepId> order;
+  std::vector<size_t> position;  ///< by step
+  /// The embeddings, each layer, and the head. With no layers, everything is in the first.
+  std::vector<Stretch> sections;
+
+  [[nodiscard]] std::span<const StepId> steps(const Stretch& stretch) const {
+    return std::span(order).subspan(stretch.begin, stretch.end - stretch.begin);
+  }
+  [[nodiscard]] const Stretch& embeddings() const { return sections.front(); }
+  [[nodiscard]] const Stretch& layer(size_t index) const { return sections[index + 1]; }
+  [[nodiscard]] const Stretch& head() const { return sections.back(); }
+};
+
+Timeline order_steps(const Model& model, const Flow& flow, const Traffic& traffic, const Layers& layers);
+
+}  // namespace onnxsplit

@@ -1,0 +1,81 @@
+#include "api/annotated_model.h"
+
+#include "base/messages.h"
+#include "cut/declarations.h"
+#include "model/limits.h"
+#include "shapes/dim/dim_parser.h"
+#include "write/encoder.h"
+#include "write/output_folder.h"
+
+namespace onnxsplit {
+namespace {
+
+/// Fills in what a declaration leaves open. An input's dimension gets the name that other shapes use.
+onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueInfoProto& inferred) {
+  const auto& known = inferred.type().tensor_type();
+  if (!declared.type().has_tensor_type() || !known.has_shape()) return declared;
+  auto& tensor = *declared.mutable_type()->mutable_tensor_type();
+  if (!tensor.has_shape()) *tensor.mutable_shape() = known.shape();
+  if (tensor.shape().dim_size() != known.shape().dim_size()) return declared;
+  for (int axis = 0; axis < known.shape().dim_size(); ++axis) {
+    auto& dim = *tensor.mutable_shape()->mutable_dim(axis);
+    if (dim.has_dim_value() ? dim.dim_value() < 0 : !parse_dim(dim.dim_param()).is_known())
+      dim.MergeFrom(known.shape().dim(axis));
+  }
+  return declared;
+}
+
+void annotate(Model& model, const Inference& shapes) {
+  onnx::GraphProto annotations;
+  for (const ValueId id : model.graph.inputs)
+    *annotations.add_input() =
+        completed(declare_input(model, shapes, id), declare_inferred(model, shapes, id));
+  for (const ValueId id : model.graph.outputs)
+    *annotations.add_output() =
+        completed(declare_output(model, shapes, id), declare_inferred(model, shapes, id));
+  for (ValueId id = 0; id < model.graph.values.size(); ++id) {
+    const Value& value = model.graph.values[id];
+    const bool is_inner = value.producer != kNone || value.stored != nullptr;
+    const bool is_typed = shapes.types[id].element != TensorProto::UNDEFINED || shapes.types[id].other;
+    if (is_inner && is_typed && value.input == nullptr && value.output == nullptr)
+      *annotations.add_value_info() = declare_inferred(model, shapes, id);
+  }
+  onnx::GraphProto& graph = *model.proto->mutable_graph();
+  *graph.mutable_input() = annotations.input();
+  *graph.mutable_output() = annotations.output();
+  *graph.mutable_value_info() = annotations.value_info();
+}
+
+/// Beside the source it shares the source's data files; anywhere else it gets its own.
+Storage storage_for(const Model& model, const fs::path& path) {
+  if (!model.has_external_data) return {.mode = Weights::kEmbed};
+  if (same_file(folder_of(path), folder_of(model.path())))
+    if (std::optional<Storage> shared = reference_storage(model, folder_of(path))) return std::move(*shared);
+  std::string name = path.filename().string() + ".data";
+  // ONNX refuses ".." anywhere in a location.
+  name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '.' && b == '.'; }),
+             name.end());
+  return {.mode = Weights::kExternal, .data_file = name};
+}
+
+}  // namespace
+
+void write_annotated_model(Model model, const Inference& shapes, const fs::path& path,
+                           const Observer& observer) {
+  if (!path.has_filename() || fs::is_directory(path))
+    fail<UsageError>("{} is a folder; give -o the name of a file", path.string());
+  annotate(model, shapes);
+  const Storage storage = storage_for(model, path);
+  Encoder encoder(model, storage);
+  std::vector<OutputFile> files;
+  files.push_back({.name = path.filename().string(), .image = encoder.consume(*model.proto)});
+  if (files.front().image.size() > kLargestProtobuf)
+    fail<ModelError>(
+        "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
+        "with `onnxsplit -n 1 --weights external`");
+  if (encoder.data().size() > 0)
+    files.push_back({.name = storage.data_file, .image = std::move(encoder.data())});
+  publish_files(model, files, folder_of(path), observer);
+}
+
+}  // namespace onnxsplit

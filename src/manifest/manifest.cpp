@@ -1,0 +1,117 @@
+#include "manifest/manifest.h"
+
+#include "base/messages.h"
+#include "manifest/json.h"
+#include "plan/plan_text.h"
+
+namespace onnxsplit {
+namespace {
+
+using onnxsplit::json_of;
+
+Json json_of(const ShardIndexes& indexes) {
+  Json::object_t object;  // filled as the vector that it is: looking each key up would take quadratic time
+  for (const auto& [name, shard] : indexes) object.emplace_back(name, shard);
+  return object;
+}
+
+Json json_of(const Settings& settings) {
+  Json json = {{"weights", weights_name(settings.weights.value_or(Weights::kAuto))}};
+  if (!settings.blocks.empty()) json["block"] = settings.blocks;
+  if (!settings.fixed_inputs.empty()) json["fix_input"] = settings.fixed_inputs;
+  if (!settings.dims.empty()) json["dim"] = settings.dims;
+  return json;
+}
+
+Json json_of(const ShardSummary& shard) {
+  const auto input = [](const ShardInput& tensor) {
+    Json json = json_of(tensor);
+    json["from"] = json_or_null(tensor.from);
+    return json;
+  };
+  const auto output = [](const ShardOutput& tensor) {
+    Json json = json_of(tensor);
+    json["to"] = tensor.to;
+    json["model_output"] = tensor.model_output;
+    return json;
+  };
+  Json json = {
+      {"file", shard.file},   {"data_files", shard.data_files},     {"layers", shard.layers},
+      {"nodes", shard.nodes}, {"weight_bytes", shard.weight_bytes}, {"file_bytes", shard.file_bytes}};
+  json["inputs"] = json_array(shard.inputs, input);
+  json["outputs"] = json_array(shard.outputs, output);
+  return json;
+}
+
+Tensor tensor_in(const nlohmann::json& json) {
+  Tensor tensor{.name = json.at("name"), .type = json.at("type").is_null() ? "" : json.at("type")};
+  if (json.at("shape").is_null()) return tensor;
+  std::vector<Dimension>& shape = tensor.shape.emplace();
+  for (const auto& dim : json.at("shape"))
+    shape.push_back(dim.is_string() ? Dimension(dim.get<std::string>()) : dim.get<int64_t>());
+  return tensor;
+}
+
+ShardSummary shard_in(const nlohmann::json& json) {
+  ShardSummary shard{.file = json.at("file"),
+                     .data_files = json.at("data_files"),
+                     .layers = json.at("layers"),
+                     .nodes = json.at("nodes"),
+                     .weight_bytes = json.at("weight_bytes"),
+                     .file_bytes = json.at("file_bytes")};
+  if (fs::path(shard.file).filename() != shard.file)
+    fail<PlanError>("'{}' is not the name of a file in the folder", shard.file);
+  for (const auto& input : json.at("inputs"))
+    shard.inputs.push_back({tensor_in(input), input.at("from").is_null()
+                                                  ? std::nullopt
+                                                  : std::optional(input.at("from").get<size_t>())});
+  for (const auto& output : json.at("outputs"))
+    shard.outputs.push_back({tensor_in(output), output.at("to"), output.at("model_output")});
+  return shard;
+}
+
+Manifest parse_manifest(const std::string& text) {
+  Assignments plan = parse_plan(text);
+  const auto json = nlohmann::json::parse(text);
+  if (json.at("format_version") < 1 || json.at("shards").empty()) fail<PlanError>("it lists no shards");
+  Manifest manifest{.source = json.at("source"),
+                    .found_by = json.at("found_by"),
+                    .split_assignments = std::move(plan.names),
+                    .shard_starts = std::move(plan.starts),
+                    .settings = std::move(plan.settings),
+                    .extra_files = json.value("extra_files", std::vector<std::string>())};
+  for (const auto& block : json.at("blocks"))
+    manifest.blocks.push_back({.name = block.at("name"), .count = block.at("count")});
+  for (const auto& shard : json.at("shards")) manifest.shards.push_back(shard_in(shard));
+  return manifest;
+}
+
+}  // namespace
+
+std::string to_json(const Manifest& manifest) {
+  Json json = {
+      {"format_version", kFormatVersion}, {"source", manifest.source}, {"found_by", manifest.found_by}};
+  json["blocks"] = json_array(
+      manifest.blocks, [](const Block& block) { return Json{{"name", block.name}, {"count", block.count}}; });
+  json["split_assignments"] = json_of(manifest.split_assignments);
+  if (!manifest.shard_starts.empty()) json["shard_starts"] = json_of(manifest.shard_starts);
+  json["settings"] = json_of(manifest.settings);
+  if (!manifest.extra_files.empty()) json["extra_files"] = manifest.extra_files;
+  json["shards"] = json_array(manifest.shards, [](const ShardSummary& shard) { return json_of(shard); });
+  return dump(json);
+}
+
+Manifest read_manifest(const fs::path& folder) {
+  const fs::path path = folder / kManifestName;
+  if (!fs::is_regular_file(path))
+    fail<FileError>("{} has no {}; give a folder that `onnxsplit split` has finished writing",
+                    folder.string(), kManifestName);
+  const std::string text = read_file(path, kLargestPlan);
+  try {
+    return parse_manifest(text);
+  } catch (const std::exception& error) {
+    fail<ModelError>("{} is not a valid manifest ({}); split the model again", path.string(), error.what());
+  }
+}
+
+}  // namespace onnxsplit

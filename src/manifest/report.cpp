@@ -1,0 +1,175 @@
+#include "manifest/report.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/messages.h"
+
+namespace onnxsplit {
+namespace {
+
+constexpr std::string_view kPageStart = R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
+body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+h1 { margin-bottom: 0; overflow-wrap: anywhere } h2 { margin: 1.8rem 0 .5rem; font-size: 1.15rem }
+p, th { color: GrayText } p { margin: .4rem 0 }
+table { width: 100%; border-collapse: collapse }
+th { text-align: left; font-weight: 500 } td, th { padding: .3rem .5rem; border-bottom: 1px solid #8883 }
+code { font-size: .87rem; overflow-wrap: anywhere } .number { text-align: right; white-space: nowrap }
+.strip { display: flex; flex-wrap: wrap; gap: 3px }
+.strip span, .chip { padding: .45rem .3rem; min-width: 1.7rem; border-radius: 3px; color: #fff; text-align: center; font-size: .8rem }
+.chip { display: inline-block; padding: .05rem .2rem }
+.track { position: relative; min-width: 14rem; height: 1rem; background: #8882 } .track div { height: 100% }
+.limited { border-right: 3px solid #d33 } .cut td { font-weight: 600; background: #8881 }
+</style>
+)";
+
+constexpr std::array kColours = {"#0067a5", "#b85400", "#007a5a", "#9a4d87",
+                                 "#6a5acd", "#7a6a00", "#a8323e", "#46606e"};
+constexpr size_t kMostRows = 24;
+
+std::string escape(std::string_view text) {
+  return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+std::string_view colour(size_t shard) { return kColours[shard % kColours.size()]; }
+
+std::string chip(size_t shard) {
+  return fmt::format(R"(<span class="chip" style="background:{}">{}</span>)", colour(shard), shard);
+}
+
+class Page {
+ public:
+  Page(const Survey& survey, const Plan& plan, const Manifest& manifest)
+      : survey_(survey), plan_(plan), manifest_(manifest) {}
+
+  std::string draw(std::optional<uint64_t> limit) {
+    uint64_t total = 0;
+    for (const ShardSummary& shard : manifest_.shards) total += shard.file_bytes;
+    add("<title>{0}: plan</title></head><body><h1>{0}</h1><p>{1}, {2} in all. {3}, found by: {4}.</p>",
+        escape(manifest_.source), count_of(manifest_.shards.size(), "shard"), describe_size(total),
+        count_of(survey_.layers.list.size(), "layer"), survey_.layers.found_by);
+    draw_layers();
+    draw_sizes(limit);
+    draw_cuts();
+    draw_copies();
+    add("</body></html>");
+    return std::move(html_);
+  }
+
+ private:
+  template <class... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    html_ += fmt::format(format, std::forward<Args>(args)...) + "\n";
+  }
+
+  /// A section that is cut inside gets a cell in each of its shards' colours.
+  void draw_section(const Stretch& section, std::string_view label, std::string_view name) {
+    std::map<uint32_t, std::vector<StepId>> parts;
+    for (const StepId step : survey_.timeline.steps(section))
+      parts[plan_.placement.shard_of[step]].push_back(step);
+    for (const auto& [shard, steps] : parts)
+      add(R"(<span style="background:{}" title="{}: {} in shard {}">{}</span>)", colour(shard), escape(name),
+          describe_size(survey_.weight_bytes(steps)), shard, escape(label));
+  }
+
+  void draw_layers() {
+    const std::vector<Layer>& layers = survey_.layers.list;
+    add(R"(<h2>Layers</h2><div class="strip">)");
+    draw_section(survey_.timeline.embeddings(), layers.empty() ? "part" : "embeddings",
+                 layers.empty() ? "the model" : "before the first layer");
+    for (size_t i = 0; i < layers.size(); ++i)
+      draw_section(survey_.timeline.layer(i), layers[i].name.substr(layers[i].name.rfind('.') + 1),
+                   layers[i].name);
+    draw_section(survey_.timeline.head(), "head", "after the last layer");
+    add("</div>");
+  }
+
+  void draw_sizes(std::optional<uint64_t> limit) {
+    const uint64_t full =
+        limit.value_or(std::ranges::max(manifest_.shards, {}, &ShardSummary::file_bytes).file_bytes);
+    add(R"(<h2>Shards</h2><table><tr><th>Shard<th>Layers<th class="number">Nodes<th class="number">On disk<th>{})",
+        limit ? "Against the limit of " + describe_size(*limit) : "Against the largest");
+    for (size_t index = 0; index < manifest_.shards.size(); ++index) {
+      const ShardSummary& shard = manifest_.shards[index];
+      add(R"(<tr><td>{}<td><code>{}</code><td class="number">{}<td class="number">{})", chip(index),
+          escape(name_range(shard.layers)), shard.nodes, describe_size(shard.file_bytes));
+      add(R"(<td><div class="track{}"><div style="width:{:.1f}%;background:{}"></div></div>)",
+          limit ? " limited" : "", 100.0 * static_cast<double>(shard.file_bytes) / static_cast<double>(full),
+          colour(index));
+    }
+    add("</table>");
+  }
+
+  void draw_cuts() {
+    if (manifest_.shards.size() == 1) return;
+    add("<h2>What crosses each cut</h2><p>Where a shape has symbols, sizes take a batch of 1 and {} for each "
+        "other symbol.</p>",
+        kNominalSize);
+    add(R"(<table><tr><th>Tensor<th>Type<th>From<th class="number">Size)");
+    for (size_t index = 1; index < manifest_.shards.size(); ++index) {
+      std::vector<ShardInput> crossing = manifest_.shards[index].inputs;
+      std::erase_if(crossing, [](const ShardInput& input) { return !input.from; });
+      const auto bytes = [&](const ShardInput& input) {
+        return survey_.traffic.bytes[survey_.model.graph.find(input.name)];
+      };
+      std::ranges::stable_sort(crossing, std::greater(), bytes);
+      uint64_t total = 0;
+      for (const ShardInput& input : crossing) total += bytes(input);
+      add(R"(<tr class="cut"><td colspan="3">Into {}: {}<td class="number">{})", chip(index),
+          count_of(crossing.size(), "tensor"), describe_size(total));
+      for (const ShardInput& input : crossing)
+        add(R"(<tr><td><code>{}</code><td><code>{}</code><td>{}<td class="number">{})", escape(input.name),
+            escape(describe_type(input)), chip(input.from.value_or(0)), describe_size(bytes(input)));
+    }
+    add("</table>");
+  }
+
+  void draw_copies() {
+    std::map<WeightId, std::set<uint32_t>> holders;
+    for (StepId step = 0; step < survey_.flow.steps.size(); ++step)
+      for (const WeightId id : charged_weights(survey_.flow, survey_.traffic, step))
+        holders[id].insert(plan_.placement.shard_of[step]);
+    std::vector<WeightId> copied;
+    uint64_t extra = 0;
+    for (const auto& [id, shards] : holders) {
+      if (shards.size() > 1) copied.push_back(id);
+      extra += (shards.size() - 1) * survey_.flow.weights[id].bytes;
+    }
+    add("<h2>Weights that are copied</h2>");
+    if (copied.empty()) return add("<p>None: each weight is in one shard.</p>");
+    add("<p>{} in more than one shard, which adds {}.</p>", count_of(copied.size(), "weight"),
+        describe_size(extra));
+    std::ranges::stable_sort(copied, std::greater(),
+                             [&](WeightId id) { return survey_.flow.weights[id].bytes; });
+    add(R"(<table><tr><th>{}<th>Shards<th class="number">Size)",
+        copied.size() > kMostRows ? "The largest" : "Weight");
+    copied.resize(std::min(copied.size(), kMostRows));
+    for (const WeightId id : copied) {
+      add("<tr><td><code>{}</code><td>", escape(survey_.flow.weights[id].name));
+      for (const uint32_t shard : holders[id]) add("{}", chip(shard));
+      add(R"(<td class="number">{})", describe_size(survey_.flow.weights[id].bytes));
+    }
+    add("</table>");
+  }
+
+  const Survey& survey_;
+  const Plan& plan_;
+  const Manifest& manifest_;
+  std::string html_{kPageStart};
+};
+
+}  // namespace
+
+std::string draw_report(const Survey& survey, const Plan& plan, const Manifest& manifest,
+                        std::optional<uint64_t> limit) {
+  return Page(survey, plan, manifest).draw(limit);
+}
+
+}  // namespace onnxsplit

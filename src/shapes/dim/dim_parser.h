@@ -1,0 +1,11 @@
+#pragma once
+
+#include "shapes/dim/dim.h"
+
+namespace onnxsplit {
+
+/// Reads a dim_param. Text that is no expression is one symbol. The result is unknown for "?", "None",
+/// "" and a negative size, on overflow or division by zero, and for text that is too long or too deep.
+Dim parse_dim(std::string_view text);
+
+}  // namespace onnxsplit

@@ -1,0 +1,177 @@
+// Every offset is settled, so threads can write in any order and the bytes come out the same. Payloads
+// go from file to file, and are cloned where the file system can.
+#include "write/copier.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "base/messages.h"
+
+namespace onnxsplit {
+namespace {
+
+constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
+constexpr uint64_t kBlockBytes = 4096;
+constexpr uint64_t kBufferBytes = uint64_t{512} << 10;  // fits a core's cache
+constexpr unsigned kMostJobs = 64;
+constexpr unsigned kMostDefaultJobs = 8;
+
+/// Held bytes, or else a payload or a part of one.
+struct Write {
+  uint64_t offset = 0;
+  std::string_view bytes;
+  Payload payload;
+};
+
+struct Batch {
+  size_t file = 0;
+  size_t turn = 0;  ///< its place among the batches of its file
+  uint64_t bytes = 0;
+  std::vector<Write> writes;
+};
+
+class Batcher {
+ public:
+  explicit Batcher(size_t file) : batches_{{.file = file}} {}
+
+  std::vector<Batch> cut(const Image& image) {
+    for (const Image::Piece& piece : image.pieces()) {
+      if (!piece.bytes.empty()) add({.offset = offset_, .bytes = piece.bytes}, piece.bytes.size());
+      offset_ += piece.gap;
+      if (piece.payload != nullptr) add_payload(*piece.payload);
+    }
+    return std::move(batches_);
+  }
+
+ private:
+  void add_payload(const Payload& payload) {
+    if (payload.varint_width != 0) return add({.offset = offset_, .payload = payload}, payload.bytes);
+    for (uint64_t done = 0; done < payload.bytes; done += kBatchBytes) {
+      const uint64_t bytes = std::min(kBatchBytes, payload.bytes - done);
+      add({.offset = offset_,
+           .payload = {.file = payload.file,
+                       .offset = payload.offset + done,
+                       .stored_bytes = bytes,
+                       .bytes = bytes}},
+          bytes);
+    }
+  }
+
+  void add(const Write& write, uint64_t bytes) {
+    if (batches_.back().bytes >= kBatchBytes)
+      batches_.push_back({.file = batches_.back().file, .turn = batches_.size()});
+    batches_.back().writes.push_back(write);
+    batches_.back().bytes += bytes;
+    offset_ += bytes;
+  }
+
+  std::vector<Batch> batches_;
+  uint64_t offset_ = 0;
+};
+
+void create(const fs::path& path, uint64_t size) {
+  const File file(path, O_WRONLY | O_CREAT | O_EXCL);
+  // This finds a full disk before any copying, and makes the writes faster.
+  if (size == 0 || ::fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) == 0) return;
+  if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) fail_errno("write", path);
+}
+
+/// Returns how much was copied. The kernel may stop short, or refuse, as across file systems.
+uint64_t copy_in_kernel(const File& from, const Payload& payload, const File& to, uint64_t offset) {
+  auto source = static_cast<off_t>(payload.offset);
+  auto target = static_cast<off_t>(offset);
+  uint64_t done = 0;
+  while (done < payload.bytes) {
+    const ssize_t copied =
+        ::copy_file_range(from.descriptor(), &source, to.descriptor(), &target, payload.bytes - done, 0);
+    if (copied <= 0) break;
+    done += copied;
+  }
+  return done;
+}
+
+void copy_payload(const File& from, const Payload& payload, const File& to, uint64_t offset) {
+  if (payload.varint_width != 0)
+    return stream_payload(from, payload, [&](std::string_view piece) {
+      to.write(std::exchange(offset, offset + piece.size()), piece);
+    });
+  // Only blocks that line up can be cloned, and on others the kernel's copy is half as fast as ours.
+  const bool lines_up = payload.offset % kBlockBytes == offset % kBlockBytes;
+  // What stopped the kernel either does not stop us, or fails here with the name of the file at fault.
+  thread_local std::string buffer(kBufferBytes, '\0');
+  for (uint64_t done = lines_up ? copy_in_kernel(from, payload, to, offset) : 0; done < payload.bytes;) {
+    const size_t count = std::min(payload.bytes - done, kBufferBytes - ((offset + done) % kBufferBytes));
+    from.read(payload.offset + done, std::span(buffer).first(count));
+    to.write(offset + done, {buffer.data(), count});
+    done += count;
+  }
+}
+
+/// Holds two files open at the most, however many data files the model has.
+void write_batch(const Model& model, const Batch& batch, const fs::path& path) {
+  File target(path, O_WRONLY);
+  std::optional<File> source;
+  size_t open_index = SIZE_MAX;
+  for (const Write& write : batch.writes) {
+    target.write(write.offset, write.bytes);
+    if (write.payload.bytes == 0) continue;
+    if (std::exchange(open_index, write.payload.file) != write.payload.file)
+      source.emplace(model.files[open_index].path, O_RDONLY);
+    if (source) copy_payload(*source, write.payload, target, write.offset);
+  }
+  target.close();
+}
+
+void require_unchanged(const Model& model) {
+  for (const SourceFile& file : model.files) {
+    const SourceFile now = describe_source(file.path);
+    if (now.size != file.size || now.modified != file.modified)
+      fail<FileError>("{} changed while it was being read; run again once nothing writes to it",
+                      file.path.string());
+  }
+}
+
+}  // namespace
+
+void write_files(const Model& model, const std::vector<OutputFile>& files, const fs::path& folder,
+                 unsigned jobs, const Observer& observer) {
+  std::vector<Batch> batches;
+  uint64_t total = 0;
+  for (size_t index = 0; index < files.size(); ++index) {
+    create(folder / files[index].name, files[index].image.size());
+    std::ranges::move(Batcher(index).cut(files[index].image), std::back_inserter(batches));
+  }
+  for (const Batch& batch : batches) total += batch.bytes;
+  // Writes to one file wait for each other, so neighbouring batches go to different files.
+  std::ranges::stable_sort(batches, {}, &Batch::turn);
+
+  std::atomic<size_t> next = 0;
+  std::atomic<uint64_t> done = 0;
+  const auto work = [&](bool reports) {
+    try {
+      for (size_t index = next++; index < batches.size(); index = next++) {
+        write_batch(model, batches[index], folder / files[batches[index].file].name);
+        done += batches[index].bytes;
+        if (reports && observer.progress) observer.progress(done, total);
+      }
+    } catch (...) {
+      next = batches.size();
+      throw;
+    }
+  };
+  if (jobs == 0) jobs = std::min(std::thread::hardware_concurrency(), kMostDefaultJobs);
+  std::vector<std::future<void>> helpers;
+  for (size_t job = 1; job < std::min<size_t>({jobs, kMostJobs, batches.size()}); ++job)
+    helpers.push_back(std::async(std::launch::async, work, false));
+  work(true);
+  for (std::future<void>& helper : helpers) helper.get();
+  require_unchanged(model);
+  if (observer.progress) observer.progress(total, total);
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,71 @@
+#include "write/file_layout.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include <array>
+
+namespace onnxsplit {
+
+Image::Piece& Image::open_piece() {
+  return pieces_.empty() || pieces_.back().payload != nullptr ? pieces_.emplace_back() : pieces_.back();
+}
+
+void Image::append(std::string_view bytes) {
+  open_piece().bytes += bytes;
+  size_ += bytes.size();
+}
+
+void Image::append(const Image& other) {
+  for (const Piece& piece : other.pieces_) {
+    Piece& own = open_piece();
+    own.bytes += piece.bytes;
+    own.gap = piece.gap;
+    own.payload = piece.payload;
+  }
+  size_ += other.size_;
+}
+
+uint64_t Image::append(const Payload& payload, uint64_t alignment) {
+  Piece& piece = open_piece();
+  piece.gap = (alignment - (size_ % alignment)) % alignment;
+  piece.payload = &payload;
+  size_ += piece.gap + payload.bytes;
+  return size_ - payload.bytes;
+}
+
+void Image::append_field_header(int number, uint64_t length) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  std::array<uint8_t, 16> header{};
+  uint8_t* end = Wire::WriteTagToArray(number, Wire::WIRETYPE_LENGTH_DELIMITED, header.data());
+  end = google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(length, end);
+  append(std::string_view(reinterpret_cast<const char*>(header.data()), end - header.data()));
+}
+
+void Image::append_field(int number, const Image& value) {
+  append_field_header(number, value.size());
+  append(value);
+}
+
+void Image::append_field(int number, const google::protobuf::MessageLite& value) {
+  const size_t length = value.ByteSizeLong();
+  append_field_header(number, length);
+  std::string& bytes = open_piece().bytes;
+  bytes.resize(bytes.size() + length);
+  std::ignore =
+      value.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes.data() + bytes.size() - length));
+  size_ += length;
+}
+
+std::string Image::load(const Model& model) const {
+  std::string bytes;
+  bytes.reserve(size_);
+  for (const Piece& piece : pieces_) {
+    bytes += piece.bytes;
+    bytes.append(piece.gap, '\0');
+    if (piece.payload != nullptr) bytes += read_payload(model.files[piece.payload->file], *piece.payload);
+  }
+  return bytes;
+}
+
+}  // namespace onnxsplit

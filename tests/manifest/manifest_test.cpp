@@ -1,0 +1,36 @@
+#include "manifest/manifest.h"
+#include "onnxsplit/check.h"
+#include "onnxsplit/verify.h"
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(Manifest, ADryRunGivesTheOneThatIsWritten) {
+  const fs::path unused = scratch("out");
+  const std::string planned = to_json(split(sample_model(), unused, {.num_splits = 3, .dry_run = true}));
+  EXPECT_FALSE(fs::exists(unused));
+  EXPECT_EQ(planned, contents(split_only(sample_model(), {.num_splits = 3}).folder / "manifest.json"));
+}
+
+TEST(Manifest, ReadsBackWhole) {
+  const Split result =
+      split_only(sample_model(), {.num_splits = 2,
+                                  .separate_head = true,
+                                  .settings = {.blocks = {"layers"}, .dims = {{"batch_size", 1}}}});
+  EXPECT_EQ(to_json(read_manifest(result.folder)), to_json(result.manifest));
+}
+
+// tests/formats holds a result of each released format. Those files never change.
+TEST(Manifest, AResultOfFormat1StillOpensAndIsMadeAgain) {
+  const fs::path stored = repository("tests/formats/v1");
+  EXPECT_THAT(check(stored / "splits").faults, IsEmpty());
+  EXPECT_TRUE(verify(stored / "model.onnx", stored / "splits").ok);
+  auto again =
+      snapshot(split_only(stored / "model.onnx", {.assignments = stored / "splits/manifest.json"}).folder);
+  again["manifest.json"] = contents(stored / "splits/manifest.json");
+  EXPECT_TRUE(again == snapshot(stored / "splits"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
