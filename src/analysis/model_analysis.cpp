@@ -5,26 +5,27 @@
 
 namespace onnxsplit {
 
-uint64_t Survey::weight_bytes(std::span<const StepId> steps, const Ids& others) const {
+uint64_t ModelAnalysis::weight_bytes(std::span<const StepId> steps, const Ids& others) const {
   std::vector<WeightId> weights(others.begin(), others.end());
   for (const StepId step : steps)
     std::ranges::copy(charged_weights(flow, traffic, step), std::back_inserter(weights));
   return distinct_bytes(flow, std::move(weights));
 }
 
-Survey survey_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims) {
+ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks,
+                            const DimSizes& dims) {
   // Neither needs the other, and on a large graph each takes about as long.
   std::future<Inference> shapes = std::async([&] { return infer_shapes(model, {.dims = dims}); });
   Flow flow = trace_flow(model);
   Layers layers = find_layers(model, flow, blocks);
-  Survey survey{.model = model,
-                .flow = std::move(flow),
-                .shapes = shapes.get(),
-                .layers = std::move(layers),
-                .dims = dims};
-  survey.traffic = measure_traffic(model, survey.flow, survey.shapes);
-  survey.timeline = order_steps(model, survey.flow, survey.traffic, survey.layers);
-  return survey;
+  ModelAnalysis analysis{.model = model,
+                         .flow = std::move(flow),
+                         .shapes = shapes.get(),
+                         .layers = std::move(layers),
+                         .dims = dims};
+  analysis.traffic = measure_traffic(model, analysis.flow, analysis.shapes);
+  analysis.timeline = order_steps(model, analysis.flow, analysis.traffic, analysis.layers);
+  return analysis;
 }
 
 }  // namespace onnxsplit

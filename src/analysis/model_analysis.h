@@ -5,7 +5,7 @@
 namespace onnxsplit {
 
 /// All that planning knows of a model.
-struct Survey {
+struct ModelAnalysis {
   const Model& model;
   Flow flow;
   Inference shapes;
@@ -19,6 +19,6 @@ struct Survey {
   [[nodiscard]] uint64_t weight_bytes(std::span<const StepId> steps, const Ids& others = {}) const;
 };
 
-Survey survey_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims);
+ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims);
 
 }  // namespace onnxsplit

@@ -96,7 +96,7 @@ class Placer {
   /// A value costs its size once, if it is made before the cut and any reader comes after.
   void add_crossing(ValueId value) {
     constexpr int64_t kOutweighsTies = 1024;
-    const StepId maker = maker_of(model_, flow_, value);
+    const StepId maker = producer_step(model_, flow_, value);
     if (maker == kNone) return;
     const Ids& readers = flow_.readers[value];
     const bool read_later =

@@ -5,8 +5,8 @@
 
 namespace onnxsplit {
 
-/// A stretch of the timeline.
-struct Stretch {
+/// A range of the timeline.
+struct StepRange {
   size_t begin = 0;
   size_t end = 0;
   [[nodiscard]] bool empty() const { return begin == end; }
@@ -18,14 +18,14 @@ struct Timeline {
   std::vector<StepId> order;
   std::vector<size_t> position;  ///< by step
   /// The embeddings, each layer, and the head. With no layers, everything is in the first.
-  std::vector<Stretch> sections;
+  std::vector<StepRange> sections;
 
-  [[nodiscard]] std::span<const StepId> steps(const Stretch& stretch) const {
-    return std::span(order).subspan(stretch.begin, stretch.end - stretch.begin);
+  [[nodiscard]] std::span<const StepId> steps(const StepRange& range) const {
+    return std::span(order).subspan(range.begin, range.end - range.begin);
   }
-  [[nodiscard]] const Stretch& embeddings() const { return sections.front(); }
-  [[nodiscard]] const Stretch& layer(size_t index) const { return sections[index + 1]; }
-  [[nodiscard]] const Stretch& head() const { return sections.back(); }
+  [[nodiscard]] const StepRange& embeddings() const { return sections.front(); }
+  [[nodiscard]] const StepRange& layer(size_t index) const { return sections[index + 1]; }
+  [[nodiscard]] const StepRange& head() const { return sections.back(); }
 };
 
 Timeline order_steps(const Model& model, const Flow& flow, const Traffic& traffic, const Layers& layers);

@@ -8,7 +8,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr double kMostBytes = 1e11;  // so that sums cannot overflow
+constexpr double kMaxBytes = 1e11;  // so that sums cannot overflow
 
 class Sizer {
  public:
@@ -20,11 +20,11 @@ class Sizer {
   }
 
   uint64_t bytes(const Type& type) {
-    if (!type.is_declarable()) return static_cast<uint64_t>(kMostBytes);
+    if (!type.is_declarable()) return static_cast<uint64_t>(kMaxBytes);
     double bytes = std::max(element_bits(type.element), 8) / 8.0;
     if (type.container != Container::kTensor) bytes *= kNominalSize;
     if (type.shape)
-      for (const Dim& dim : *type.shape) bytes = std::min(kMostBytes, bytes * static_cast<double>(size(dim)));
+      for (const Dim& dim : *type.shape) bytes = std::min(kMaxBytes, bytes * static_cast<double>(size(dim)));
     return static_cast<uint64_t>(std::max(bytes, 1.0));
   }
 
@@ -52,18 +52,19 @@ Traffic measure_traffic(const Model& model, const Flow& flow, const Inference& s
     const Step& step = flow.steps[id];
     const Node& node = model.graph.nodes[step.node];
     const auto from_operand = [&](ValueId source) {
-      const StepId maker = maker_of(model, flow, source);
+      const StepId maker = producer_step(model, flow, source);
       return maker != kNone && traffic.is_shape_operand[maker];
     };
     bool is_operand = node.is("Shape") || node.is("Size") ||
                       (!step.is_random && std::ranges::all_of(step.sources, from_operand) &&
                        std::ranges::all_of(step.weights, [&](WeightId w) {
-                         return flow.weights[w].bytes < kSmallestPayload;
+                         return flow.weights[w].bytes < kMinPayloadBytes;
                        }));
     for (const ValueId output : node.outputs) {
       if (output == kNone) continue;
       traffic.bytes[output] = sizer.bytes(shapes.types[output]);
-      is_operand = is_operand && shapes.types[output].static_count().value_or(INT64_MAX) <= kMostElements;
+      is_operand =
+          is_operand && shapes.types[output].static_count().value_or(INT64_MAX) <= kMaxTrackedElements;
     }
     traffic.is_shape_operand[id] = is_operand;
   }

@@ -68,13 +68,13 @@ void write_annotated_model(Model model, const Inference& shapes, const fs::path&
   const Storage storage = storage_for(model, path);
   Encoder encoder(model, storage);
   std::vector<OutputFile> files;
-  files.push_back({.name = path.filename().string(), .image = encoder.consume(*model.proto)});
-  if (files.front().image.size() > kLargestProtobuf)
+  files.push_back({.name = path.filename().string(), .contents = encoder.consume(*model.proto)});
+  if (files.front().contents.size() > kMaxProtobufBytes)
     fail<ModelError>(
         "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
         "with `onnxsplit -n 1 --weights external`");
   if (encoder.data().size() > 0)
-    files.push_back({.name = storage.data_file, .image = std::move(encoder.data())});
+    files.push_back({.name = storage.data_file, .contents = std::move(encoder.data())});
   publish_files(model, files, folder_of(path), observer);
 }
 

@@ -10,20 +10,20 @@ void warn_if_newer(const Model& model, const Observer& observer) {
                                opset, known.highest_opset, known.onnx, known.highest_opset));
 }
 
-void report_survey(const Survey& survey, const Observer& observer) {
-  warn_if_newer(survey.model, observer);
-  if (const std::vector<std::string>& invalid = survey.shapes.invalid_nodes; !invalid.empty()) {
-    if (!survey.dims.empty())
+void report_analysis(const ModelAnalysis& analysis, const Observer& observer) {
+  warn_if_newer(analysis.model, observer);
+  if (const std::vector<std::string>& invalid = analysis.shapes.invalid_nodes; !invalid.empty()) {
+    if (!analysis.dims.empty())
       fail<PlanError>("with the sizes from --dim, {}; change those sizes", invalid.front());
     warn(observer,
          invalid.front() + (invalid.size() > 1 ? "; `onnxsplit check` lists the other invalid nodes" : ""));
   }
-  if (!survey.model.proto->training_info().empty())
+  if (!analysis.model.proto->training_info().empty())
     warn(observer, "the model's training_info is about the whole model, so no shard keeps it");
-  for (const Block& block : survey.layers.blocks())
+  for (const Block& block : analysis.layers.blocks())
     explain(observer, fmt::format("found {} in '{}', by {}", count_of(block.count, "layer"), block.name,
-                                  survey.layers.found_by));
-  for (const std::string& note : survey.layers.notes) explain(observer, "passed over " + note);
+                                  analysis.layers.found_by));
+  for (const std::string& note : analysis.layers.notes) explain(observer, "passed over " + note);
 }
 
 }  // namespace onnxsplit

@@ -20,7 +20,7 @@ auto timed(const Observer& observer, std::string_view stage, const auto& run) {
 void warn_if_newer(const Model& model, const Observer& observer);
 
 /// What was found and how, and what was passed over. Sizes that make a node invalid are an error.
-void report_survey(const Survey& survey, const Observer& observer);
+void report_analysis(const ModelAnalysis& analysis, const Observer& observer);
 
 /// Runs a command. What the standard library throws about files becomes a FileError.
 auto with_file_errors(const auto& run) {

@@ -8,38 +8,39 @@
 namespace onnxsplit {
 namespace {
 
-LayerSummary summarize(const Survey& survey, std::string name, const Stretch& stretch) {
-  const std::span<const StepId> steps = survey.timeline.steps(stretch);
-  return {.name = std::move(name), .nodes = steps.size(), .weight_bytes = survey.weight_bytes(steps)};
+LayerSummary summarize(const ModelAnalysis& analysis, std::string name, const StepRange& range) {
+  const std::span<const StepId> steps = analysis.timeline.steps(range);
+  return {.name = std::move(name), .nodes = steps.size(), .weight_bytes = analysis.weight_bytes(steps)};
 }
 
-Inspection describe(const Survey& survey) {
-  const Model& model = survey.model;
+Inspection describe(const ModelAnalysis& analysis) {
+  const Model& model = analysis.model;
   Inspection inspection{
       .source = model.path().filename().string(),
       .nodes = model.graph.nodes.size(),
-      .found_by = survey.layers.found_by,
-      .embeddings = summarize(survey, "embeddings",
-                              survey.layers.list.empty() ? Stretch() : survey.timeline.embeddings()),
-      .head = summarize(survey, "head", survey.timeline.head()),
-      .notes = survey.layers.notes};
+      .found_by = analysis.layers.found_by,
+      .embeddings = summarize(analysis, "embeddings",
+                              analysis.layers.list.empty() ? StepRange() : analysis.timeline.embeddings()),
+      .head = summarize(analysis, "head", analysis.timeline.head()),
+      .notes = analysis.layers.notes};
   for_each_tensor(*model.proto,
                   [&](const TensorProto& tensor) { inspection.weight_bytes += tensor_bytes(tensor); });
   for (const ValueId id : model.graph.inputs)
     if (model.is_input(id))
       inspection.inputs.push_back(
-          describe_tensor(model.graph.name(id), declare_input(model, survey.shapes, id).type()));
+          describe_tensor(model.graph.name(id), declare_input(model, analysis.shapes, id).type()));
   for (const ValueId id : model.graph.outputs)
     inspection.outputs.push_back(
-        describe_tensor(model.graph.name(id), declare_output(model, survey.shapes, id).type()));
+        describe_tensor(model.graph.name(id), declare_output(model, analysis.shapes, id).type()));
   size_t next = 0;
-  for (const Block& block : survey.layers.blocks()) {
+  for (const Block& block : analysis.layers.blocks()) {
     BlockSummary& summary = inspection.blocks.emplace_back(block.name);
     for (const size_t end = next + block.count; next < end; ++next)
-      summary.layers.push_back(summarize(survey, survey.layers.list[next].name, survey.timeline.layer(next)));
+      summary.layers.push_back(
+          summarize(analysis, analysis.layers.list[next].name, analysis.timeline.layer(next)));
   }
   try {
-    require_open_body(survey);
+    require_open_body(analysis);
   } catch (const PlanError& closed) {
     inspection.notes.emplace_back(closed.what());
   }
@@ -52,7 +53,7 @@ Inspection inspect(const fs::path& model, const Settings& settings, const Observ
   return with_file_errors([&] {
     Model loaded = load_model(model);
     fix_inputs(loaded, settings, observer);
-    return describe(survey_model(loaded, settings.blocks, settings.dims));
+    return describe(analyze_model(loaded, settings.blocks, settings.dims));
   });
 }
 

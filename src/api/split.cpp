@@ -27,23 +27,23 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
   fix_inputs(model, settings, observer);
 
   // Learn the shapes, the layers and the order in which all runs.
-  const Survey survey = timed(observer, "finding shapes and layers",
-                              [&] { return survey_model(model, settings.blocks, settings.dims); });
-  report_survey(survey, observer);
+  const ModelAnalysis analysis = timed(observer, "finding shapes and layers",
+                                       [&] { return analyze_model(model, settings.blocks, settings.dims); });
+  report_analysis(analysis, observer);
 
-  const Layouter layouter(survey, settings.weights.value_or(Weights::kAuto), folder);
+  const Layouter layouter(analysis, settings.weights.value_or(Weights::kAuto), folder);
   const auto size_of = [&](const Shard& shard, size_t index) {
     return layouter.lay_out(shard, index).file_bytes;
   };
   const Plan plan =
-      timed(observer, "planning", [&] { return plan_split(survey, options, given, size_of, observer); });
+      timed(observer, "planning", [&] { return plan_split(analysis, options, given, size_of, observer); });
 
   // The cuts are final. Settle every byte, and only then write.
   Result result =
-      timed(observer, "laying out", [&] { return lay_out_result(survey, plan, layouter, settings); });
+      timed(observer, "laying out", [&] { return lay_out_result(analysis, plan, layouter, settings); });
   if (!options.genai_config.empty()) add_genai_pipeline(result, options.genai_config, folder, observer);
   if (!options.report.empty())
-    write_report(model, options.report, draw_report(survey, plan, result.manifest, options.max_size));
+    write_report(model, options.report, draw_report(analysis, plan, result.manifest, options.max_size));
   if (!options.dry_run)
     publish_result(model, std::move(result.files), result.manifest, folder, options.jobs, observer);
   return std::move(result.manifest);

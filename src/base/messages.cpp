@@ -38,8 +38,8 @@ std::string list_names(const std::vector<std::string>& names, size_t most) {
 }
 
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
-  constexpr size_t kLongestCompared = 200;
-  if (typed.size() > kLongestCompared) return "";
+  constexpr size_t kMaxComparedLength = 200;
+  if (typed.size() > kMaxComparedLength) return "";
   size_t least = 2 + (typed.size() / 4);
   std::string suggestion;
   for (const std::string& candidate : candidates) {

@@ -13,9 +13,9 @@ namespace {
 
 class Rebuilder {
  public:
-  Rebuilder(const Survey& survey, const std::vector<ValueId>& inputs,
+  Rebuilder(const ModelAnalysis& analysis, const std::vector<ValueId>& inputs,
             const std::function<const Inference&()>& shapes)
-      : survey_(survey), shapes_(shapes) {
+      : analysis_(analysis), shapes_(shapes) {
     for (const ValueId id : inputs) (is_operand(id) ? operands_ : tensors_).push_back(id);
   }
 
@@ -30,21 +30,21 @@ class Rebuilder {
   enum class Method : uint8_t { kNone, kCopy, kFromDims, kCopyOntoRebuilt };
 
   [[nodiscard]] bool is_operand(ValueId id) const {
-    const StepId maker = maker_of(survey_.model, survey_.flow, id);
-    return maker != kNone && survey_.traffic.is_shape_operand[maker];
+    const StepId maker = producer_step(analysis_.model, analysis_.flow, id);
+    return maker != kNone && analysis_.traffic.is_shape_operand[maker];
   }
 
   [[nodiscard]] const Node& maker(ValueId id) const {
-    return survey_.model.graph.nodes[survey_.model.graph.values[id].producer];
+    return analysis_.model.graph.nodes[analysis_.model.graph.values[id].producer];
   }
 
   Method method(ValueId id, int depth) {
-    constexpr int kLongestChain = 200;
-    if (!survey_.flow.varies[id] || std::ranges::binary_search(tensors_, id)) return Method::kCopy;
+    constexpr int kMaxChainLength = 200;
+    if (!analysis_.flow.varies[id] || std::ranges::binary_search(tensors_, id)) return Method::kCopy;
     if (!is_operand(id)) return Method::kNone;
     const Node& node = maker(id);
     if (const auto known = methods_.find(&node); known != methods_.end()) return known->second;
-    bool copies = depth < kLongestChain;
+    bool copies = depth < kMaxChainLength;
     bool possible = copies;
     for (size_t i = 0; i < node.reads.size() && possible; ++i) {
       const Method read = method(node.reads[i], depth + 1);
@@ -60,19 +60,19 @@ class Rebuilder {
   void apply(ValueId id) {
     if (!is_operand(id) || !result_.values.insert(id).second) return;
     if (methods_.at(&maker(id)) == Method::kFromDims) {
-      sizes().make(survey_.model.graph.name(id), shapes_().types[id]);
+      sizes().make(analysis_.model.graph.name(id), shapes_().types[id]);
       return;
     }
-    result_.copied_nodes.insert(survey_.model.graph.values[id].producer);
+    result_.copied_nodes.insert(analysis_.model.graph.values[id].producer);
     for (const ValueId read : maker(id).reads) apply(read);
   }
 
   SizeNodes& sizes() {
-    if (!sizes_) sizes_.emplace(survey_.model, shapes_(), tensors_);
+    if (!sizes_) sizes_.emplace(analysis_.model, shapes_(), tensors_);
     return *sizes_;
   }
 
-  const Survey& survey_;
+  const ModelAnalysis& analysis_;
   const std::function<const Inference&()>& shapes_;
   std::vector<ValueId> operands_;
   std::vector<ValueId> tensors_;
@@ -83,9 +83,9 @@ class Rebuilder {
 
 }  // namespace
 
-Rebuilt rebuild_shape_operands(const Survey& survey, const std::vector<ValueId>& inputs,
+Rebuilt rebuild_shape_operands(const ModelAnalysis& analysis, const std::vector<ValueId>& inputs,
                                const std::function<const Inference&()>& shapes) {
-  return Rebuilder(survey, inputs, shapes).rebuild();
+  return Rebuilder(analysis, inputs, shapes).rebuild();
 }
 
 }  // namespace onnxsplit

@@ -15,7 +15,7 @@ struct Rebuilt {
 
 /// Rebuilds those of a shard's `inputs` that are shape operands, as far as its other inputs allow.
 /// `shapes` gives an inference that distrusts declarations; it is called only where copying will not do.
-Rebuilt rebuild_shape_operands(const Survey& survey, const std::vector<ValueId>& inputs,
+Rebuilt rebuild_shape_operands(const ModelAnalysis& analysis, const std::vector<ValueId>& inputs,
                                const std::function<const Inference&()>& shapes);
 
 }  // namespace onnxsplit

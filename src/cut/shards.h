@@ -17,26 +17,26 @@ struct Shard {
 
 class ShardBuilder {
  public:
-  explicit ShardBuilder(const Survey& survey) : survey_(survey) {}
+  explicit ShardBuilder(const ModelAnalysis& analysis) : analysis_(analysis) {}
 
-  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] const ModelAnalysis& analysis() const { return analysis_; }
 
   /// The shards for a shard index by step. Each index up to `count` must have a step.
   std::vector<Shard> build(const std::vector<uint32_t>& shard_of, size_t count);
   /// The shards that start at these positions of the timeline.
   std::vector<Shard> build(const Positions& starts);
   /// One shard, without a look at the others: they may or may not need its shape operands.
-  Shard build_alone(const Stretch& stretch, bool gives_operands);
+  Shard build_alone(const StepRange& range, bool gives_operands);
 
  private:
   Shard gather(std::span<const StepId> steps, std::vector<ValueId> outputs, bool is_last, bool rebuilds);
-  const Inference& distrustful_shapes();
+  const Inference& proven_shapes();
 
-  const Survey& survey_;
-  std::optional<Inference> distrustful_shapes_;
+  const ModelAnalysis& analysis_;
+  std::optional<Inference> proven_shapes_;
 };
 
 /// Throws a PlanError, which names the op to blame, if the type of something that crosses a cut is unknown.
-void require_typed_cuts(const Survey& survey, const std::vector<Shard>& shards);
+void require_typed_cuts(const ModelAnalysis& analysis, const std::vector<Shard>& shards);
 
 }  // namespace onnxsplit

@@ -11,7 +11,7 @@ namespace {
 
 /// Evidence that accounts for less of the model than this is used only if there is none better.
 constexpr double kEnoughCoverage = 0.5;
-constexpr double kLeastCoverage = 0.2;
+constexpr double kMinCoverage = 0.2;
 
 std::vector<uint32_t> layer_by_step(const Flow& flow, const std::vector<Layer>& layers) {
   std::vector<uint32_t> layer_of(flow.steps.size(), kNone);
@@ -77,16 +77,16 @@ double coverage(const Flow& flow, const std::vector<Layer>& layers) {
 }
 
 /// Keeps the best evidence so far, and notes why the rest is passed over.
-class Jury {
+class BestLayers {
  public:
-  explicit Jury(const Flow& flow) : flow_(flow) {}
+  explicit BestLayers(const Flow& flow) : flow_(flow) {}
 
   /// Whether this settles it.
-  bool weigh(std::string_view evidence, std::vector<Layer> layers) {
-    constexpr double kMostMoved = 0.4;
+  bool consider(std::string_view evidence, std::vector<Layer> layers) {
+    constexpr double kMaxMoved = 0.4;
     if (layers.empty()) return false;
     const std::string block = layers.front().block;
-    if (put_in_series(flow_, layers) > kMostMoved || layers.size() < 2) {
+    if (put_in_series(flow_, layers) > kMaxMoved || layers.size() < 2) {
       result_.notes.push_back(
           fmt::format("'{}' (by {}): its children take turns instead of running once", block, evidence));
       return false;
@@ -108,7 +108,7 @@ class Jury {
  private:
   const Flow& flow_;
   Layers result_;
-  double best_share_ = kLeastCoverage;
+  double best_share_ = kMinCoverage;
 };
 
 Layers layers_of_blocks(const Model& model, const Flow& flow, const std::vector<std::string>& blocks) {
@@ -152,15 +152,15 @@ std::vector<std::string> Layers::names() const {
 
 Layers find_layers(const Model& model, const Flow& flow, const std::vector<std::string>& blocks) {
   if (!blocks.empty()) return layers_of_blocks(model, flow, blocks);
-  Jury jury(flow);
+  BestLayers best(flow);
   for (const Evidence evidence : kNamedEvidence) {
     const NameTree tree(model, flow, evidence);
     for (const Numbering numbering : {Numbering::kPlain, Numbering::kSuffixed})
-      if (jury.weigh(evidence_name(evidence), find_named_layers(tree, numbering, jury.result().notes)))
-        return std::move(jury.result());
+      if (best.consider(evidence_name(evidence), find_named_layers(tree, numbering, best.result().notes)))
+        return std::move(best.result());
   }
-  jury.weigh("structure", find_repeats(model, flow));
-  return std::move(jury.result());
+  best.consider("structure", find_repeats(model, flow));
+  return std::move(best.result());
 }
 
 }  // namespace onnxsplit

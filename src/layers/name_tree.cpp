@@ -8,7 +8,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr size_t kDeepestPath = 32;
+constexpr size_t kMaxPathDepth = 32;
 
 /// A call of a function holds several matrices; any other node counts once, even with scales.
 uint32_t matrices_of(const Model& model, const Flow& flow, const Step& step) {
@@ -35,7 +35,7 @@ NameTree::NameTree(const Model& model, const Flow& flow, Evidence evidence)
     Module* parent = &modules_.front();
     size_t depth = 0;
     for (const std::string_view name : absl::StrSplit(path, '.', absl::SkipEmpty())) {
-      if (depth == kDeepestPath) break;
+      if (depth == kMaxPathDepth) break;
       if (depth == previous.size() || previous[depth]->name != name || previous[depth]->children.empty()) {
         // Most modules are the op that ends a path, and nothing looks those up again.
         Module* unlisted = nullptr;

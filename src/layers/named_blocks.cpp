@@ -79,7 +79,7 @@ std::string without_digits(std::string name) {
 }
 
 /// GenAI's builder numbers the final norm as one more layer.
-bool drop_phantom(Family& family) {
+bool drop_final_norm(Family& family) {
   const auto weighs = [](const Module* member) { return member->matrices > 0; };
   Members& members = family.members;
   if (members.size() < 3 || weighs(members.back()) ||
@@ -138,12 +138,12 @@ class BlockFinder {
  private:
   /// Each layer has the same inner lists, and one note does for them all.
   void note(std::string_view name, std::string_view why) {
-    constexpr size_t kMostNotes = 40;
+    constexpr size_t kMaxNotes = 40;
     const std::string text = fmt::format("'{}': {}", name, why);
     const auto repeats = [&](const std::string& noted) {
       return without_digits(noted) == without_digits(text);
     };
-    if (notes_.size() < kMostNotes && std::ranges::none_of(notes_, repeats)) notes_.push_back(text);
+    if (notes_.size() < kMaxNotes && std::ranges::none_of(notes_, repeats)) notes_.push_back(text);
   }
 
   [[nodiscard]] bool follows(const Module* later, const Module* earlier) const {
@@ -151,8 +151,8 @@ class BlockFinder {
   }
 
   [[nodiscard]] bool runs_in_series(const Members& members) const {
-    constexpr size_t kMostPairsTried = 16;
-    const size_t pairs = std::min(members.size() - 1, kMostPairsTried);
+    constexpr size_t kMaxPairsTried = 16;
+    const size_t pairs = std::min(members.size() - 1, kMaxPairsTried);
     size_t linked = 0;
     for (size_t i = 0; i < pairs; ++i) linked += follows(members[i + 1], members[i]) ? 1 : 0;
     return 2 * linked > pairs;
@@ -170,7 +170,7 @@ class BlockFinder {
         continue;
       }
       if (family.members.size() > 1) taken.insert(family.members.begin(), family.members.end());
-      if (drop_phantom(family)) note(last->path, "it has no weight matrix, unlike each layer before it");
+      if (drop_final_norm(family)) note(last->path, "it has no weight matrix, unlike each layer before it");
       found.push_back(std::move(family));
     }
     for (const Module* child : module.children)
@@ -222,8 +222,8 @@ class BlockFinder {
       return false;
     if (!is_substantial(inner)) return depths.size() > 1 && blocks.size() == outer.members.size();
     // Many members that each hold the same few modules are layers with an inner list.
-    constexpr size_t kMostEvenStages = 5;
-    return depths.size() > 1 || blocks.size() <= std::max(kMostEvenStages, *depths.begin());
+    constexpr size_t kMaxEvenStages = 5;
+    return depths.size() > 1 || blocks.size() <= std::max(kMaxEvenStages, *depths.begin());
   }
 
   /// Null if the candidate may join those that are chosen, of which the first is the main block.
@@ -278,7 +278,7 @@ std::vector<Layer> children_of_blocks(const NameTree& tree, const std::vector<st
   for (const std::string& name : blocks) {
     std::optional<Family> family = tree.find_family(name);
     if (!family || std::ranges::count(families, family->name, &Family::name) > 0) continue;
-    drop_phantom(*family);
+    drop_final_norm(*family);
     families.push_back(std::move(*family));
   }
   return layers_of(std::move(families));

@@ -1,6 +1,6 @@
-// Layers without names. We spell the model as a word with a letter for each step that reads a matrix, made
-// from its op, the matrix's dims and what happens to its result. Other nodes are left out, since optimizers
-// merge and move them. Layers are then a run of one syllable:
+// Layers without names. We list the ops that read a weight matrix, each with a signature made from its type,
+// the matrix's dims and what happens to its result. Other nodes are left out, since optimizers merge and
+// move them. The layers are the pattern that repeats in that list:
 //
 //   embed  q k v bias o up down   q k v o up down   q k v o up down   head
 //
@@ -20,14 +20,14 @@
 namespace onnxsplit {
 namespace {
 
-struct Letter {
+struct OpSignature {
   StepId step = 0;
   size_t exact = 0;
   size_t rough = 0;      ///< without the sizes that change from stage to stage
-  int64_t crossing = 0;  ///< the fewest tensors that cross a cut between the letter before and this one
+  int64_t crossing = 0;  ///< the fewest tensors that cross a cut between the signature before and this one
 };
 
-using Word = std::vector<Letter>;
+using OpSequence = std::vector<OpSignature>;
 
 struct Span {
   size_t begin = 0;
@@ -39,8 +39,8 @@ struct Run : Span {
   size_t period = 0;
 };
 
-/// Numbers that stand for lists of numbers, so that letters compare exactly and the same on every run.
-class Alphabet {
+/// Numbers that stand for lists of numbers, so that signatures compare exactly and the same on every run.
+class Interner {
  public:
   size_t of(std::string_view text) { return texts_.try_emplace(text, texts_.size()).first->second; }
   size_t of(size_t a, size_t b) { return pairs_.try_emplace({a, b}, pairs_.size() + 1).first->second; }
@@ -77,37 +77,38 @@ std::vector<int64_t> tensors_crossing(const Model& model, const Flow& flow) {
   return crossing;
 }
 
-Word spell(const Model& model, const Flow& flow, Alphabet& alphabet) {
+OpSequence list_ops(const Model& model, const Flow& flow, Interner& interner) {
   const bool has_matrices = std::ranges::count_if(flow.steps, &Step::reads_matrix) > 1;
   const std::vector<int64_t> crossing = tensors_crossing(model, flow);
-  Word word;
+  OpSequence ops;
   int64_t least = INT64_MAX;
   for (StepId id = 0; id < flow.steps.size(); ++id) {
     const Step& step = flow.steps[id];
     least = std::min(least, crossing[id]);
     if (has_matrices && !step.reads_matrix) continue;
-    const size_t op = alphabet.of(model.graph.nodes[step.node].op);
-    Letter letter{.step = id, .rough = alphabet.of(op, 0), .crossing = std::exchange(least, INT64_MAX)};
-    letter.exact = alphabet.of(op, has_matrices ? alphabet.of(consumer_of(model, flow, &step)) : 0);
+    const size_t op = interner.of(model.graph.nodes[step.node].op);
+    OpSignature signature{
+        .step = id, .rough = interner.of(op, 0), .crossing = std::exchange(least, INT64_MAX)};
+    signature.exact = interner.of(op, has_matrices ? interner.of(consumer_of(model, flow, &step)) : 0);
     if (has_matrices) {
       const auto bytes = [&](WeightId weight) {
         return flow.weights[weight].is_matrix() ? flow.weights[weight].bytes : 0;
       };
       const auto& dims = flow.weights[std::ranges::max(step.weights, {}, bytes)].tensor->dims();
-      for (const int64_t dim : dims) letter.exact = alphabet.of(letter.exact, dim);
+      for (const int64_t dim : dims) signature.exact = interner.of(signature.exact, dim);
       if (dims.size() > 3)
-        letter.rough = alphabet.of(letter.rough, dims[dims.size() - 1]);  // a kernel's width
+        signature.rough = interner.of(signature.rough, dims[dims.size() - 1]);  // a kernel's width
     }
-    word.push_back(letter);
+    ops.push_back(signature);
   }
-  return word;
+  return ops;
 }
 
-/// The commonest distances between equal stretches of 1, 2, 4... letters.
-std::vector<size_t> likely_periods(const Word& word) {
+/// The commonest distances between equal stretches of 1, 2, 4... ops.
+std::vector<size_t> likely_periods(const OpSequence& ops) {
   constexpr size_t kKeptForEachLength = 6;
-  std::vector<size_t> stretches(word.size());
-  std::ranges::transform(word, stretches.begin(), &Letter::exact);
+  std::vector<size_t> stretches(ops.size());
+  std::ranges::transform(ops, stretches.begin(), &OpSignature::exact);
   std::vector<size_t> periods;
   for (size_t length = 1; length <= stretches.size(); length *= 2) {
     absl::flat_hash_map<size_t, size_t> last_seen;
@@ -119,7 +120,7 @@ std::vector<size_t> likely_periods(const Word& word) {
     std::ranges::stable_sort(ranked, std::greater(), &std::pair<size_t, size_t>::second);
     for (size_t i = 0; i < std::min(ranked.size(), kKeptForEachLength); ++i)
       periods.push_back(ranked[i].first);
-    Alphabet doubled;
+    Interner doubled;
     for (size_t i = 0; i + length < stretches.size(); ++i)
       stretches[i] = doubled.of(stretches[i], stretches[i + length]);
     stretches.resize(stretches.size() - length);
@@ -129,12 +130,12 @@ std::vector<size_t> likely_periods(const Word& word) {
 }
 
 /// Each stretch that repeats twice or more, longest first.
-std::vector<Run> find_runs(const Word& word) {
+std::vector<Run> find_runs(const OpSequence& ops) {
   std::vector<Run> runs;
-  for (const size_t period : likely_periods(word)) {
+  for (const size_t period : likely_periods(ops)) {
     size_t begin = 0;
-    for (size_t i = 0; i + period <= word.size(); ++i) {
-      if (i + period < word.size() && word[i].exact == word[i + period].exact) continue;
+    for (size_t i = 0; i + period <= ops.size(); ++i) {
+      if (i + period < ops.size() && ops[i].exact == ops[i + period].exact) continue;
       if (i - begin >= period) runs.push_back({{.begin = begin, .end = i + period}, period});
       begin = i + 1;
     }
@@ -145,16 +146,16 @@ std::vector<Run> find_runs(const Word& word) {
 
 class RepeatFinder {
  public:
-  RepeatFinder(const Flow& flow, Word word) : flow_(flow), word_(std::move(word)), taken_(word_.size()) {}
+  RepeatFinder(const Flow& flow, OpSequence ops) : flow_(flow), ops_(std::move(ops)), taken_(ops_.size()) {}
 
   /// The layers of each run, in running order.
   std::vector<std::vector<Span>> find() {
     std::vector<std::vector<Span>> blocks;
-    for (const Run& run : find_runs(word_)) {
+    for (const Run& run : find_runs(ops_)) {
       std::vector<Span> layers = cut_into_layers(untaken_part(run));
       // One op over and over, as in a stack of convolutions, makes layers only if there is little else.
       const bool is_plain_stack =
-          run.period == 1 && 4 * run.size() < 3 * word_.size() && run.size() + 2 < word_.size();
+          run.period == 1 && 4 * run.size() < 3 * ops_.size() && run.size() + 2 < ops_.size();
       if (layers.size() < 2 || is_plain_stack || repeats_within(layers[0]) ||
           !depends_on(flow_, steps_of(layers[1]), steps_of(layers[0])))
         continue;
@@ -171,13 +172,13 @@ class RepeatFinder {
       }
     }
     // A few chance repeats are no layers.
-    if (2 * static_cast<size_t>(std::ranges::count(taken_, true)) < word_.size()) blocks.clear();
+    if (2 * static_cast<size_t>(std::ranges::count(taken_, true)) < ops_.size()) blocks.clear();
     return blocks;
   }
 
   [[nodiscard]] std::vector<StepId> steps_of(const Span& span) const {
     std::vector<StepId> steps;
-    for (size_t i = span.begin; i < span.end; ++i) steps.push_back(word_[i].step);
+    for (size_t i = span.begin; i < span.end; ++i) steps.push_back(ops_[i].step);
     return steps;
   }
 
@@ -186,7 +187,7 @@ class RepeatFinder {
   [[nodiscard]] bool repeats_within(const Span& span) const {
     for (size_t period = 1; 2 * period <= span.size(); ++period) {
       size_t i = span.begin + period;
-      while (span.size() % period == 0 && i < span.end && word_[i].exact == word_[i - period].exact) ++i;
+      while (span.size() % period == 0 && i < span.end && ops_[i].exact == ops_[i - period].exact) ++i;
       if (i == span.end) return true;
     }
     return false;
@@ -208,7 +209,7 @@ class RepeatFinder {
     if (run.size() < 2 * run.period) return {};
     // First layers differ more often than last ones, so on a tie we trust the run's end.
     const auto cost = [&](size_t offset) {
-      return std::tuple(word_[run.begin + run.period + offset].crossing, offset != run.size() % run.period,
+      return std::tuple(ops_[run.begin + run.period + offset].crossing, offset != run.size() % run.period,
                         offset);
     };
     size_t best = 0;
@@ -220,21 +221,21 @@ class RepeatFinder {
     return layers;
   }
 
-  /// The free stretch just before or after `from` that has nearly all of a layer's letters, and few more.
+  /// The free stretch just before or after `from` that has nearly all of a layer's ops, and few more.
   std::optional<Span> near_match(const Span& layer, size_t from, bool before) {
     std::map<size_t, int> wanted;
-    for (size_t i = layer.begin; i < layer.end; ++i) ++wanted[word_[i].rough];
+    for (size_t i = layer.begin; i < layer.end; ++i) ++wanted[ops_[i].rough];
     std::optional<Span> best;
     size_t fewest_differences = SIZE_MAX;
     size_t matched = 0;
-    const size_t room = before ? from : word_.size() - from;
+    const size_t room = before ? from : ops_.size() - from;
     for (size_t length = 1;
          length <= std::min(room, layer.size() + ((layer.size() + 1) / 2)) && layer.size() > 1; ++length) {
       const size_t added = before ? from - length : from + length - 1;
       if (taken_[added]) break;
-      if (wanted[word_[added].rough]-- > 0) ++matched;
+      if (wanted[ops_[added].rough]-- > 0) ++matched;
       const size_t edge = before ? added : added + 1;
-      const bool is_clean_cut = edge == word_.size() || word_[edge].crossing <= word_[layer.begin].crossing;
+      const bool is_clean_cut = edge == ops_.size() || ops_[edge].crossing <= ops_[layer.begin].crossing;
       const size_t differences = layer.size() + length - (2 * matched);
       if (5 * matched < 4 * layer.size() || !is_clean_cut || differences >= fewest_differences) continue;
       best = before ? Span{.begin = edge, .end = from} : Span{.begin = from, .end = edge};
@@ -245,15 +246,15 @@ class RepeatFinder {
   }
 
   const Flow& flow_;
-  Word word_;
+  OpSequence ops_;
   std::vector<bool> taken_;
 };
 
 }  // namespace
 
 std::vector<Layer> find_repeats(const Model& model, const Flow& flow) {
-  Alphabet alphabet;
-  RepeatFinder finder(flow, spell(model, flow, alphabet));
+  Interner interner;
+  RepeatFinder finder(flow, list_ops(model, flow, interner));
   const std::vector<std::vector<Span>> blocks = finder.find();
   std::vector<Layer> layers;
   for (size_t block = 0; block < blocks.size(); ++block) {

@@ -10,7 +10,7 @@ namespace onnxsplit {
 namespace {
 
 constexpr const char* kConfigName = "genai_config.json";
-constexpr uint64_t kLargestTokenizerFile = uint64_t{256} << 20;
+constexpr uint64_t kMaxTokenizerFileBytes = uint64_t{256} << 20;
 constexpr std::array kTokenizerFiles = {"tokenizer.json",      "tokenizer_config.json",
                                         "tokenizer.model",     "special_tokens_map.json",
                                         "added_tokens.json",   "vocab.json",
@@ -67,7 +67,7 @@ bool came_with_earlier_result(const fs::path& folder, std::string_view name) {
 
 void add_file(Result& result, const std::string& name, std::string_view bytes) {
   result.manifest.extra_files.push_back(name);
-  result.files.push_back({.name = name, .image = Image(bytes)});
+  result.files.push_back({.name = name, .contents = FileLayout(bytes)});
 }
 
 }  // namespace
@@ -78,16 +78,16 @@ void add_genai_pipeline(Result& result, const fs::path& config, const fs::path& 
     fail<FileError>(
         "the pipeline's config would replace {}; choose another folder with -o, or rename that file",
         config.string());
-  constexpr int kDeepestConfig = 64;
+  constexpr int kMaxConfigDepth = 64;
   const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kDeepestConfig)
+    if (depth > kMaxConfigDepth)
       fail<PlanError>("{} nests deeper than the limit of {}; check that it is a GenAI config",
-                      config.string(), kDeepestConfig);
+                      config.string(), kMaxConfigDepth);
     return true;
   };
   try {
     const Json pipeline =
-        pipeline_config(result.manifest, Json::parse(read_file(config, kLargestPlan), limit_depth));
+        pipeline_config(result.manifest, Json::parse(read_file(config, kMaxPlanBytes), limit_depth));
     add_file(result, kConfigName, pipeline.dump(4) + "\n");
   } catch (const Json::exception& error) {
     fail<PlanError>("{} is not a GenAI decoder's config ({}); give the {} that came with the model",
@@ -99,7 +99,7 @@ void add_genai_pipeline(Result& result, const fs::path& config, const fs::path& 
     if (!fs::is_regular_file(source)) continue;
     has_tokenizer = true;
     if (!same_file(folder_of(config), folder) || came_with_earlier_result(folder, name))
-      add_file(result, name, read_file(source, kLargestTokenizerFile));
+      add_file(result, name, read_file(source, kMaxTokenizerFileBytes));
   }
   if (!has_tokenizer)
     warn(observer, fmt::format("no tokenizer files lie beside {}; copy them to {} yourself", config.string(),

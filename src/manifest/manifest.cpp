@@ -106,7 +106,7 @@ Manifest read_manifest(const fs::path& folder) {
   if (!fs::is_regular_file(path))
     fail<FileError>("{} has no {}; give a folder that `onnxsplit split` has finished writing",
                     folder.string(), kManifestName);
-  const std::string text = read_file(path, kLargestPlan);
+  const std::string text = read_file(path, kMaxPlanBytes);
   try {
     return parse_manifest(text);
   } catch (const std::exception& error) {

@@ -32,7 +32,7 @@ code { font-size: .87rem; overflow-wrap: anywhere } .number { text-align: right;
 
 constexpr std::array kColours = {"#0067a5", "#b85400", "#007a5a", "#9a4d87",
                                  "#6a5acd", "#7a6a00", "#a8323e", "#46606e"};
-constexpr size_t kMostRows = 24;
+constexpr size_t kMaxRows = 24;
 
 std::string escape(std::string_view text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
@@ -46,15 +46,15 @@ std::string chip(size_t shard) {
 
 class Page {
  public:
-  Page(const Survey& survey, const Plan& plan, const Manifest& manifest)
-      : survey_(survey), plan_(plan), manifest_(manifest) {}
+  Page(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest)
+      : analysis_(analysis), plan_(plan), manifest_(manifest) {}
 
   std::string draw(std::optional<uint64_t> limit) {
     uint64_t total = 0;
     for (const ShardSummary& shard : manifest_.shards) total += shard.file_bytes;
     add("<title>{0}: plan</title></head><body><h1>{0}</h1><p>{1}, {2} in all. {3}, found by: {4}.</p>",
         escape(manifest_.source), count_of(manifest_.shards.size(), "shard"), describe_size(total),
-        count_of(survey_.layers.list.size(), "layer"), survey_.layers.found_by);
+        count_of(analysis_.layers.list.size(), "layer"), analysis_.layers.found_by);
     draw_layers();
     draw_sizes(limit);
     draw_cuts();
@@ -70,24 +70,24 @@ class Page {
   }
 
   /// A section that is cut inside gets a cell in each of its shards' colours.
-  void draw_section(const Stretch& section, std::string_view label, std::string_view name) {
+  void draw_section(const StepRange& section, std::string_view label, std::string_view name) {
     std::map<uint32_t, std::vector<StepId>> parts;
-    for (const StepId step : survey_.timeline.steps(section))
+    for (const StepId step : analysis_.timeline.steps(section))
       parts[plan_.placement.shard_of[step]].push_back(step);
     for (const auto& [shard, steps] : parts)
       add(R"(<span style="background:{}" title="{}: {} in shard {}">{}</span>)", colour(shard), escape(name),
-          describe_size(survey_.weight_bytes(steps)), shard, escape(label));
+          describe_size(analysis_.weight_bytes(steps)), shard, escape(label));
   }
 
   void draw_layers() {
-    const std::vector<Layer>& layers = survey_.layers.list;
+    const std::vector<Layer>& layers = analysis_.layers.list;
     add(R"(<h2>Layers</h2><div class="strip">)");
-    draw_section(survey_.timeline.embeddings(), layers.empty() ? "part" : "embeddings",
+    draw_section(analysis_.timeline.embeddings(), layers.empty() ? "part" : "embeddings",
                  layers.empty() ? "the model" : "before the first layer");
     for (size_t i = 0; i < layers.size(); ++i)
-      draw_section(survey_.timeline.layer(i), layers[i].name.substr(layers[i].name.rfind('.') + 1),
+      draw_section(analysis_.timeline.layer(i), layers[i].name.substr(layers[i].name.rfind('.') + 1),
                    layers[i].name);
-    draw_section(survey_.timeline.head(), "head", "after the last layer");
+    draw_section(analysis_.timeline.head(), "head", "after the last layer");
     add("</div>");
   }
 
@@ -117,7 +117,7 @@ class Page {
       std::vector<ShardInput> crossing = manifest_.shards[index].inputs;
       std::erase_if(crossing, [](const ShardInput& input) { return !input.from; });
       const auto bytes = [&](const ShardInput& input) {
-        return survey_.traffic.bytes[survey_.model.graph.find(input.name)];
+        return analysis_.traffic.bytes[analysis_.model.graph.find(input.name)];
       };
       std::ranges::stable_sort(crossing, std::greater(), bytes);
       uint64_t total = 0;
@@ -133,33 +133,33 @@ class Page {
 
   void draw_copies() {
     std::map<WeightId, std::set<uint32_t>> holders;
-    for (StepId step = 0; step < survey_.flow.steps.size(); ++step)
-      for (const WeightId id : charged_weights(survey_.flow, survey_.traffic, step))
+    for (StepId step = 0; step < analysis_.flow.steps.size(); ++step)
+      for (const WeightId id : charged_weights(analysis_.flow, analysis_.traffic, step))
         holders[id].insert(plan_.placement.shard_of[step]);
     std::vector<WeightId> copied;
     uint64_t extra = 0;
     for (const auto& [id, shards] : holders) {
       if (shards.size() > 1) copied.push_back(id);
-      extra += (shards.size() - 1) * survey_.flow.weights[id].bytes;
+      extra += (shards.size() - 1) * analysis_.flow.weights[id].bytes;
     }
     add("<h2>Weights that are copied</h2>");
     if (copied.empty()) return add("<p>None: each weight is in one shard.</p>");
     add("<p>{} in more than one shard, which adds {}.</p>", count_of(copied.size(), "weight"),
         describe_size(extra));
     std::ranges::stable_sort(copied, std::greater(),
-                             [&](WeightId id) { return survey_.flow.weights[id].bytes; });
+                             [&](WeightId id) { return analysis_.flow.weights[id].bytes; });
     add(R"(<table><tr><th>{}<th>Shards<th class="number">Size)",
-        copied.size() > kMostRows ? "The largest" : "Weight");
-    copied.resize(std::min(copied.size(), kMostRows));
+        copied.size() > kMaxRows ? "The largest" : "Weight");
+    copied.resize(std::min(copied.size(), kMaxRows));
     for (const WeightId id : copied) {
-      add("<tr><td><code>{}</code><td>", escape(survey_.flow.weights[id].name));
+      add("<tr><td><code>{}</code><td>", escape(analysis_.flow.weights[id].name));
       for (const uint32_t shard : holders[id]) add("{}", chip(shard));
-      add(R"(<td class="number">{})", describe_size(survey_.flow.weights[id].bytes));
+      add(R"(<td class="number">{})", describe_size(analysis_.flow.weights[id].bytes));
     }
     add("</table>");
   }
 
-  const Survey& survey_;
+  const ModelAnalysis& analysis_;
   const Plan& plan_;
   const Manifest& manifest_;
   std::string html_{kPageStart};
@@ -167,9 +167,9 @@ class Page {
 
 }  // namespace
 
-std::string draw_report(const Survey& survey, const Plan& plan, const Manifest& manifest,
+std::string draw_report(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest,
                         std::optional<uint64_t> limit) {
-  return Page(survey, plan, manifest).draw(limit);
+  return Page(analysis, plan, manifest).draw(limit);
 }
 
 }  // namespace onnxsplit

@@ -11,7 +11,7 @@ struct Result {
   std::vector<OutputFile> files;
 };
 
-Result lay_out_result(const Survey& survey, const Plan& plan, const Layouter& layouter,
+Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const Layouter& layouter,
                       const Settings& settings);
 
 }  // namespace onnxsplit

@@ -40,7 +40,7 @@ class Tracer {
       if (live[id] && mark_varying(graph_.nodes[id]) && runs_once(graph_.nodes[id])) add_step(id);
     Ids made_by_no_step;
     for (const ValueId output : graph_.outputs)
-      if (maker_of(model_, flow_, output) == kNone) made_by_no_step.push_back(output);
+      if (producer_step(model_, flow_, output) == kNone) made_by_no_step.push_back(output);
     Step outputs;
     gather(made_by_no_step, outputs);
     flow_.output_weights = outputs.weights;
@@ -102,7 +102,8 @@ class Tracer {
     }
     for (const ValueId source : step.sources) {
       flow_.readers[source].push_back(id);
-      if (const StepId maker = maker_of(model_, flow_, source); maker != kNone) step.before.push_back(maker);
+      if (const StepId maker = producer_step(model_, flow_, source); maker != kNone)
+        step.before.push_back(maker);
     }
     sort_unique(step.before);
     for (const StepId maker : step.before) flow_.steps[maker].after.push_back(id);
@@ -185,7 +186,7 @@ bool is_copied(const Flow& flow, const Node& node) {
          std::ranges::none_of(node.outputs, [&](ValueId id) { return id != kNone && flow.varies[id]; });
 }
 
-StepId maker_of(const Model& model, const Flow& flow, ValueId value) {
+StepId producer_step(const Model& model, const Flow& flow, ValueId value) {
   const NodeId producer = model.graph.values[value].producer;
   return producer == kNone ? kNone : flow.step_of[producer];
 }

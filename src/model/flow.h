@@ -48,7 +48,7 @@ Flow trace_flow(const Model& model);
 bool is_copied(const Flow& flow, const Node& node);
 
 /// The step that makes a value, or kNone.
-StepId maker_of(const Model& model, const Flow& flow, ValueId value);
+StepId producer_step(const Model& model, const Flow& flow, ValueId value);
 
 /// The bytes of the distinct weights in a list.
 uint64_t distinct_bytes(const Flow& flow, std::vector<WeightId> weights);

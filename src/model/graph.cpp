@@ -42,10 +42,10 @@ std::vector<NodeId> topological_order(const Graph& graph) {
 class Indexer {
  public:
   explicit Indexer(int depth) : depth_(depth) {
-    if (depth > kDeepestSubgraph)
+    if (depth > kMaxSubgraphDepth)
       fail<ModelError>(
           "the model nests deeper than the limit of {} subgraphs; export it with flatter control flow",
-          kDeepestSubgraph);
+          kMaxSubgraphDepth);
   }
 
   Graph index(const onnx::GraphProto& proto) {

@@ -56,10 +56,10 @@ class CallChecker {
         total.depth = std::max(total.depth, call.depth);
       });
     }
-    if (total.nodes > kMostExpandedNodes)
+    if (total.nodes > kMaxExpandedNodes)
       fail<ModelError>(
           "function calls expand to more than the limit of {} nodes; split a smaller part of the model",
-          kMostExpandedNodes);
+          kMaxExpandedNodes);
     return total;
   }
 
@@ -69,9 +69,9 @@ class CallChecker {
     if (known.in_progress)
       fail<ModelError>("the function '{}' is recursive, which ONNX forbids; export the model again",
                        function.proto->name());
-    if (depth + known.depth > kDeepestCall + (known.depth > 0 ? 1 : 0))
+    if (depth + known.depth > kMaxCallDepth + (known.depth > 0 ? 1 : 0))
       fail<ModelError>("function calls nest deeper than the limit of {}, at '{}'; inline some of them",
-                       kDeepestCall, function.proto->name());
+                       kMaxCallDepth, function.proto->name());
     if (known.depth == 0) {
       known.in_progress = true;
       known = calls_in(function.body, depth);

@@ -13,7 +13,7 @@ namespace {
 /// Long lists of sizes, as for a Split with many outputs, must stay inline too.
 bool belongs_inline(const TensorProto& tensor, uint64_t bytes) {
   const bool is_list = tensor.data_type() == TensorProto::INT64 && tensor.dims_size() == 1;
-  return bytes < (is_list ? 16 * kSmallestPayload : kSmallestPayload);
+  return bytes < (is_list ? 16 * kMinPayloadBytes : kMinPayloadBytes);
 }
 
 uint64_t inline_bytes(const TensorProto& tensor) {

@@ -18,7 +18,8 @@ namespace pb = google::protobuf;
 using Wire = pb::internal::WireFormatLite;
 
 constexpr int kBufferBytes = 1 << 16;
-constexpr int kDeepestMessage = (3 * kDeepestSubgraph) + 10;  // graph, node, attribute; then a tensor or type
+constexpr int kMaxMessageDepth =
+    (3 * kMaxSubgraphDepth) + 10;  // graph, node, attribute; then a tensor or type
 
 bool holds_values(const pb::FieldDescriptor& field) {
   return field.containing_type() == TensorProto::descriptor() &&
@@ -50,16 +51,16 @@ class WireReader {
   }
 
   void read_message(pb::Message& message, uint64_t end, int depth) {
-    if (depth > kDeepestMessage)
+    if (depth > kMaxMessageDepth)
       fail<ModelError>("{} nests deeper than the limit of {} subgraphs; export it with flatter control flow",
-                       source_.path.string(), kDeepestSubgraph);
+                       source_.path.string(), kMaxSubgraphDepth);
     uint64_t unparsed = position();
     while (position() < end) {
       const uint64_t start = position();
       const uint32_t tag = input_.ReadTag();
       const uint64_t length = read_length(tag, end);
       const pb::FieldDescriptor* field =
-          length < kSmallestPayload
+          length < kMinPayloadBytes
               ? nullptr
               : message.GetDescriptor()->FindFieldByNumber(Wire::GetTagFieldNumber(tag));
       const bool is_message = field != nullptr && field->message_type() != nullptr;
@@ -97,7 +98,7 @@ class WireReader {
     const std::string bytes = file_.read(start, end - start);
     pb::io::CodedInputStream run(reinterpret_cast<const uint8_t*>(bytes.data()),
                                  static_cast<int>(bytes.size()));
-    run.SetRecursionLimit(kSmallestPayload /
+    run.SetRecursionLimit(kMinPayloadBytes /
                           2);  // no short field is deeper; the graph index has the real limit
     if (!message.MergeFromCodedStream(&run)) fail_damaged();
   }
@@ -114,7 +115,7 @@ class WireReader {
 SkippedFields read_model_proto(const SourceFile& source, onnx::ModelProto& model) {
   const std::string name = source.path.string();
   if (source.size == 0) fail<ModelError>("{} is empty; download or export the model again", name);
-  if (source.size > kLargestProtobuf)
+  if (source.size > kMaxProtobufBytes)
     fail<ModelError>(
         "{} is past the 2 GiB that an ONNX file can hold; if it is a data file, name the .onnx file beside "
         "it",

@@ -12,9 +12,9 @@
 namespace onnxsplit {
 namespace {
 
-std::string tensor_at(const Survey& survey, size_t position) {
-  const Ids& outputs = survey.node_of(survey.timeline.order[position]).outputs;
-  return survey.model.graph.name(*std::ranges::find_if(outputs, [](ValueId id) { return id != kNone; }));
+std::string tensor_at(const ModelAnalysis& analysis, size_t position) {
+  const Ids& outputs = analysis.node_of(analysis.timeline.order[position]).outputs;
+  return analysis.model.graph.name(*std::ranges::find_if(outputs, [](ValueId id) { return id != kNone; }));
 }
 
 struct Entry {
@@ -26,11 +26,11 @@ struct Entry {
 
 class Assigner {
  public:
-  Assigner(const Survey& survey, const Assignments& assignments, const Observer& observer)
-      : survey_(survey),
-        timeline_(survey.timeline),
+  Assigner(const ModelAnalysis& analysis, const Assignments& assignments, const Observer& observer)
+      : analysis_(analysis),
+        timeline_(analysis.timeline),
         observer_(observer),
-        entry_of_(survey.flow.steps.size()) {
+        entry_of_(analysis.flow.steps.size()) {
     for (const auto& [name, shard] : assignments.names) entries_.push_back({.name = name, .shard = shard});
     for (const auto& [name, shard] : assignments.starts)
       entries_.push_back({.name = name, .shard = shard, .is_start = true});
@@ -51,13 +51,13 @@ class Assigner {
     std::vector<uint32_t> slots(entry_of_.size(), kNone);
     apply_starts();
     for (StepId step = 0; step < slots.size(); ++step)
-      if (entry_of_[step] != nullptr && survey_.flow.steps[step].stays_with == kNone)
+      if (entry_of_[step] != nullptr && analysis_.flow.steps[step].stays_with == kNone)
         slots[step] = entry_of_[step]->shard;
     report_unmatched();
     follow_reads(slots);
     attach_ends(slots);
     Placement placement{
-        .shard_of = place_steps(survey_.model, survey_.flow, survey_.traffic, std::move(slots), count),
+        .shard_of = place_steps(analysis_.model, analysis_.flow, analysis_.traffic, std::move(slots), count),
         .shards = count,
         .used = used_entries()};
     require_work_for_each(placement);
@@ -91,8 +91,8 @@ class Assigner {
   }
 
   void match_layers() {
-    for (size_t layer = 0; layer < survey_.layers.list.size(); ++layer) {
-      const std::string& name = survey_.layers.list[layer].name;
+    for (size_t layer = 0; layer < analysis_.layers.list.size(); ++layer) {
+      const std::string& name = analysis_.layers.list[layer].name;
       Entry* entry = longest_match(name);
       if (entry == nullptr) continue;
       if (by_name_.contains(name)) layer_entries_.insert(entry);
@@ -107,8 +107,9 @@ class Assigner {
       Entry* entry = nullptr;
       for (const Evidence evidence : kNamedEvidence)
         if (entry == nullptr)
-          entry = longest_match(path_of(survey_.model, survey_.flow, survey_.flow.steps[step], evidence));
-      Entry* as_written = longest_match(dotted(survey_.node_of(step).proto->name()));
+          entry =
+              longest_match(path_of(analysis_.model, analysis_.flow, analysis_.flow.steps[step], evidence));
+      Entry* as_written = longest_match(dotted(analysis_.node_of(step).proto->name()));
       if (as_written != nullptr && (entry == nullptr || as_written->name.size() > entry->name.size()))
         entry = as_written;
       if (entry != nullptr && !layer_entries_.contains(entry)) assign(step, entry);
@@ -120,8 +121,8 @@ class Assigner {
     std::map<size_t, Entry*> starts;
     for (Entry& entry : entries_) {
       if (!entry.is_start) continue;
-      const ValueId value = survey_.model.graph.find(entry.name);
-      const StepId maker = value == kNone ? kNone : maker_of(survey_.model, survey_.flow, value);
+      const ValueId value = analysis_.model.graph.find(entry.name);
+      const StepId maker = value == kNone ? kNone : producer_step(analysis_.model, analysis_.flow, value);
       if (maker == kNone)
         fail<PlanError>(
             "the plan starts shard {} at '{}', which this model does not compute; was it made for another "
@@ -129,7 +130,7 @@ class Assigner {
             entry.shard, entry.name);
       starts[timeline_.position[maker]] = &entry;
     }
-    for (const Stretch& section : starts.empty() ? std::vector<Stretch>() : timeline_.sections) {
+    for (const StepRange& section : starts.empty() ? std::vector<StepRange>() : timeline_.sections) {
       Entry* current = nullptr;
       for (size_t position = section.begin; position < section.end; ++position) {
         if (const auto start = starts.find(position); start != starts.end()) current = start->second;
@@ -143,7 +144,7 @@ class Assigner {
     for (const Entry& entry : entries_)
       if (entry.first_position == SIZE_MAX && (entry.is_start || by_name_.at(dotted(entry.name)) == &entry))
         unmatched.push_back(entry.name);
-    const std::vector<std::string> layers = survey_.layers.names();
+    const std::vector<std::string> layers = analysis_.layers.names();
     const std::string hint = unmatched.empty() ? "" : suggest(unmatched.front(), layers);
     if (std::ranges::all_of(entry_of_, [](const Entry* entry) { return entry == nullptr; }))
       fail<PlanError>("the plan matches no node; its entries are: {}{}. The model's layers are: {}",
@@ -153,14 +154,14 @@ class Assigner {
   }
 
   void follow_reads(std::vector<uint32_t>& slots) const {
-    const std::vector<uint32_t> earliest = earliest_slots(survey_.flow, slots);
+    const std::vector<uint32_t> earliest = earliest_slots(analysis_.flow, slots);
     absl::flat_hash_set<const Entry*> reported;
     for (StepId step = 0; step < slots.size(); ++step) {
       if (slots[step] == kNone || slots[step] == earliest[step]) continue;
       if (reported.insert(entry_of_[step]).second)
         warn(observer_,
              fmt::format("the plan puts '{}' in shard {}, but {} reads from shard {} and goes there",
-                         entry_of_[step]->name, slots[step], describe_node(*survey_.node_of(step).proto),
+                         entry_of_[step]->name, slots[step], describe_node(*analysis_.node_of(step).proto),
                          earliest[step]));
       slots[step] = earliest[step];
     }
@@ -168,18 +169,18 @@ class Assigner {
 
   /// Unless the plan speaks of them, the embeddings go with the first layer and the head with the last.
   void attach_ends(std::vector<uint32_t>& slots) const {
-    if (survey_.layers.list.empty()) return;
+    if (analysis_.layers.list.empty()) return;
     const auto is_decided = [&](StepId step) { return slots[step] != kNone; };
-    const auto attach = [&](const Stretch& end, size_t layer, uint32_t slot) {
+    const auto attach = [&](const StepRange& end, size_t layer, uint32_t slot) {
       if (std::ranges::any_of(timeline_.steps(end), is_decided) ||
-          !by_name_.contains(survey_.layers.list[layer].name))
+          !by_name_.contains(analysis_.layers.list[layer].name))
         return;
       for (const StepId step : timeline_.steps(end)) slots[step] = slot;
     };
     uint32_t last = 0;
     for (const uint32_t slot : slots)
       if (slot != kNone) last = std::max(last, slot);
-    attach(timeline_.head(), survey_.layers.list.size() - 1, last);
+    attach(timeline_.head(), analysis_.layers.list.size() - 1, last);
     attach(timeline_.embeddings(), 0, 0);
   }
 
@@ -203,11 +204,11 @@ class Assigner {
       if (!has_work[entry.shard] || !is_named[entry.shard])
         fail<PlanError>("the plan leaves shard {} empty: '{}' {}; change that entry", entry.shard, entry.name,
                         entry.first_position == SIZE_MAX
-                            ? "matches no node" + suggest(entry.name, survey_.layers.names())
+                            ? "matches no node" + suggest(entry.name, analysis_.layers.names())
                             : "has no node that can run there");
   }
 
-  const Survey& survey_;
+  const ModelAnalysis& analysis_;
   const Timeline& timeline_;
   const Observer& observer_;
   std::vector<Entry> entries_;
@@ -218,30 +219,31 @@ class Assigner {
 
 }  // namespace
 
-Assignments assignments_for(const Survey& survey, const Positions& starts) {
-  const Timeline& timeline = survey.timeline;
+Assignments assignments_for(const ModelAnalysis& analysis, const Positions& starts) {
+  const Timeline& timeline = analysis.timeline;
   const auto shard_at = [&](size_t position) -> size_t {
     return std::ranges::upper_bound(starts, position) - starts.begin() - 1;
   };
   Assignments assignments;
   absl::flat_hash_set<size_t> implied;
-  for (size_t layer = 0; layer < survey.layers.list.size(); ++layer) {
-    assignments.names.emplace_back(survey.layers.list[layer].name, shard_at(timeline.layer(layer).begin));
+  for (size_t layer = 0; layer < analysis.layers.list.size(); ++layer) {
+    assignments.names.emplace_back(analysis.layers.list[layer].name, shard_at(timeline.layer(layer).begin));
     implied.insert(timeline.layer(layer).begin);
   }
   if (!assignments.names.empty() && assignments.names.front().second == 0) implied.insert(0);
   for (size_t shard = 0; shard < starts.size() && !timeline.order.empty(); ++shard)
     if (!implied.contains(starts[shard]))
-      assignments.starts.emplace_back(tensor_at(survey, starts[shard]), shard);
+      assignments.starts.emplace_back(tensor_at(analysis, starts[shard]), shard);
   // A head that is cut inside is spoken of, so its first steps need an entry too.
   const size_t head = timeline.head().begin;
   if (starts.back() > head && !std::ranges::binary_search(starts, head))
-    assignments.starts.emplace_back(tensor_at(survey, head), shard_at(head));
+    assignments.starts.emplace_back(tensor_at(analysis, head), shard_at(head));
   return assignments;
 }
 
-Placement apply_assignments(const Survey& survey, const Assignments& assignments, const Observer& observer) {
-  return Assigner(survey, assignments, observer).apply();
+Placement apply_assignments(const ModelAnalysis& analysis, const Assignments& assignments,
+                            const Observer& observer) {
+  return Assigner(analysis, assignments, observer).apply();
 }
 
 }  // namespace onnxsplit

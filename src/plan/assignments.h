@@ -12,9 +12,10 @@ struct Placement {
 };
 
 /// The assignments that give exactly the shards that start at these positions.
-Assignments assignments_for(const Survey& survey, const Positions& starts);
+Assignments assignments_for(const ModelAnalysis& analysis, const Positions& starts);
 
 /// Every plan goes through here, whoever made it, so that its manifest gives the same shards again.
-Placement apply_assignments(const Survey& survey, const Assignments& assignments, const Observer& observer);
+Placement apply_assignments(const ModelAnalysis& analysis, const Assignments& assignments,
+                            const Observer& observer);
 
 }  // namespace onnxsplit

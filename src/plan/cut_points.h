@@ -11,19 +11,19 @@ using Positions = std::vector<size_t>;
 /// What a cut would mean at each position of the timeline.
 class CutPoints {
  public:
-  explicit CutPoints(const Survey& survey);
+  explicit CutPoints(const ModelAnalysis& analysis);
 
-  /// The start of a stretch, and each place in it where a cut parts no QuantizeLinear from its producer.
+  /// The start of a range, and each place in it where a cut parts no QuantizeLinear from its producer.
   /// With `typed_only`, also only where the type of all that crosses is known.
-  [[nodiscard]] Positions inside(const Stretch& stretch, bool typed_only) const;
-  /// The start of a stretch, and those of the layers in it but for the first.
-  [[nodiscard]] Positions between_layers(const Stretch& stretch) const;
+  [[nodiscard]] Positions inside(const StepRange& range, bool typed_only) const;
+  /// The start of a range, and those of the layers in it but for the first.
+  [[nodiscard]] Positions between_layers(const StepRange& range) const;
 
   /// The segments that start at `starts` and run to `end`, each with the weights that it reads.
-  [[nodiscard]] Row row(const Positions& starts, size_t end) const;
+  [[nodiscard]] PartitionProblem problem(const Positions& starts, size_t end) const;
 
  private:
-  const Survey& survey_;
+  const ModelAnalysis& analysis_;
   std::vector<uint64_t> crossing_;
   std::vector<uint64_t> untyped_;
 };

@@ -23,15 +23,16 @@ Positions chosen_from(const Positions& candidates, const std::optional<Partition
   return starts;
 }
 
-Positions balance_bytes(const CutPoints& points, const Stretch& body, size_t count) {
+Positions balance_bytes(const CutPoints& points, const StepRange& body, size_t count) {
   const Positions layers = points.between_layers(body);
-  const Row row = points.row(layers, body.end);
-  return chosen_from(layers, cheapest_partition(row, count, lightest_limit(row, count)));
+  const PartitionProblem problem = points.problem(layers, body.end);
+  return chosen_from(layers, cheapest_partition(problem, count, lightest_limit(problem, count)));
 }
 
 /// The lightest plan of all would cut wherever that saves a byte, as in the middle of an attention. So we
 /// allow some slack and spend it on narrow cuts, while no shard shrinks to a sliver if that can be helped.
-Positions cut_where_narrow(const Survey& survey, const CutPoints& points, const Stretch& body, size_t count) {
+Positions cut_where_narrow(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
+                           size_t count) {
   Positions places = points.inside(body, true);
   if (places.size() < count) places = points.inside(body, false);
   if (places.size() < count)
@@ -39,16 +40,16 @@ Positions cut_where_narrow(const Survey& survey, const CutPoints& points, const 
         "cannot make {} shards that each compute something: the model can be cut into {} at the most; ask "
         "for fewer",
         count, places.size());
-  Row row = points.row(places, body.end);
+  PartitionProblem problem = points.problem(places, body.end);
   for (size_t i = 0; i < places.size(); ++i) {
-    row.segments[i].cut_before.inside_layers = 0;
-    row.segments[i].own_bytes =
-        body.empty() || survey.traffic.is_shape_operand[survey.timeline.order[places[i]]] ? 0 : 1;
+    problem.segments[i].cut_before.inside_layers = 0;
+    problem.segments[i].own_bytes =
+        body.empty() || analysis.traffic.is_shape_operand[analysis.timeline.order[places[i]]] ? 0 : 1;
   }
-  const uint64_t lightest = lightest_limit(row, count);
+  const uint64_t lightest = lightest_limit(problem, count);
   const uint64_t limit = lightest + (lightest / 4);
-  for (uint64_t floor = (total_load(row) - lightest) / count / 2;; floor /= 4)
-    if (const auto partition = cheapest_partition(row, count, limit, floor))
+  for (uint64_t floor = (total_load(problem) - lightest) / count / 2;; floor /= 4)
+    if (const auto partition = cheapest_partition(problem, count, limit, floor))
       return chosen_from(places, partition);
 }
 
@@ -60,8 +61,8 @@ Positions with_parts(Positions starts, const Parts& parts) {
   return starts;
 }
 
-size_t position_after(const Survey& survey, const std::string& tensor) {
-  const Graph& graph = survey.model.graph;
+size_t position_after(const ModelAnalysis& analysis, const std::string& tensor) {
+  const Graph& graph = analysis.model.graph;
   ValueId value = graph.find(tensor);
   if (value == kNone) {
     std::vector<std::string> names;
@@ -72,17 +73,17 @@ size_t position_after(const Survey& survey, const std::string& tensor) {
   }
   // It is the quantized tensor that crosses.
   const NodeId producer = graph.values[value].producer;
-  if (producer != kNone && survey.flow.varies[value] && is_copied(survey.flow, graph.nodes[producer]))
+  if (producer != kNone && analysis.flow.varies[value] && is_copied(analysis.flow, graph.nodes[producer]))
     value = graph.nodes[producer].reads.front();
-  const StepId maker = maker_of(survey.model, survey.flow, value);
+  const StepId maker = producer_step(analysis.model, analysis.flow, value);
   if (maker == kNone)
     fail<PlanError>(
         "cannot cut at '{}': it is an input, a constant or unused; name a tensor that is computed from the "
         "inputs",
         tensor);
-  const std::vector<StepId>& order = survey.timeline.order;
-  size_t position = survey.timeline.position[maker] + 1;
-  while (position < order.size() && survey.flow.steps[order[position]].stays_with != kNone) ++position;
+  const std::vector<StepId>& order = analysis.timeline.order;
+  size_t position = analysis.timeline.position[maker] + 1;
+  while (position < order.size() && analysis.flow.steps[order[position]].stays_with != kNone) ++position;
   if (position == order.size())
     fail<PlanError>("cannot cut at '{}': nothing runs after it; name an earlier tensor", tensor);
   return position;
@@ -90,10 +91,10 @@ size_t position_after(const Survey& survey, const std::string& tensor) {
 
 }  // namespace
 
-Parts separate_parts(const Survey& survey, const SplitOptions& options) {
-  const Timeline& timeline = survey.timeline;
+Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options) {
+  const Timeline& timeline = analysis.timeline;
   Parts parts{.body = {.begin = 0, .end = timeline.order.size()}};
-  if ((options.separate_embeddings || options.separate_head) && survey.layers.list.empty())
+  if ((options.separate_embeddings || options.separate_head) && analysis.layers.list.empty())
     fail<PlanError>(
         "no layers were found, so there are no embeddings or head to set apart; name the layers with "
         "--block, or cut with --cut-at");
@@ -111,24 +112,25 @@ Parts separate_parts(const Survey& survey, const SplitOptions& options) {
   return parts;
 }
 
-Positions cut_by_count(const Survey& survey, const Parts& parts, size_t count, Balance balance,
+Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t count, Balance balance,
                        const Observer& observer) {
   if (count == 1) return with_parts({}, parts);
-  const CutPoints points(survey);
-  const size_t layers = survey.layers.list.size();
+  const CutPoints points(analysis);
+  const size_t layers = analysis.layers.list.size();
   if (count <= layers && balance == Balance::kBytes)
     return with_parts(balance_bytes(points, parts.body, count), parts);
   if (count <= layers) return with_parts(deal_evenly(points.between_layers(parts.body), count), parts);
-  const Positions starts = cut_where_narrow(survey, points, parts.body, count);
+  const Positions starts = cut_where_narrow(analysis, points, parts.body, count);
   warn(observer,
        fmt::format("{}, so the cuts fall where the least data crosses, balanced by bytes",
                    layers == 0 ? "no layers were found" : "the model has only " + count_of(layers, "layer")));
   return with_parts(starts, parts);
 }
 
-Positions cut_at_tensors(const Survey& survey, const Parts& parts, const std::vector<std::string>& tensors) {
+Positions cut_at_tensors(const ModelAnalysis& analysis, const Parts& parts,
+                         const std::vector<std::string>& tensors) {
   Positions starts;
-  for (const std::string& tensor : tensors) starts.push_back(position_after(survey, tensor));
+  for (const std::string& tensor : tensors) starts.push_back(position_after(analysis, tensor));
   return with_parts(std::move(starts), parts);
 }
 

@@ -6,17 +6,18 @@
 // Each of these gives the position in the timeline at which each shard starts.
 namespace onnxsplit {
 
-/// The timeline as one stretch, or with its embeddings and its head apart.
+/// The timeline as one range, or with its embeddings and its head apart.
 struct Parts {
-  std::optional<Stretch> embeddings;
-  Stretch body;
-  std::optional<Stretch> head;
+  std::optional<StepRange> embeddings;
+  StepRange body;
+  std::optional<StepRange> head;
 };
 
-Parts separate_parts(const Survey& survey, const SplitOptions& options);
+Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options);
 
-Positions cut_by_count(const Survey& survey, const Parts& parts, size_t count, Balance balance,
+Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t count, Balance balance,
                        const Observer& observer);
-Positions cut_at_tensors(const Survey& survey, const Parts& parts, const std::vector<std::string>& tensors);
+Positions cut_at_tensors(const ModelAnalysis& analysis, const Parts& parts,
+                         const std::vector<std::string>& tensors);
 
 }  // namespace onnxsplit

@@ -13,33 +13,33 @@ namespace {
 /// The load of a window of segments.
 class Window {
  public:
-  explicit Window(const Row& row) : row_(row), uses_(row.item_bytes.size()) {}
+  explicit Window(const PartitionProblem& problem) : problem_(problem), uses_(problem.item_bytes.size()) {}
 
   void add(size_t segment) {
-    load_ += row_.segments[segment].own_bytes;
-    for (const uint32_t item : row_.segments[segment].items)
-      if (uses_[item]++ == 0) load_ += row_.item_bytes[item];
+    load_ += problem_.segments[segment].own_bytes;
+    for (const uint32_t item : problem_.segments[segment].items)
+      if (uses_[item]++ == 0) load_ += problem_.item_bytes[item];
   }
 
   void remove(size_t segment) {
-    load_ -= row_.segments[segment].own_bytes;
-    for (const uint32_t item : row_.segments[segment].items)
-      if (--uses_[item] == 0) load_ -= row_.item_bytes[item];
+    load_ -= problem_.segments[segment].own_bytes;
+    for (const uint32_t item : problem_.segments[segment].items)
+      if (--uses_[item] == 0) load_ -= problem_.item_bytes[item];
   }
 
   [[nodiscard]] uint64_t load() const { return load_; }
 
  private:
-  const Row& row_;
+  const PartitionProblem& problem_;
   std::vector<uint32_t> uses_;
   uint64_t load_ = 0;
 };
 
 /// By end: the load of all that comes before, with a byte for each segment so that weightless ones count.
-std::vector<uint64_t> running_loads(const Row& row) {
-  Window window(row);
+std::vector<uint64_t> running_loads(const PartitionProblem& problem) {
+  Window window(problem);
   std::vector<uint64_t> loads = {0};
-  for (size_t segment = 0; segment < row.segments.size(); ++segment) {
+  for (size_t segment = 0; segment < problem.segments.size(); ++segment) {
     window.add(segment);
     loads.push_back(window.load() + segment + 1);
   }
@@ -54,13 +54,15 @@ struct State {
 
 }  // namespace
 
-uint64_t total_load(const Row& row) { return running_loads(row).back() - row.segments.size(); }
+uint64_t total_load(const PartitionProblem& problem) {
+  return running_loads(problem).back() - problem.segments.size();
+}
 
-std::vector<size_t> earliest_starts(const Row& row, uint64_t limit) {
-  Window window(row);
+std::vector<size_t> earliest_starts(const PartitionProblem& problem, uint64_t limit) {
+  Window window(problem);
   std::vector<size_t> starts = {0};
   size_t start = 0;
-  for (size_t segment = 0; segment < row.segments.size(); ++segment) {
+  for (size_t segment = 0; segment < problem.segments.size(); ++segment) {
     window.add(segment);
     while (window.load() > limit) window.remove(start++);
     starts.push_back(start);
@@ -68,21 +70,23 @@ std::vector<size_t> earliest_starts(const Row& row, uint64_t limit) {
   return starts;
 }
 
-uint64_t lightest_limit(const Row& row, size_t parts) {
-  return least_that(0, total_load(row), [&](uint64_t limit) {
-    const std::vector<size_t> starts = earliest_starts(row, limit);
-    size_t end = row.segments.size();
+uint64_t lightest_limit(const PartitionProblem& problem, size_t parts) {
+  return first_true(0, total_load(problem), [&](uint64_t limit) {
+    const std::vector<size_t> starts = earliest_starts(problem, limit);
+    size_t end = problem.segments.size();
     for (size_t part = 0; part < parts; ++part) end = starts[end];
     return end == 0;
   });
 }
 
-std::optional<Partition> cheapest_partition(const Row& row, size_t parts, uint64_t limit, uint64_t floor) {
-  const size_t count = row.segments.size();
+std::optional<Partition> cheapest_partition(const PartitionProblem& problem, size_t parts, uint64_t limit,
+                                            uint64_t floor) {
+  const size_t count = problem.segments.size();
   if (parts > count) return std::nullopt;
-  const std::vector<size_t> earliest = earliest_starts(row, limit);
-  const std::vector<size_t> too_light = floor > 0 ? earliest_starts(row, floor - 1) : std::vector<size_t>();
-  const std::vector<uint64_t> loads = running_loads(row);
+  const std::vector<size_t> earliest = earliest_starts(problem, limit);
+  const std::vector<size_t> too_light =
+      floor > 0 ? earliest_starts(problem, floor - 1) : std::vector<size_t>();
+  const std::vector<uint64_t> loads = running_loads(problem);
   std::vector<size_t> least_end(parts + 1, count);  // below it, the parts that remain cannot hold the rest
   for (size_t part = parts; part-- > 0;) least_end[part] = earliest[least_end[part + 1]];
 
@@ -106,8 +110,8 @@ std::optional<Partition> cheapest_partition(const Row& row, size_t parts, uint64
       reached.push_back({.end = static_cast<uint32_t>(end), .previous = window.front()});
       CutCost& cost = reached_costs.emplace_back(costs[window.front()]);
       if (end == count) continue;
-      cost.inside_layers += row.segments[end].cut_before.inside_layers;
-      cost.crossing += row.segments[end].cut_before.crossing;
+      cost.inside_layers += problem.segments[end].cut_before.inside_layers;
+      cost.crossing += problem.segments[end].cut_before.crossing;
       cost.unevenness += std::max(loads[end], even_load) - std::min(loads[end], even_load);
     }
     if (reached.empty()) return std::nullopt;

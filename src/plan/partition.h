@@ -22,7 +22,7 @@ struct Segment {
 };
 
 /// Segments in a row, to be dealt into contiguous parts.
-struct Row {
+struct PartitionProblem {
   std::vector<Segment> segments;
   std::vector<uint64_t> item_bytes;
 };
@@ -33,19 +33,20 @@ struct Partition {
 };
 
 /// The bytes of one part that holds all the segments.
-uint64_t total_load(const Row& row);
+uint64_t total_load(const PartitionProblem& problem);
 
 /// By end: the first segment at which a part that stops before that end can start and stay within `limit`.
-std::vector<size_t> earliest_starts(const Row& row, uint64_t limit);
+std::vector<size_t> earliest_starts(const PartitionProblem& problem, uint64_t limit);
 
 /// The least that the heaviest of `parts` parts can weigh.
-uint64_t lightest_limit(const Row& row, size_t parts);
+uint64_t lightest_limit(const PartitionProblem& problem, size_t parts);
 
 /// The cheapest cuts that give exactly `parts` parts, each of `floor` to `limit` bytes.
-std::optional<Partition> cheapest_partition(const Row& row, size_t parts, uint64_t limit, uint64_t floor = 0);
+std::optional<Partition> cheapest_partition(const PartitionProblem& problem, size_t parts, uint64_t limit,
+                                            uint64_t floor = 0);
 
 /// The least value in [low, high] for which `holds`, which it must at `high`.
-uint64_t least_that(uint64_t low, uint64_t high, const auto& holds) {
+uint64_t first_true(uint64_t low, uint64_t high, const auto& holds) {
   while (low < high) {
     const uint64_t middle = low + ((high - low) / 2);
     if (holds(middle))

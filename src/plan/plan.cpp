@@ -10,15 +10,16 @@ namespace {
 
 Positions choose_cuts(ShardBuilder& builder, const SplitOptions& options, const ShardSize& size_of,
                       const Observer& observer) {
-  const Survey& survey = builder.survey();
-  const Stretch whole{.begin = 0, .end = survey.timeline.order.size()};
+  const ModelAnalysis& analysis = builder.analysis();
+  const StepRange whole{.begin = 0, .end = analysis.timeline.order.size()};
   const bool must_cut = options.max_size ? size_of(builder.build_alone(whole, false), 0) > *options.max_size
                                          : options.num_splits > 1U;
-  if (must_cut) require_open_body(survey);
-  const Parts parts = separate_parts(survey, options);
-  if (options.num_splits) return cut_by_count(survey, parts, *options.num_splits, options.balance, observer);
+  if (must_cut) require_open_body(analysis);
+  const Parts parts = separate_parts(analysis, options);
+  if (options.num_splits)
+    return cut_by_count(analysis, parts, *options.num_splits, options.balance, observer);
   if (options.max_size) return cut_by_size(builder, parts, *options.max_size, size_of);
-  return cut_at_tensors(survey, parts, options.cut_at);
+  return cut_at_tensors(analysis, parts, options.cut_at);
 }
 
 }  // namespace
@@ -52,18 +53,18 @@ Settings settings_for(const SplitOptions& options, const std::optional<Assignmen
   return settings;
 }
 
-Plan plan_split(const Survey& survey, const SplitOptions& options, const std::optional<Assignments>& given,
-                const ShardSize& size_of, const Observer& observer) {
-  if (survey.model.graph.outputs.empty())
+Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
+                const std::optional<Assignments>& given, const ShardSize& size_of, const Observer& observer) {
+  if (analysis.model.graph.outputs.empty())
     fail<ModelError>("the model has no outputs, so there is nothing to split; export it again");
-  ShardBuilder builder(survey);
+  ShardBuilder builder(analysis);
   if (given && std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; }))
-    require_open_body(survey);
+    require_open_body(analysis);
   const Assignments assignments =
-      given ? *given : assignments_for(survey, choose_cuts(builder, options, size_of, observer));
-  Plan plan{.placement = apply_assignments(survey, assignments, observer), .was_given = given.has_value()};
+      given ? *given : assignments_for(analysis, choose_cuts(builder, options, size_of, observer));
+  Plan plan{.placement = apply_assignments(analysis, assignments, observer), .was_given = given.has_value()};
   plan.shards = builder.build(plan.placement.shard_of, plan.placement.shards);
-  require_typed_cuts(survey, plan.shards);
+  require_typed_cuts(analysis, plan.shards);
   return plan;
 }
 

@@ -19,7 +19,7 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
 Settings settings_for(const SplitOptions& options, const std::optional<Assignments>& given);
 
 /// Decides which shard runs each node, and what crosses each cut.
-Plan plan_split(const Survey& survey, const SplitOptions& options, const std::optional<Assignments>& given,
-                const ShardSize& size_of, const Observer& observer);
+Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
+                const std::optional<Assignments>& given, const ShardSize& size_of, const Observer& observer);
 
 }  // namespace onnxsplit

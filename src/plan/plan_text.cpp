@@ -18,7 +18,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::array<std::string_view, 4> kWeightsNames = {"auto", "external", "embed", "reference"};
-constexpr size_t kLongestQuote = 80;
+constexpr size_t kMaxQuoteLength = 80;
 
 ShardIndexes parse_olive(std::string_view text) {
   ShardIndexes indexes;
@@ -32,7 +32,7 @@ ShardIndexes parse_olive(std::string_view text) {
       fail<PlanError>(
           "cannot read the plan's entry '{}'; write NAME=SHARD with a shard number of 0 or more, and a ';' "
           "between entries",
-          entry.substr(0, kLongestQuote));
+          entry.substr(0, kMaxQuoteLength));
     indexes.emplace_back(name, shard);
   }
   return indexes;
@@ -49,7 +49,7 @@ ShardIndexes indexes_in(const Json& object) {
     size_t index = 0;
     if (!absl::SimpleAtoi(absl::StripSuffix(text, ".0"), &index))
       fail<PlanError>("the plan gives '{}' the shard {}; write a whole number of 0 or more", name,
-                      shard.dump().substr(0, kLongestQuote));
+                      shard.dump().substr(0, kMaxQuoteLength));
     indexes.emplace_back(name, index);
   }
   return indexes;
@@ -70,13 +70,13 @@ Settings settings_in(const Json& object) {
 
 /// JSON lets the last of two equal keys win, which would hide a slip in an edited plan.
 Json parse_json(std::string_view text) {
-  constexpr int kDeepestPlan = 16;
+  constexpr int kMaxPlanDepth = 16;
   std::vector<std::map<std::string, Json>> objects;
   std::string key;
   return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
     using Event = Json::parse_event_t;
-    if (depth > kDeepestPlan)
-      fail<PlanError>("the plan nests deeper than the limit of {}; check that it is a plan", kDeepestPlan);
+    if (depth > kMaxPlanDepth)
+      fail<PlanError>("the plan nests deeper than the limit of {}; check that it is a plan", kMaxPlanDepth);
     if (event == Event::object_start) objects.emplace_back();
     if (event == Event::object_end) objects.pop_back();
     const std::string owner = std::exchange(key, event == Event::key ? parsed.get<std::string>() : "");
@@ -120,7 +120,8 @@ Assignments read_plan(const std::string& text_or_path) {
   std::error_code no_path;
   const bool is_inline =
       text_or_path.find_first_of("={") != std::string::npos && !fs::exists(text_or_path, no_path);
-  return parse_plan(is_inline || text_or_path.empty() ? text_or_path : read_file(text_or_path, kLargestPlan));
+  return parse_plan(is_inline || text_or_path.empty() ? text_or_path
+                                                      : read_file(text_or_path, kMaxPlanBytes));
 }
 
 std::string_view weights_name(Weights weights) { return kWeightsNames.at(static_cast<size_t>(weights)); }

@@ -5,7 +5,7 @@
 namespace onnxsplit {
 
 inline constexpr int kFormatVersion = 1;
-inline constexpr uint64_t kLargestPlan = uint64_t{64} << 20;
+inline constexpr uint64_t kMaxPlanBytes = uint64_t{64} << 20;
 
 /// A plan as users hand it in, and as a manifest records it.
 struct Assignments {

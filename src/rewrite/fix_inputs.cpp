@@ -133,19 +133,19 @@ void fix_inputs(Model& model, const Settings& settings, const Observer& observer
   }
 }
 
-void require_open_body(const Survey& survey) {
-  if (!survey.layers.list.empty() || survey.flow.steps.empty()) return;
-  const Model& model = survey.model;
-  const Node& largest = model.graph.nodes[std::ranges::max(survey.flow.steps, {}, [&](const Step& step) {
+void require_open_body(const ModelAnalysis& analysis) {
+  if (!analysis.layers.list.empty() || analysis.flow.steps.empty()) return;
+  const Model& model = analysis.model;
+  const Node& largest = model.graph.nodes[std::ranges::max(analysis.flow.steps, {}, [&](const Step& step) {
                                             return size_of(model.graph.nodes[step.node]);
                                           }).node];
-  const size_t others = survey.flow.steps.size() - 1;
+  const size_t others = analysis.flow.steps.size() - 1;
   if (!largest.is("If") || largest.inputs.empty() || largest.inputs[0] == kNone ||
       size_of(largest) <= 4 * others + 1)
     return;
   std::vector<std::string> flags;
   for (const ValueId id : inputs_behind(model, largest.inputs[0])) {
-    const Type& type = survey.shapes.types[id];
+    const Type& type = analysis.shapes.types[id];
     if (type.static_count() != 1) return;  // no flag opens it, so we cut what lies around it
     flags.push_back(fmt::format("--fix-input {}={}", model.graph.values[id].name,
                                 type.element == TensorProto::BOOL ? "true|false" : "VALUE"));

@@ -9,7 +9,7 @@ namespace onnxsplit {
 void fix_inputs(Model& model, const Settings& settings, const Observer& observer);
 
 /// Throws a PlanError, which names the input to fix, if nearly all of the model is inside one If.
-void require_open_body(const Survey& survey);
+void require_open_body(const ModelAnalysis& analysis);
 
 /// The value of a one-element input, from the text that a user gave for it.
 TensorProto fixed_value(const Model& model, const std::string& name, const std::string& text);

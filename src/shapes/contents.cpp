@@ -30,11 +30,11 @@ SmallTensor rearrange(const SmallTensor& source, std::vector<int64_t> dims, cons
 
 std::optional<SmallTensor> SmallTensor::of(const Type& type) {
   const int64_t count = type.static_count().value_or(-1);
-  if (!type.shape || count < 0 || count > kMostElements) return std::nullopt;
+  if (!type.shape || count < 0 || count > kMaxTrackedElements) return std::nullopt;
   SmallTensor small{.elements = type.contents ? *type.contents : Elements(count)};
   for (const Dim& dim : *type.shape) small.dims.push_back(dim.known_least());
   // An empty tensor may still have long sides, whose product would overflow.
-  if (count == 0 && (small.dims.size() > 4 || std::ranges::max(small.dims) > kMostElements))
+  if (count == 0 && (small.dims.size() > 4 || std::ranges::max(small.dims) > kMaxTrackedElements))
     return std::nullopt;
   return small;
 }

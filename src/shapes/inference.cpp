@@ -13,10 +13,10 @@ using Imports = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
 using Bindings = std::unordered_map<std::string_view, const onnx::AttributeProto*>;
 
 /// Loop bodies are visited until their types settle, so nested loops multiply the work.
-constexpr uint64_t kMostRevisits = 1'000'000;
+constexpr uint64_t kMaxRevisits = 1'000'000;
 
 /// A rule holds references to outputs while it adds those that a node leaves out.
-constexpr size_t kMostNamedOutputs = 8;
+constexpr size_t kMaxNamedOutputs = 8;
 
 struct Scope {
   const Graph& graph;
@@ -46,8 +46,8 @@ class Engine final : public Host {
 
   std::vector<Type> infer_subgraph(const Graph& graph, std::vector<Type> inputs) override {
     if (!visited_.insert(&graph).second) revisits_ += graph.nodes.size() + 1;
-    if (revisits_ > kMostRevisits)
-      fail<Error>("its subgraphs take more than {} node visits to settle", kMostRevisits);
+    if (revisits_ > kMaxRevisits)
+      fail<Error>("its subgraphs take more than {} node visits to settle", kMaxRevisits);
     Scope scope{.graph = graph, .imports = scope_->imports, .bindings = scope_->bindings};
     for (const ValueId id : graph.outer)
       scope.types[id] = scope_->types[scope_->graph.find(graph.values[id].name)];
@@ -95,7 +95,7 @@ class Engine final : public Host {
     const Scope* const outer_scope = std::exchange(scope_, &scope);
     const onnx::NodeProto* const outer_node = node_;
     std::vector<Type> outputs;
-    outputs.reserve(kMostNamedOutputs);
+    outputs.reserve(kMaxNamedOutputs);
     for (const Node& node : scope.graph.nodes) {
       node_ = node.proto;
       outputs.assign(node.outputs.size(), {});
@@ -147,7 +147,7 @@ class Engine final : public Host {
   /// the two differ, as on a placeholder for an unused output, neither can be promised.
   void reconcile(const Rule& rule, const Scope& scope, Op& called) {
     std::vector<Type> outputs(called.output_count());
-    outputs.reserve(kMostNamedOutputs);
+    outputs.reserve(kMaxNamedOutputs);
     Op built_in(called.node(), called.opset(), scope.types, outputs, *this);
     try {
       apply(rule, built_in);

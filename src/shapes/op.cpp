@@ -5,7 +5,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr int64_t kLongestList = 4096;
+constexpr int64_t kMaxListLength = 4096;
 
 /// Constants first, then what follows from the inputs, then the shorter expression.
 bool is_plainer(const Dim& a, const Dim& b) {
@@ -51,7 +51,7 @@ std::optional<Shape> Op::integers(size_t index) const {
   if (const auto stored = type.constant != nullptr ? read_integers(*type.constant) : std::nullopt)
     return Shape(stored->begin(), stored->end());
   const int64_t count = type.static_count().value_or(-1);
-  if (count < 0 || count > kLongestList) return std::nullopt;
+  if (count < 0 || count > kMaxListLength) return std::nullopt;
   return Shape(count);
 }
 

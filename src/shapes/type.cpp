@@ -72,7 +72,7 @@ Dim Type::scalar() const {
 
 void Type::set_contents(Elements elements) {
   const auto count = static_cast<int64_t>(elements.size());
-  const bool fits = count <= kMostElements && static_count() == count;
+  const bool fits = count <= kMaxTrackedElements && static_count() == count;
   contents = fits ? std::make_shared<const Elements>(std::move(elements)) : nullptr;
 }
 
@@ -109,8 +109,8 @@ Type type_of(const TensorProto& tensor) {
   Type type{.element = tensor.data_type(), .shape = Shape(tensor.dims().begin(), tensor.dims().end())};
   if (tensor.data_location() == TensorProto::EXTERNAL) return type;
   type.constant = &tensor;
-  constexpr int64_t kMostFloats = 8;  // scales and factors, but not every small bias
-  if (type.static_count().value_or(INT64_MAX) > (is_integer(type.element) ? kMostElements : kMostFloats))
+  constexpr int64_t kMaxFloats = 8;  // scales and factors, but not every small bias
+  if (type.static_count().value_or(INT64_MAX) > (is_integer(type.element) ? kMaxTrackedElements : kMaxFloats))
     return type;
   Elements elements;
   if (const auto integers = read_integers(tensor))
@@ -127,7 +127,7 @@ Type type_of(const onnx::SparseTensorProto& tensor) {
   const int64_t count = type.static_count().value_or(-1);
   const auto values = read_integers(tensor.values());
   const auto places = read_integers(tensor.indices());
-  if (count < 0 || count > kMostElements || !values || !places || places->size() != values->size())
+  if (count < 0 || count > kMaxTrackedElements || !values || !places || places->size() != values->size())
     return type;
   Shape dense(count, 0);
   for (size_t i = 0; i < values->size(); ++i) {

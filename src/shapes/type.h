@@ -25,7 +25,7 @@ struct Element {
 using Elements = std::vector<Element>;
 
 /// Contents are followed only through tensors of at most this many elements.
-inline constexpr int64_t kMostElements = 64;
+inline constexpr int64_t kMaxTrackedElements = 64;
 
 enum class Container : uint8_t { kTensor, kSequence, kOptional, kOptionalSequence, kOther };
 

@@ -17,9 +17,9 @@ struct Half : onnxruntime_float16::Float16Impl<Half> {
   explicit operator double() const { return ToFloatImpl(); }
 };
 
-struct Brain : onnxruntime_float16::BFloat16Impl<Brain> {
-  Brain() = default;
-  explicit Brain(double number) { val = ToUint16Impl(static_cast<float>(number)); }
+struct BFloat16 : onnxruntime_float16::BFloat16Impl<BFloat16> {
+  BFloat16() = default;
+  explicit BFloat16(double number) { val = ToUint16Impl(static_cast<float>(number)); }
   explicit operator double() const { return ToFloatImpl(); }
 };
 
@@ -30,7 +30,7 @@ void with_type(int element, const auto& visit) {
     case TensorProto::FLOAT: return visit(float{});
     case TensorProto::DOUBLE: return visit(double{});
     case TensorProto::FLOAT16: return visit(Half{});
-    case TensorProto::BFLOAT16: return visit(Brain{});
+    case TensorProto::BFLOAT16: return visit(BFloat16{});
     case TensorProto::INT8: return visit(int8_t{});
     case TensorProto::INT16: return visit(int16_t{});
     case TensorProto::INT32: return visit(int32_t{});

@@ -16,7 +16,7 @@ constexpr int64_t kPastLength = 3;
 constexpr int64_t kTextLength = 5;
 constexpr int64_t kImageSide = 64;
 constexpr int64_t kSignalLength = 512;
-constexpr int64_t kMostElementsMadeUp = int64_t{1} << 30;
+constexpr int64_t kMaxElementsMadeUp = int64_t{1} << 30;
 
 struct InputToFeed {
   ValueId id = kNone;
@@ -185,7 +185,7 @@ Feed make_up_inputs(const Model& model, const Inference& shapes) {
     Array& array = feed.arrays[input.name] = {.element = input.element};
     for (const Dim& dim : input.shape) array.dims.push_back(chosen.evaluate(dim));
     const int64_t count = product({array.dims.begin(), array.dims.end()}).constant().value_or(INT64_MAX);
-    if (count > kMostElementsMadeUp || std::ranges::any_of(array.dims, [](int64_t dim) { return dim < 0; }))
+    if (count > kMaxElementsMadeUp || std::ranges::any_of(array.dims, [](int64_t dim) { return dim < 0; }))
       fail<PlanError>(
           "cannot make up the input '{}' as {}; give sizes with --dim, or real inputs with --inputs",
           input.name, array.describe());

@@ -16,7 +16,7 @@ namespace onnxsplit {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kMostAxes = 64;
+constexpr size_t kMaxAxes = 64;
 
 struct Code {
   std::string_view text;
@@ -60,7 +60,7 @@ std::vector<int64_t> parse_shape(std::string_view text) {
   std::vector<int64_t> dims;
   for (const std::string_view part :
        absl::StrSplit(text.substr(0, text.find(')')), ',', absl::SkipWhitespace()))
-    if (!absl::SimpleAtoi(part, &dims.emplace_back()) || dims.back() < 0 || dims.size() > kMostAxes)
+    if (!absl::SimpleAtoi(part, &dims.emplace_back()) || dims.back() < 0 || dims.size() > kMaxAxes)
       fail_damaged();
   return dims;
 }

@@ -12,7 +12,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr uint64_t kMostUnpackedBytes = uint64_t{16} << 30;
+constexpr uint64_t kMaxUnpackedBytes = uint64_t{16} << 30;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
@@ -47,12 +47,12 @@ std::string unpack(zip_t* archive, const zip_stat_t& entry) {
 Arrays read_npz(const fs::path& path) {
   const Archive archive = open_archive(path, ZIP_RDONLY);
   Arrays arrays;
-  uint64_t room = kMostUnpackedBytes;
+  uint64_t room = kMaxUnpackedBytes;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), index, 0, &entry) != 0 || entry.size > room)
       fail<FileError>("{} is damaged, or unpacks to more than the limit of {}; use smaller inputs",
-                      path.string(), describe_size(kMostUnpackedBytes));
+                      path.string(), describe_size(kMaxUnpackedBytes));
     room -= entry.size;
     const std::string name(absl::StripSuffix(entry.name, ".npy"));
     try {

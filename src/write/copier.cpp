@@ -18,8 +18,8 @@ namespace {
 constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
 constexpr uint64_t kBlockBytes = 4096;
 constexpr uint64_t kBufferBytes = uint64_t{512} << 10;  // fits a core's cache
-constexpr unsigned kMostJobs = 64;
-constexpr unsigned kMostDefaultJobs = 8;
+constexpr unsigned kMaxJobs = 64;
+constexpr unsigned kMaxDefaultJobs = 8;
 
 /// Held bytes, or else a payload or a part of one.
 struct Write {
@@ -39,8 +39,8 @@ class Batcher {
  public:
   explicit Batcher(size_t file) : batches_{{.file = file}} {}
 
-  std::vector<Batch> cut(const Image& image) {
-    for (const Image::Piece& piece : image.pieces()) {
+  std::vector<Batch> cut(const FileLayout& image) {
+    for (const FileLayout::Piece& piece : image.pieces()) {
       if (!piece.bytes.empty()) add({.offset = offset_, .bytes = piece.bytes}, piece.bytes.size());
       offset_ += piece.gap;
       if (piece.payload != nullptr) add_payload(*piece.payload);
@@ -143,8 +143,8 @@ void write_files(const Model& model, const std::vector<OutputFile>& files, const
   std::vector<Batch> batches;
   uint64_t total = 0;
   for (size_t index = 0; index < files.size(); ++index) {
-    create(folder / files[index].name, files[index].image.size());
-    std::ranges::move(Batcher(index).cut(files[index].image), std::back_inserter(batches));
+    create(folder / files[index].name, files[index].contents.size());
+    std::ranges::move(Batcher(index).cut(files[index].contents), std::back_inserter(batches));
   }
   for (const Batch& batch : batches) total += batch.bytes;
   // Writes to one file wait for each other, so neighbouring batches go to different files.
@@ -164,9 +164,9 @@ void write_files(const Model& model, const std::vector<OutputFile>& files, const
       throw;
     }
   };
-  if (jobs == 0) jobs = std::min(std::thread::hardware_concurrency(), kMostDefaultJobs);
+  if (jobs == 0) jobs = std::min(std::thread::hardware_concurrency(), kMaxDefaultJobs);
   std::vector<std::future<void>> helpers;
-  for (size_t job = 1; job < std::min<size_t>({jobs, kMostJobs, batches.size()}); ++job)
+  for (size_t job = 1; job < std::min<size_t>({jobs, kMaxJobs, batches.size()}); ++job)
     helpers.push_back(std::async(std::launch::async, work, false));
   work(true);
   for (std::future<void>& helper : helpers) helper.get();

@@ -45,7 +45,7 @@ std::optional<Storage> reference_storage(const Model& model, const fs::path& fol
   return storage;
 }
 
-Image Encoder::consume(google::protobuf::Message& message, bool must_embed) {
+FileLayout Encoder::consume(google::protobuf::Message& message, bool must_embed) {
   if (message.GetDescriptor() == TensorProto::descriptor())
     return consume_tensor(static_cast<TensorProto&>(message), must_embed);
   // ONNX's checker reads a sparse tensor's indices, and only inline.
@@ -53,7 +53,7 @@ Image Encoder::consume(google::protobuf::Message& message, bool must_embed) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
-  Image children;
+  FileLayout children;
   for (const google::protobuf::FieldDescriptor* field : fields) {
     if (!may_hold_tensors(field->message_type())) continue;
     if (!field->is_repeated())
@@ -64,21 +64,21 @@ Image Encoder::consume(google::protobuf::Message& message, bool must_embed) {
                             consume(*reflection.MutableRepeatedMessage(&message, field, i), must_embed));
     reflection.ClearField(&message, field);
   }
-  Image image(message.SerializeAsString());
+  FileLayout image(message.SerializeAsString());
   image.append(children);
   return image;
 }
 
-Image Encoder::consume_tensor(TensorProto& tensor, bool must_embed) {
+FileLayout Encoder::consume_tensor(TensorProto& tensor, bool must_embed) {
   const std::optional<size_t> index = payload_index(tensor);
-  if (!index) return Image(tensor.SerializeAsString());
+  if (!index) return FileLayout(tensor.SerializeAsString());
   const Payload& payload = model_.payloads[*index];
   tensor.clear_external_data();
   if (must_embed || storage_.mode == Weights::kEmbed ||
       (storage_.mode == Weights::kReference && payload.file == 0)) {
     tensor.clear_data_location();
-    Image image(tensor.SerializeAsString());
-    Image values;
+    FileLayout image(tensor.SerializeAsString());
+    FileLayout values;
     values.append(payload);
     image.append_field(TensorProto::kRawDataFieldNumber, values);
     return image;
@@ -92,7 +92,7 @@ Image Encoder::consume_tensor(TensorProto& tensor, bool must_embed) {
     point_at(tensor, storage_.data_file, offset, payload.bytes);
     external_bytes_[storage_.data_file] = data_.size();
   }
-  return Image(tensor.SerializeAsString());
+  return FileLayout(tensor.SerializeAsString());
 }
 
 }  // namespace onnxsplit

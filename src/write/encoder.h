@@ -25,7 +25,7 @@ class Encoder {
 
   /// Appends `message` to `image` as a field.
   template <class Message>
-  void append_field(Image& image, int number, const Message& message) {
+  void append_field(FileLayout& image, int number, const Message& message) {
     bool has_payload = false;
     for_each_tensor(message, [&](const TensorProto& tensor) {
       has_payload |= tensor.data_location() == TensorProto::EXTERNAL;
@@ -36,19 +36,19 @@ class Encoder {
   }
 
   /// Encodes a message, and uses it up.
-  Image consume(google::protobuf::Message& message, bool must_embed = false);
+  FileLayout consume(google::protobuf::Message& message, bool must_embed = false);
 
   /// The data file, for kExternal.
-  Image& data() { return data_; }
+  FileLayout& data() { return data_; }
   /// The bytes that the model points to, by location.
   [[nodiscard]] const std::map<std::string, uint64_t>& external_bytes() const { return external_bytes_; }
 
  private:
-  Image consume_tensor(TensorProto& tensor, bool must_embed);
+  FileLayout consume_tensor(TensorProto& tensor, bool must_embed);
 
   const Model& model_;
   const Storage& storage_;
-  Image data_;
+  FileLayout data_;
   std::map<std::string, uint64_t> external_bytes_;
 };
 

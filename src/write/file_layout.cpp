@@ -7,16 +7,16 @@
 
 namespace onnxsplit {
 
-Image::Piece& Image::open_piece() {
+FileLayout::Piece& FileLayout::open_piece() {
   return pieces_.empty() || pieces_.back().payload != nullptr ? pieces_.emplace_back() : pieces_.back();
 }
 
-void Image::append(std::string_view bytes) {
+void FileLayout::append(std::string_view bytes) {
   open_piece().bytes += bytes;
   size_ += bytes.size();
 }
 
-void Image::append(const Image& other) {
+void FileLayout::append(const FileLayout& other) {
   for (const Piece& piece : other.pieces_) {
     Piece& own = open_piece();
     own.bytes += piece.bytes;
@@ -26,7 +26,7 @@ void Image::append(const Image& other) {
   size_ += other.size_;
 }
 
-uint64_t Image::append(const Payload& payload, uint64_t alignment) {
+uint64_t FileLayout::append(const Payload& payload, uint64_t alignment) {
   Piece& piece = open_piece();
   piece.gap = (alignment - (size_ % alignment)) % alignment;
   piece.payload = &payload;
@@ -34,7 +34,7 @@ uint64_t Image::append(const Payload& payload, uint64_t alignment) {
   return size_ - payload.bytes;
 }
 
-void Image::append_field_header(int number, uint64_t length) {
+void FileLayout::append_field_header(int number, uint64_t length) {
   using Wire = google::protobuf::internal::WireFormatLite;
   std::array<uint8_t, 16> header{};
   uint8_t* end = Wire::WriteTagToArray(number, Wire::WIRETYPE_LENGTH_DELIMITED, header.data());
@@ -42,12 +42,12 @@ void Image::append_field_header(int number, uint64_t length) {
   append(std::string_view(reinterpret_cast<const char*>(header.data()), end - header.data()));
 }
 
-void Image::append_field(int number, const Image& value) {
+void FileLayout::append_field(int number, const FileLayout& value) {
   append_field_header(number, value.size());
   append(value);
 }
 
-void Image::append_field(int number, const google::protobuf::MessageLite& value) {
+void FileLayout::append_field(int number, const google::protobuf::MessageLite& value) {
   const size_t length = value.ByteSizeLong();
   append_field_header(number, length);
   std::string& bytes = open_piece().bytes;
@@ -57,7 +57,7 @@ void Image::append_field(int number, const google::protobuf::MessageLite& value)
   size_ += length;
 }
 
-std::string Image::load(const Model& model) const {
+std::string FileLayout::load(const Model& model) const {
   std::string bytes;
   bytes.reserve(size_);
   for (const Piece& piece : pieces_) {

@@ -5,7 +5,7 @@
 namespace onnxsplit {
 
 /// The contents of a file that is yet to be written: bytes that we hold, and payloads that stay on disk.
-class Image {
+class FileLayout {
  public:
   /// Its bytes, then `gap` zeros, then its payload.
   struct Piece {
@@ -14,19 +14,19 @@ class Image {
     const Payload* payload = nullptr;
   };
 
-  Image() = default;
-  explicit Image(std::string_view bytes) { append(bytes); }
+  FileLayout() = default;
+  explicit FileLayout(std::string_view bytes) { append(bytes); }
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_; }
 
   void append(std::string_view bytes);
-  void append(const Image& other);
+  void append(const FileLayout& other);
   /// Returns the offset at which the payload lands.
   uint64_t append(const Payload& payload, uint64_t alignment = 1);
 
   /// Appends a length-delimited protobuf field.
-  void append_field(int number, const Image& value);
+  void append_field(int number, const FileLayout& value);
   void append_field(int number, const google::protobuf::MessageLite& value);
 
   /// All of it in memory, payloads too.
@@ -42,7 +42,7 @@ class Image {
 
 struct OutputFile {
   std::string name;
-  Image image;
+  FileLayout contents;
 };
 
 }  // namespace onnxsplit

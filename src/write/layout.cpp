@@ -27,15 +27,15 @@ std::string shell_of(const Message& message, std::initializer_list<std::string_v
 }
 
 /// The value_info and annotations of the values that a shard holds.
-void append_annotations(const Survey& survey, const Shard& shard, Image& image) {
-  const Graph& graph = survey.model.graph;
-  const GraphProto& source = survey.model.proto->graph();
+void append_annotations(const ModelAnalysis& analysis, const Shard& shard, FileLayout& image) {
+  const Graph& graph = analysis.model.graph;
+  const GraphProto& source = analysis.model.proto->graph();
   if (source.value_info().empty() && source.quantization_annotation().empty()) return;
   absl::flat_hash_set<ValueId> held(shard.inputs.begin(), shard.inputs.end());
   held.insert(shard.outputs.begin(), shard.outputs.end());
   const auto annotate = [&](ValueId id) {
     if (id == kNone || !held.insert(id).second) return;
-    if (const auto info = confirmed_value_info(survey.model, survey.shapes, id))
+    if (const auto info = confirmed_value_info(analysis.model, analysis.shapes, id))
       image.append_field(GraphProto::kValueInfoFieldNumber, *info);
   };
   std::ranges::for_each(shard.initializers, annotate);
@@ -49,47 +49,47 @@ void append_annotations(const Survey& survey, const Shard& shard, Image& image) 
 
 std::string shard_file_name(size_t index) { return fmt::format("split_{}.onnx", index); }
 
-Layouter::Layouter(const Survey& survey, Weights weights, const fs::path& folder)
-    : survey_(survey),
+Layouter::Layouter(const ModelAnalysis& analysis, Weights weights, const fs::path& folder)
+    : analysis_(analysis),
       weights_(weights),
-      model_shell_(shell_of(*survey.model.proto, {"graph", "functions", "training_info"})),
+      model_shell_(shell_of(*analysis.model.proto, {"graph", "functions", "training_info"})),
       graph_shell_(
-          shell_of(survey.model.proto->graph(), {"node", "initializer", "sparse_initializer", "input",
-                                                 "output", "value_info", "quantization_annotation"})) {
+          shell_of(analysis.model.proto->graph(), {"node", "initializer", "sparse_initializer", "input",
+                                                   "output", "value_info", "quantization_annotation"})) {
   if (weights != Weights::kReference) return;
-  if (!survey.model.has_external_data)
+  if (!analysis.model.has_external_data)
     fail<PlanError>("--weights reference needs a model with external data, and {} has none; drop the flag",
-                    survey.model.path().string());
-  std::optional<Storage> references = reference_storage(survey.model, folder);
+                    analysis.model.path().string());
+  std::optional<Storage> references = reference_storage(analysis.model, folder);
   if (!references)
     fail<PlanError>(
         "with --weights reference the output folder must hold the model's data files, and {} does not; use "
         "-o {}",
-        folder.string(), folder_of(survey.model.path()).string());
+        folder.string(), folder_of(analysis.model.path()).string());
   references_ = std::move(*references);
 }
 
 ShardLayout Layouter::lay_out(const Shard& shard, size_t index) const {
   if (weights_ != Weights::kAuto) return lay_out(shard, index, weights_);
-  if (!survey_.model.has_external_data)
+  if (!analysis_.model.has_external_data)
     if (ShardLayout embedded = lay_out(shard, index, Weights::kEmbed);
-        embedded.file_bytes <= kLargestProtobuf)
+        embedded.file_bytes <= kMaxProtobufBytes)
       return embedded;
   return lay_out(shard, index, Weights::kExternal);
 }
 
 ShardLayout Layouter::lay_out(const Shard& shard, size_t index, Weights mode) const {
   const Storage own{.mode = mode, .data_file = shard_file_name(index) + ".data"};
-  Encoder encoder(survey_.model, mode == Weights::kReference ? references_ : own);
-  Image image(model_shell_);
+  Encoder encoder(analysis_.model, mode == Weights::kReference ? references_ : own);
+  FileLayout image(model_shell_);
   image.append_field(onnx::ModelProto::kGraphFieldNumber, encode_graph(shard, encoder));
-  for (const uint32_t callee : called_functions(survey_.model, shard.nodes))
+  for (const uint32_t callee : called_functions(analysis_.model, shard.nodes))
     encoder.append_field(image, onnx::ModelProto::kFunctionsFieldNumber,
-                         *survey_.model.functions[callee].proto);
+                         *analysis_.model.functions[callee].proto);
   ShardLayout layout{.file_bytes = image.size()};
-  layout.files.push_back({.name = shard_file_name(index), .image = std::move(image)});
+  layout.files.push_back({.name = shard_file_name(index), .contents = std::move(image)});
   if (encoder.data().size() > 0)
-    layout.files.push_back({.name = own.data_file, .image = std::move(encoder.data())});
+    layout.files.push_back({.name = own.data_file, .contents = std::move(encoder.data())});
   for (const auto& [location, bytes] : encoder.external_bytes()) {
     layout.data_files.push_back(location);
     layout.file_bytes += bytes;
@@ -97,14 +97,14 @@ ShardLayout Layouter::lay_out(const Shard& shard, size_t index, Weights mode) co
   return layout;
 }
 
-Image Layouter::encode_graph(const Shard& shard, Encoder& encoder) const {
-  const Model& model = survey_.model;
-  Image image(graph_shell_);
+FileLayout Layouter::encode_graph(const Shard& shard, Encoder& encoder) const {
+  const Model& model = analysis_.model;
+  FileLayout image(graph_shell_);
   for (const onnx::NodeProto& node : shard.rebuilt) image.append_field(GraphProto::kNodeFieldNumber, node);
   for (const NodeId id : shard.nodes)
     encoder.append_field(image, GraphProto::kNodeFieldNumber, *model.graph.nodes[id].proto);
   for (const ValueId id : shard.inputs)
-    image.append_field(GraphProto::kInputFieldNumber, declare_input(model, survey_.shapes, id));
+    image.append_field(GraphProto::kInputFieldNumber, declare_input(model, analysis_.shapes, id));
   for (const ValueId id : shard.initializers) {
     const Value& value = model.graph.values[id];
     if (value.initializer != nullptr)
@@ -112,11 +112,11 @@ Image Layouter::encode_graph(const Shard& shard, Encoder& encoder) const {
     if (value.sparse != nullptr)
       encoder.append_field(image, GraphProto::kSparseInitializerFieldNumber, *value.sparse);
     if (model.proto->ir_version() < 4)
-      image.append_field(GraphProto::kInputFieldNumber, declare_input(model, survey_.shapes, id));
+      image.append_field(GraphProto::kInputFieldNumber, declare_input(model, analysis_.shapes, id));
   }
   for (const ValueId id : shard.outputs)
-    image.append_field(GraphProto::kOutputFieldNumber, declare_output(model, survey_.shapes, id));
-  append_annotations(survey_, shard, image);
+    image.append_field(GraphProto::kOutputFieldNumber, declare_output(model, analysis_.shapes, id));
+  append_annotations(analysis_, shard, image);
   return image;
 }
 

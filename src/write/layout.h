@@ -17,15 +17,15 @@ std::string shard_file_name(size_t index);
 class Layouter {
  public:
   /// Throws a PlanError if the shards are to refer to weights that `folder` does not hold.
-  Layouter(const Survey& survey, Weights weights, const fs::path& folder);
+  Layouter(const ModelAnalysis& analysis, Weights weights, const fs::path& folder);
 
   [[nodiscard]] ShardLayout lay_out(const Shard& shard, size_t index) const;
 
  private:
   [[nodiscard]] ShardLayout lay_out(const Shard& shard, size_t index, Weights mode) const;
-  [[nodiscard]] Image encode_graph(const Shard& shard, Encoder& encoder) const;
+  [[nodiscard]] FileLayout encode_graph(const Shard& shard, Encoder& encoder) const;
 
-  const Survey& survey_;
+  const ModelAnalysis& analysis_;
   Weights weights_;
   Storage references_;
   std::string model_shell_;  // all that each shard keeps as it is, serialized

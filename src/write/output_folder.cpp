@@ -97,7 +97,7 @@ class Workspace {
  private:
   void clear_leftovers() const {
     if (is_present(staging() / kJournal) && !is_present(folder_ / kManifestName)) {
-      const std::string journal = read_file(staging() / kJournal, kLargestPlan);
+      const std::string journal = read_file(staging() / kJournal, kMaxPlanBytes);
       for (const std::string_view name : absl::StrSplit(journal, '\n')) remove(std::string(name));
     }
     fs::remove_all(staging());
@@ -173,7 +173,7 @@ void publish_result(const Model& model, std::vector<OutputFile> files, const Man
     require_replaceable(model, folder / file.name, earlier);
     names.insert(file.name);
   }
-  files.push_back({.name = kManifestName, .image = Image(to_json(manifest))});
+  files.push_back({.name = kManifestName, .contents = FileLayout(to_json(manifest))});
   write_files(model, files, workspace.staging(), jobs, observer);
 
   workspace.write_journal(names);

@@ -7,9 +7,9 @@ namespace {
 TEST(Traffic, TellsSizesFromData) {
   const Model model = load(
       "g (float[batch, seq] x) => (y) { s = Shape (x)  twice = Add (s, s)  y = ConstantOfShape (twice) }");
-  const Survey survey = survey_model(model, {}, {});
-  EXPECT_THAT(survey.traffic.is_shape_operand, ElementsAre(true, true, false));
-  EXPECT_EQ(survey.traffic.bytes[model.graph.find("y")], 2 * (2 * kNominalSize) * sizeof(float));
+  const ModelAnalysis analysis = analyze_model(model, {}, {});
+  EXPECT_THAT(analysis.traffic.is_shape_operand, ElementsAre(true, true, false));
+  EXPECT_EQ(analysis.traffic.bytes[model.graph.find("y")], 2 * (2 * kNominalSize) * sizeof(float));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace onnxsplit;
   static const Model kModel = load_model("tests/formats/v1/model.onnx");
-  static const Survey kSurvey = survey_model(kModel, {}, {});
+  static const ModelAnalysis kSurvey = analyze_model(kModel, {}, {});
   try {
     apply_assignments(kSurvey, parse_plan({reinterpret_cast<const char*>(data), size}), {});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

@@ -41,8 +41,8 @@ TEST(Graph, FaultsNameTheValue) {
 }
 
 TEST(Graph, NestingHasALimit) {
-  EXPECT_EQ(error_of([] { load(nested_ifs(kDeepestSubgraph)); }), "no error");
-  EXPECT_THAT(error_of([] { load(nested_ifs(kDeepestSubgraph + 1)); }), HasSubstr("limit of 30 subgraphs"));
+  EXPECT_EQ(error_of([] { load(nested_ifs(kMaxSubgraphDepth)); }), "no error");
+  EXPECT_THAT(error_of([] { load(nested_ifs(kMaxSubgraphDepth + 1)); }), HasSubstr("limit of 30 subgraphs"));
   EXPECT_THAT(error_of([] { load(nested_ifs(90)); }), HasSubstr("limit of 30 subgraphs"));
 }
 

@@ -23,8 +23,9 @@ TEST(Model, RefusesRecursion) {
 }
 
 TEST(Model, CallsHaveADepthLimit) {
-  EXPECT_EQ(error_of([] { load(call_chain(kDeepestCall)); }), "no error");
-  EXPECT_THAT(error_of([] { load(call_chain(kDeepestCall + 1)); }), HasSubstr("deeper than the limit of 64"));
+  EXPECT_EQ(error_of([] { load(call_chain(kMaxCallDepth)); }), "no error");
+  EXPECT_THAT(error_of([] { load(call_chain(kMaxCallDepth + 1)); }),
+              HasSubstr("deeper than the limit of 64"));
 }
 
 }  // namespace

@@ -4,12 +4,12 @@
 namespace onnxsplit::test {
 namespace {
 
-TEST(Image, IsAFieldThatProtobufReads) {
+TEST(FileLayout, IsAFieldThatProtobufReads) {
   const Model model = load("g (float[16, 16] w) => (w) {}");
-  Image values;
+  FileLayout values;
   values.append("x");
   EXPECT_EQ(values.append(model.payloads[0], 8), 8U);
-  Image image;
+  FileLayout image;
   image.append_field(TensorProto::kRawDataFieldNumber, values);
   TensorProto tensor;
   ASSERT_TRUE(tensor.ParseFromString(image.load(model)));

@@ -15,13 +15,13 @@ struct SplitFlags {
 };
 
 void print_crossing(const ShardSummary& shard) {
-  constexpr size_t kMostShown = 6;
+  constexpr size_t kMaxShown = 6;
   size_t count = 0;
   for (const ShardInput& input : shard.inputs)
-    if (input.from && ++count <= kMostShown)
+    if (input.from && ++count <= kMaxShown)
       print_line(fmt::format("    from {}: {}  {}", *input.from, input.name, describe_type(input)),
                  Style::kDim);
-  if (count > kMostShown) print_line(fmt::format("    and {} more", count - kMostShown), Style::kDim);
+  if (count > kMaxShown) print_line(fmt::format("    and {} more", count - kMaxShown), Style::kDim);
 }
 
 void print_table(const Manifest& manifest, const SplitFlags& flags) {

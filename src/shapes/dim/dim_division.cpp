@@ -61,10 +61,10 @@ std::optional<Term> divide_term(const Term& term, const Term& divisor) {
 }
 
 std::optional<Dim> exact_quotient(Dim rest, const Dim& divisor) {
-  constexpr int kMostSteps = 32;
+  constexpr int kMaxSteps = 32;
   const Term leading = terms_of(divisor).front();
   Dim quotient = 0;
-  for (int step = 0; step < kMostSteps && rest.is_known(); ++step) {
+  for (int step = 0; step < kMaxSteps && rest.is_known(); ++step) {
     if (rest == 0) return quotient;
     const auto next = divide_term(terms_of(rest).front(), leading);
     if (!next) break;

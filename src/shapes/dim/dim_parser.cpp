@@ -12,8 +12,8 @@
 namespace onnxsplit {
 namespace {
 
-constexpr size_t kLongestText = 4096;
-constexpr int kDeepestNesting = 64;
+constexpr size_t kMaxTextLength = 4096;
+constexpr int kMaxNestingDepth = 64;
 constexpr int64_t kHighestPower = 16;
 
 struct Fraction {
@@ -127,7 +127,7 @@ class Parser {
   }
 
   Fraction signed_power() {
-    if (++depth_ > kDeepestNesting) throw TooDeep();
+    if (++depth_ > kMaxNestingDepth) throw TooDeep();
     Fraction value;
     if (accept("-")) {
       value = -signed_power();
@@ -179,7 +179,7 @@ class Parser {
 
 Dim parse_dim(std::string_view text) {
   const std::string_view bare = absl::StripAsciiWhitespace(text);
-  if (bare.empty() || bare == "?" || text.size() > kLongestText) return {};
+  if (bare.empty() || bare == "?" || text.size() > kMaxTextLength) return {};
   try {
     const Dim dim = Parser(text).parse();
     return surely_at_most(dim, -1) ? Dim() : dim.at_least(0);

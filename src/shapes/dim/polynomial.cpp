@@ -10,7 +10,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr size_t kMostAtoms = 96;
+constexpr size_t kMaxAtoms = 96;
 constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 using Kind = Atom::Kind;
 
@@ -140,7 +140,7 @@ Dim sum_of(Terms terms) {
     sum.range.low += range.low;
     sum.range.high += range.high;
   }
-  if (sum.size > kMostAtoms) return {};
+  if (sum.size > kMaxAtoms) return {};
   sum.text = text_of(terms);
   sum.terms = std::move(terms);
   return Dim(std::make_shared<const Polynomial>(std::move(sum)));

@@ -20,7 +20,9 @@ Elements stretched(Op& op, size_t input) {
   return need(SmallTensor::of(op.input(input))).repeat_to(need(SmallTensor::of(op.output())).dims).elements;
 }
 
-bool has_small_output(Op& op) { return op.output().static_count().value_or(INT64_MAX) <= kMostElements; }
+bool has_small_output(Op& op) {
+  return op.output().static_count().value_or(INT64_MAX) <= kMaxTrackedElements;
+}
 
 void fold_inputs(Op& op, Binary operation) {
   broadcast_inputs(op);

@@ -46,7 +46,7 @@ void infer_constant_of_shape(Op& op) {
   output.element = fill.element;
   output.shape = need(op.integers(0));
   const int64_t count = output.static_count().value_or(-1);
-  if (fill.contents && fill.contents->size() == 1 && count >= 0 && count <= kMostElements)
+  if (fill.contents && fill.contents->size() == 1 && count >= 0 && count <= kMaxTrackedElements)
     output.set_contents(Elements(count, fill.contents->front()));
 }
 
@@ -82,7 +82,7 @@ void infer_range(Op& op) {
   const Dim count = exact ? max(0, ceil_div(span.value * delta.divisor, delta.value * span.divisor)) : Dim();
   op.output().shape = {count};
   const int64_t length = count.constant().value_or(INT64_MAX);
-  if (!is_integer(type) || length > kMostElements) return;
+  if (!is_integer(type) || length > kMaxTrackedElements) return;
   Shape values;
   for (int64_t i = 0; i < length; ++i) values.push_back(start.value + delta.value * i);
   op.output().set_integers(values);

@@ -6,7 +6,7 @@
 namespace onnxsplit {
 namespace {
 
-constexpr int64_t kMostItems = 256;
+constexpr int64_t kMaxItems = 256;
 
 Type sequence_of(std::vector<Type> items, int element) {
   Type common = items.empty() ? Type() : items.front();
@@ -14,7 +14,7 @@ Type sequence_of(std::vector<Type> items, int element) {
   return {.element = element,
           .container = Container::kSequence,
           .shape = common.shape,
-          .items = std::ssize(items) <= kMostItems
+          .items = std::ssize(items) <= kMaxItems
                        ? std::make_shared<const std::vector<Type>>(std::move(items))
                        : nullptr};
 }
@@ -67,7 +67,7 @@ Shape chunk_sizes(const Op& op, const Dim& size) {
   if (op.has_input(1) && !op.shape(1).empty()) return need(op.integers(1));
   const Dim chunk = op.has_input(1) ? op.input(1).scalar() : 1;
   const int64_t count = need(ceil_div(size, chunk).constant());
-  if (count < 1 || count > kMostItems) throw Undetermined();
+  if (count < 1 || count > kMaxItems) throw Undetermined();
   Shape sizes(count, chunk);
   sizes.back() = size - chunk * (count - 1);
   return sizes;
