@@ -130,7 +130,8 @@ Shard ShardBuilder::gather(std::span<const StepId> steps, std::vector<ValueId> o
       return producer_step(analysis_.model, analysis_.flow, id) == kNone;
     });
   order_outputs(graph, outputs);
-  Shard shard{.outputs = outputs,
+  Shard shard{.steps = {steps.begin(), steps.end()},
+              .outputs = outputs,
               .weight_bytes = analysis_.weight_bytes(steps, is_last ? analysis_.flow.output_weights : Ids())};
   Collector collector(analysis_, steps, shard);
   collector.collect(std::move(outputs));

@@ -6,6 +6,7 @@ namespace onnxsplit {
 
 /// What one shard holds, takes and gives.
 struct Shard {
+  std::vector<StepId> steps;  ///< those that the plan gives it
   /// New nodes that work shape operands out from the shard's inputs. They run first.
   std::vector<onnx::NodeProto> rebuilt;
   std::vector<NodeId> nodes;  ///< in topological order, copies of constant nodes included
