@@ -4,8 +4,8 @@
 #include "cut/declarations.h"
 #include "model/limits.h"
 #include "shapes/dim/dim_parser.h"
-#include "write/encoder.h"
-#include "write/output_folder.h"
+#include "write/model_files.h"
+#include "write/workspace.h"
 
 namespace onnxsplit {
 namespace {
@@ -49,13 +49,9 @@ void annotate(Model& model, const Inference& shapes) {
 /// Beside the source it shares the source's data files; anywhere else it gets its own.
 Storage storage_for(const Model& model, const fs::path& path) {
   if (!model.has_external_data) return {.mode = Weights::kEmbed};
-  if (same_file(folder_of(path), folder_of(model.path())))
-    if (std::optional<Storage> shared = reference_storage(model, folder_of(path))) return std::move(*shared);
-  std::string name = path.filename().string() + ".data";
-  // ONNX refuses ".." anywhere in a location.
-  name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '.' && b == '.'; }),
-             name.end());
-  return {.mode = Weights::kExternal, .data_file = name};
+  const bool is_beside =
+      same_file(folder_of(path), folder_of(model.path())) && can_reference(model, folder_of(path));
+  return {.mode = is_beside ? Weights::kReference : Weights::kExternal, .folder = folder_of(path)};
 }
 
 }  // namespace
@@ -65,17 +61,13 @@ void write_annotated_model(Model model, const Inference& shapes, const fs::path&
   if (!path.has_filename() || fs::is_directory(path))
     fail<UsageError>("{} is a folder; give -o the name of a file", path.string());
   annotate(model, shapes);
-  const Storage storage = storage_for(model, path);
-  Encoder encoder(model, storage);
-  std::vector<OutputFile> files;
-  files.push_back({.name = path.filename().string(), .contents = encoder.consume(*model.proto)});
+  std::vector<OutputFile> files =
+      lay_out_model(model, path.filename().string(), storage_for(model, path)).files;
   if (files.front().contents.size() > kMaxProtobufBytes)
     fail<ModelError>(
         "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
         "with `onnxsplit -n 1 --weights external`");
-  if (encoder.data().size() > 0)
-    files.push_back({.name = storage.data_file, .contents = std::move(encoder.data())});
-  publish_files(model, files, folder_of(path), observer);
+  publish_model(*model.weights, std::move(files), folder_of(path), observer);
 }
 
 }  // namespace onnxsplit

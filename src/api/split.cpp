@@ -1,10 +1,12 @@
 #include "onnxsplit/split.h"
 
 #include "api/diagnostics.h"
+#include "cut/shard_models.h"
 #include "manifest/genai.h"
+#include "manifest/output_folder.h"
 #include "manifest/report.h"
 #include "rewrite/fix_inputs.h"
-#include "write/output_folder.h"
+#include "write/workspace.h"
 
 namespace onnxsplit {
 namespace {
@@ -13,7 +15,7 @@ void write_report(const Model& model, const fs::path& path, const std::string& p
   // So that a slip cannot replace a plan, a manifest or a shard.
   if (path.extension() != ".html" && path.extension() != ".htm")
     fail<UsageError>("the report's name, {}, must end in .html", path.string());
-  require_not_source(model, path);
+  require_not_source(*model.weights, path);
   fs::create_directories(folder_of(path));
   write_file(path, page);
 }
@@ -31,21 +33,24 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
                                        [&] { return analyze_model(model, settings.blocks, settings.dims); });
   report_analysis(analysis, observer);
 
-  const Layouter layouter(analysis, settings.weights.value_or(Weights::kAuto), folder);
+  const Storage storage{.mode = settings.weights.value_or(Weights::kAuto), .folder = folder};
+  require_possible(storage, model);
   const auto size_of = [&](const Shard& shard, size_t index) {
-    return layouter.lay_out(shard, index).file_bytes;
+    return lay_out_model(cut_shard(analysis, shard, index), shard_file_name(index), storage).file_bytes;
   };
   const Plan plan =
       timed(observer, "planning", [&] { return plan_split(analysis, options, given, size_of, observer); });
 
   // The cuts are final. Settle every byte, and only then write.
-  Result result =
-      timed(observer, "laying out", [&] { return lay_out_result(analysis, plan, layouter, settings); });
+  const std::vector<Model> shards =
+      timed(observer, "cutting", [&] { return cut_shards(analysis, plan.shards); });
+  Result result = timed(observer, "laying out",
+                        [&] { return lay_out_result(analysis, plan, shards, settings, storage); });
   if (!options.genai_config.empty()) add_genai_pipeline(result, options.genai_config, folder, observer);
   if (!options.report.empty())
     write_report(model, options.report, draw_report(analysis, plan, result.manifest, options.max_size));
   if (!options.dry_run)
-    publish_result(model, std::move(result.files), result.manifest, folder, options.jobs, observer);
+    publish_result(*model.weights, std::move(result.files), result.manifest, folder, options.jobs, observer);
   return std::move(result.manifest);
 }
 

@@ -10,23 +10,38 @@ namespace onnxsplit {
 
 namespace fs = std::filesystem;
 
-/// Throws a FileError for `errno`, as in "cannot write x: No space left on device".
-[[noreturn]] void fail_errno(std::string_view action, const fs::path& path);
-
 /// An open file descriptor. Every failure is a FileError that names the path.
 class File {
  public:
-  File(fs::path path, int flags);
+  enum class Mode : uint8_t {
+    kRead,
+    kUpdate,   ///< write into a file that exists
+    kCreate,   ///< write a file that must not exist yet
+    kReplace,  ///< write a file from empty, whether it exists or not
+    kFolder,   ///< only to lock it
+  };
+  enum class Lock : uint8_t { kTaken, kBusy, kUnsupported };
+
+  explicit File(fs::path path, Mode mode = Mode::kRead);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
 
-  [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const fs::path& path() const { return path_; }
 
   [[nodiscard]] std::string read(uint64_t offset, size_t length) const;
   void read(uint64_t offset, std::span<char> bytes) const;
+  /// Reads on from the last such call, as a pipe needs. Returns how much it read, which is 0 at the end.
+  [[nodiscard]] size_t read_next(std::span<char> bytes) const;
   void write(uint64_t offset, std::string_view bytes) const;
+  /// Claims the room on the disk, where the file system can.
+  void reserve(uint64_t size) const;
+  /// Has the kernel copy or clone a range, and returns how much of it that did. It may stop short, or
+  /// refuse, as across file systems.
+  [[nodiscard]] uint64_t copy_from(const File& source, uint64_t source_offset, uint64_t offset,
+                                   uint64_t length) const;
+  /// An exclusive lock, which ends with this object or with the process.
+  [[nodiscard]] Lock lock(bool waits) const;
   /// A network file system may report a failed write only now.
   void close();
 

@@ -4,28 +4,37 @@
 #include <set>
 
 #include "base/messages.h"
-#include "cut/declarations.h"
-#include "model/limits.h"
 
 namespace onnxsplit {
 namespace {
 
 Tensor tensor_of(const onnx::ValueInfoProto& info) { return describe_tensor(info.name(), info.type()); }
 
-void describe_edges(const ModelAnalysis& analysis, const Plan& plan, std::vector<ShardSummary>& summaries) {
-  const Model& model = analysis.model;
-  std::unordered_map<ValueId, std::vector<size_t>> takers;
-  for (size_t index = plan.shards.size(); index-- > 0;) {
-    for (const ValueId id : plan.shards[index].outputs)
-      summaries[index].outputs.push_back({tensor_of(declare_output(model, analysis.shapes, id)), takers[id],
-                                          model.graph.values[id].output != nullptr});
-    for (const ValueId id : plan.shards[index].inputs) {
-      ShardInput& input =
-          summaries[index].inputs.emplace_back(tensor_of(declare_input(model, analysis.shapes, id)));
-      const StepId maker = producer_step(model, analysis.flow, id);
-      if (maker == kNone) continue;
-      input.from = plan.placement.shard_of[maker];
-      takers[id].insert(takers[id].begin(), index);
+/// Each input comes from the latest earlier shard that gives its name, or else from the caller.
+void describe_edges(const Model& source, const std::vector<Model>& shards,
+                    std::vector<ShardSummary>& summaries) {
+  struct Giver {
+    size_t shard;
+    size_t output;
+  };
+  absl::flat_hash_map<std::string_view, Giver> givers;
+
+  for (size_t index = 0; index < shards.size(); ++index) {
+    const Model& shard = shards[index];
+    for (const ValueId id : shard.graph.inputs) {
+      if (!shard.is_input(id)) continue;
+      ShardInput& input = summaries[index].inputs.emplace_back(tensor_of(*shard.graph.values[id].input));
+      const auto giver = givers.find(input.name);
+      if (giver == givers.end()) continue;
+      input.from = giver->second.shard;
+      summaries[giver->second.shard].outputs[giver->second.output].to.push_back(index);
+    }
+
+    for (const onnx::ValueInfoProto& output : shard.proto->graph().output()) {
+      const ValueId id = source.graph.find(output.name());
+      givers[output.name()] = {.shard = index, .output = summaries[index].outputs.size()};
+      summaries[index].outputs.push_back(
+          {tensor_of(output), {}, id != kNone && source.graph.values[id].output != nullptr});
     }
   }
 }
@@ -42,30 +51,29 @@ void list_layers(const ModelAnalysis& analysis, const Plan& plan, std::vector<Sh
 
 }  // namespace
 
-Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const Layouter& layouter,
-                      const Settings& settings) {
+std::string shard_file_name(size_t index) { return fmt::format("split_{}.onnx", index); }
+
+Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std::vector<Model>& shards,
+                      const Settings& settings, const Storage& storage) {
   Result result{.manifest = {.source = analysis.model.path().filename().string(),
                              .found_by = plan.was_given ? "assignments" : analysis.layers.found_by,
                              .blocks = analysis.layers.blocks(),
                              .split_assignments = plan.placement.used.names,
                              .shard_starts = plan.placement.used.starts,
                              .settings = settings}};
-  for (size_t index = 0; index < plan.shards.size(); ++index) {
-    const Shard& shard = plan.shards[index];
-    ShardLayout layout = layouter.lay_out(shard, index);
-    if (const uint64_t size = layout.files.front().contents.size(); size > kMaxProtobufBytes)
-      fail<PlanError>(
-          "{} would take {}, past the 2 GiB that an ONNX file can hold; use --weights external, or more "
-          "shards",
-          shard_file_name(index), describe_size(size));
+
+  for (size_t index = 0; index < shards.size(); ++index) {
+    ModelFiles laid_out = lay_out_model(shards[index], shard_file_name(index), storage);
+    require_within_protobuf(laid_out);
     result.manifest.shards.push_back({.file = shard_file_name(index),
-                                      .data_files = std::move(layout.data_files),
-                                      .nodes = shard.rebuilt.size() + shard.nodes.size(),
-                                      .weight_bytes = shard.weight_bytes,
-                                      .file_bytes = layout.file_bytes});
-    std::ranges::move(layout.files, std::back_inserter(result.files));
+                                      .data_files = std::move(laid_out.data_files),
+                                      .nodes = shards[index].graph.nodes.size(),
+                                      .weight_bytes = plan.shards[index].weight_bytes,
+                                      .file_bytes = laid_out.file_bytes});
+    std::ranges::move(laid_out.files, std::back_inserter(result.files));
   }
-  describe_edges(analysis, plan, result.manifest.shards);
+
+  describe_edges(analysis.model, shards, result.manifest.shards);
   list_layers(analysis, plan, result.manifest.shards);
   return result;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "write/layout.h"
+#include "write/model_files.h"
 
 namespace onnxsplit {
 
@@ -11,7 +11,10 @@ struct Result {
   std::vector<OutputFile> files;
 };
 
-Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const Layouter& layouter,
-                      const Settings& settings);
+std::string shard_file_name(size_t index);
+
+/// `shards` are the models that `plan` gave.
+Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std::vector<Model>& shards,
+                      const Settings& settings, const Storage& storage);
 
 }  // namespace onnxsplit

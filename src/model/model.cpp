@@ -6,6 +6,7 @@
 
 #include "base/messages.h"
 #include "model/limits.h"
+#include "model/proto_shell.h"
 #include "model/weights.h"
 
 namespace onnxsplit {
@@ -85,6 +86,16 @@ class CallChecker {
   std::vector<Expansion> expansions_;
 };
 
+Model new_model(const fs::path& source, std::shared_ptr<WeightStore> weights) {
+  google::protobuf::ArenaOptions blocks;
+  blocks.max_block_size = size_t{1} << 20;
+  Model model{.arena = std::make_unique<google::protobuf::Arena>(blocks),
+              .source = source,
+              .weights = std::move(weights)};
+  model.proto = google::protobuf::Arena::Create<onnx::ModelProto>(model.arena.get());
+  return model;
+}
+
 }  // namespace
 
 bool Model::is_input(ValueId id) const {
@@ -92,31 +103,31 @@ bool Model::is_input(ValueId id) const {
   return value.input != nullptr && (!value.has_weight() || proto->ir_version() >= 4);
 }
 
-bool Model::is_stored_in(const fs::path& file) const {
-  std::error_code missing;
-  return fs::exists(file, missing) &&
-         std::ranges::any_of(files, [&](const SourceFile& source) { return same_file(source.path, file); });
-}
-
-Model load_model(const fs::path& path) {
+Model load_model(const fs::path& path, std::shared_ptr<WeightStore> weights) {
   std::error_code error;
   if (!fs::is_regular_file(path, error))
     fail<FileError>("cannot open {}: {}; give the path of an .onnx file", path.string(),
                     error ? error.message() : "it is not a regular file");
-  Model model;
-  google::protobuf::ArenaOptions blocks;
-  blocks.max_block_size = size_t{1} << 20;
-  model.arena = std::make_unique<google::protobuf::Arena>(blocks);
-  model.proto = google::protobuf::Arena::Create<onnx::ModelProto>(model.arena.get());
-  model.files.push_back(describe_source(path));
-  const SkippedFields skipped = read_model_proto(model.files.front(), *model.proto);
+
+  Model model = new_model(path, std::move(weights));
+  const SourceFile& file = model.weights->add_file(path, true);
+  const SkippedFields skipped = read_model_proto(file, *model.proto);
   if (model.proto->opset_import().empty())
     fail<ModelError>(
         "{} imports no opset: it is truncated, or older than IR version 3; download or export it again",
         path.string());
-  locate_weights(model, skipped);
+
+  locate_weights(model, file, skipped);
   index_model(model);
   return model;
+}
+
+Model empty_like(const Model& model) {
+  Model empty = new_model(model.source, model.weights);
+  empty.has_external_data = model.has_external_data;
+  *empty.proto = shell_of(*model.proto);
+  *empty.proto->mutable_graph() = shell_of(model.proto->graph());
+  return empty;
 }
 
 void index_model(Model& model) {

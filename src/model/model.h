@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "model/graph.h"
-#include "model/payload.h"
+#include "model/weight_store.h"
 
 namespace onnxsplit {
 
@@ -16,20 +16,23 @@ struct Function {
 struct Model {
   std::unique_ptr<google::protobuf::Arena> arena;
   onnx::ModelProto* proto = nullptr;
-  std::vector<SourceFile> files;  ///< the model's own file, then its data files
-  std::vector<Payload> payloads;
+  fs::path source;  ///< the file that it, or the model that it was made from, was loaded from
+  std::shared_ptr<WeightStore> weights;
   bool has_external_data = false;
   Graph graph;
   std::vector<Function> functions;
 
-  [[nodiscard]] const fs::path& path() const { return files.front().path; }
+  [[nodiscard]] const fs::path& path() const { return source; }
   /// Whether callers feed this value. Up to IR 3, weights are listed as inputs and cannot be fed.
   [[nodiscard]] bool is_input(ValueId id) const;
-  /// Whether `file` is the model's own file or one of its data files.
-  [[nodiscard]] bool is_stored_in(const fs::path& file) const;
 };
 
-Model load_model(const fs::path& path);
+/// Models that are to exchange tensors must be loaded into one store.
+Model load_model(const fs::path& path,
+                 std::shared_ptr<WeightStore> weights = std::make_shared<WeightStore>());
+
+/// A model with no nodes, values or functions, and with all else that `model` has, its store included.
+Model empty_like(const Model& model);
 
 /// Builds the index anew, after a change to the protos.
 void index_model(Model& model);

@@ -1,7 +1,5 @@
 #include "model/payload.h"
 
-#include <fcntl.h>
-
 #include "base/messages.h"
 
 namespace onnxsplit {
@@ -36,19 +34,6 @@ SourceFile describe_source(const fs::path& path) {
   return {.path = path, .size = fs::file_size(path), .modified = fs::last_write_time(path)};
 }
 
-void mark_payload(TensorProto& tensor, size_t index) {
-  tensor.set_data_location(TensorProto::EXTERNAL);
-  tensor.clear_external_data();
-  onnx::StringStringEntryProto& entry = *tensor.add_external_data();
-  entry.set_key("location");
-  entry.set_value(fmt::format("#{}", index));
-}
-
-std::optional<size_t> payload_index(const TensorProto& tensor) {
-  if (tensor.data_location() != TensorProto::EXTERNAL) return std::nullopt;
-  return std::stoull(tensor.external_data(0).value().substr(1));
-}
-
 void stream_payload(const File& file, const Payload& payload,
                     const std::function<void(std::string_view)>& take) {
   constexpr uint64_t kPiece = uint64_t{128} << 10;
@@ -67,9 +52,9 @@ void stream_payload(const File& file, const Payload& payload,
         payload.offset, file.path().string(), given < payload.bytes ? "fewer" : "more");
 }
 
-std::string read_payload(const SourceFile& source, const Payload& payload) {
+std::string read_payload(const Payload& payload) {
   std::string bytes;
-  stream_payload(File(source.path, O_RDONLY), payload, [&](std::string_view piece) { bytes += piece; });
+  stream_payload(File(payload.file->path), payload, [&](std::string_view piece) { bytes += piece; });
   return bytes;
 }
 

@@ -32,8 +32,9 @@ void require_size(const TensorProto& tensor, uint64_t held, uint64_t needed) {
 
 class WeightLocator {
  public:
-  WeightLocator(Model& model, const SkippedFields& skipped)
+  WeightLocator(Model& model, const SourceFile& file, const SkippedFields& skipped)
       : model_(model),
+        own_file_(file),
         skipped_(skipped),
         folder_(fs::canonical(folder_of(model.path()))),
         real_folder_(fs::canonical(model.path()).parent_path()) {}
@@ -64,15 +65,14 @@ class WeightLocator {
     if (belongs_inline(tensor, payload.bytes)) {
       tensor.clear_data_location();
       tensor.clear_external_data();
-      tensor.set_raw_data(read_payload(model_.files[payload.file], payload));
+      tensor.set_raw_data(read_payload(payload));
     } else {
-      mark_payload(tensor, model_.payloads.size());
-      model_.payloads.push_back(payload);
+      model_.weights->attach(tensor, payload);
     }
   }
 
-  static Payload embedded_payload(const TensorProto& tensor, const std::vector<SkippedField>& fields,
-                                  uint64_t bytes) {
+  [[nodiscard]] Payload embedded_payload(const TensorProto& tensor, const std::vector<SkippedField>& fields,
+                                         uint64_t bytes) const {
     const SkippedField& field = fields.front();
     const TypedField typed = typed_field(tensor.data_type());
     const bool is_raw = field.number == TensorProto::kRawDataFieldNumber;
@@ -84,7 +84,8 @@ class WeightLocator {
     const bool is_varint = !is_raw && typed.number != TensorProto::kFloatDataFieldNumber &&
                            typed.number != TensorProto::kDoubleDataFieldNumber;
     if (!is_varint || bytes / typed.width > field.length) require_size(tensor, field.length, bytes);
-    return {.offset = field.offset,
+    return {.file = &own_file_,
+            .offset = field.offset,
             .stored_bytes = field.length,
             .bytes = bytes,
             .varint_width = is_varint ? typed.width : 0};
@@ -103,22 +104,22 @@ class WeightLocator {
             entry.key(), tensor.name(), entry.value());
     }
     if (length != 0) require_size(tensor, length, bytes);  // some exporters write 0
-    const size_t index = file_at(location, tensor);
-    const SourceFile& file = model_.files[index];
+
+    const SourceFile& file = file_at(location, fmt::format("tensor '{}'", tensor.name()));
     if (offset > file.size || bytes > file.size - offset)
       fail<ModelError>(
           "data file {} is too short: it has {} bytes, and tensor '{}' takes {} from offset {}; download or "
           "export it again (with `git lfs pull`, if it is a Git LFS pointer)",
           file.path.string(), file.size, tensor.name(), bytes, offset);
-    return {.file = index, .offset = offset, .stored_bytes = bytes, .bytes = bytes};
+    return {.file = &file, .offset = offset, .stored_bytes = bytes, .bytes = bytes};
   }
 
-  size_t file_at(const std::string& location, const TensorProto& tensor) {
-    if (const auto known = file_indexes_.find(location); known != file_indexes_.end()) return known->second;
+  const SourceFile& file_at(const std::string& location, const std::string& owner) {
+    if (const auto known = files_.find(location); known != files_.end()) return *known->second;
+
     const auto refuse = [&](std::string_view why) {
-      fail<ModelError>(
-          "the location '{}' of tensor '{}' {}; data files must lie in the model's folder or below it",
-          location, tensor.name(), why);
+      fail<ModelError>("the location '{}' of {} {}; data files must lie in the model's folder or below it",
+                       location, owner, why);
     };
     const fs::path relative(location);
     if (location.empty() || location.find('\0') != std::string::npos) refuse("is no file name");
@@ -128,27 +129,28 @@ class WeightLocator {
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
     if (error)
-      fail<ModelError>("data file {} of tensor '{}' is missing ({}); put it beside the model", path.string(),
-                       tensor.name(), error.message());
+      fail<ModelError>("data file {} of {} is missing ({}); put it beside the model", path.string(), owner,
+                       error.message());
     // In a Hugging Face cache the model and its data are both links into one folder of blobs.
     if (!lies_under(real, folder_) && !lies_under(real, real_folder_))
       refuse("links to a file outside the folder");
     if (!fs::is_regular_file(real)) refuse("is not a regular file");
-    model_.files.push_back(describe_source(path));
-    return file_indexes_[location] = model_.files.size() - 1;
+
+    return *(files_[location] = &model_.weights->add_file(path, false));
   }
 
   Model& model_;
+  const SourceFile& own_file_;
   const SkippedFields& skipped_;
   fs::path folder_;
   fs::path real_folder_;
-  std::unordered_map<std::string, size_t> file_indexes_;
+  std::unordered_map<std::string, const SourceFile*> files_;  // by location
 };
 
 }  // namespace
 
-void locate_weights(Model& model, const SkippedFields& skipped) {
-  WeightLocator locator(model, skipped);
+void locate_weights(Model& model, const SourceFile& file, const SkippedFields& skipped) {
+  WeightLocator locator(model, file, skipped);
   // The visitor only reads, but the proto is ours to change.
   for_each_tensor(*model.proto,
                   [&](const TensorProto& tensor) { locator.locate(const_cast<TensorProto&>(tensor)); });

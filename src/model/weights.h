@@ -7,6 +7,6 @@ namespace onnxsplit {
 
 /// Checks each tensor of a freshly parsed model against its dims and its file. Small ones end up inline,
 /// where inference and runtimes read them; large ones end up as payloads.
-void locate_weights(Model& model, const SkippedFields& skipped);
+void locate_weights(Model& model, const SourceFile& file, const SkippedFields& skipped);
 
 }  // namespace onnxsplit

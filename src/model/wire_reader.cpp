@@ -3,19 +3,19 @@
 // are handed to protobuf as they are; it keeps the fields that we do not know.
 #include "model/wire_reader.h"
 
-#include <fcntl.h>
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl.h>
-#include <google/protobuf/wire_format_lite.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <algorithm>
 
 #include "base/messages.h"
 #include "model/limits.h"
+#include "model/wire_format.h"
 
 namespace onnxsplit {
 namespace {
 
 namespace pb = google::protobuf;
-using Wire = pb::internal::WireFormatLite;
 
 constexpr int kBufferBytes = 1 << 16;
 constexpr int kMaxMessageDepth =
@@ -27,10 +27,33 @@ bool holds_values(const pb::FieldDescriptor& field) {
           (field.is_packed() && field.number() != TensorProto::kDimsFieldNumber));
 }
 
+/// A file as protobuf's streams read it. Skipping a weight costs nothing.
+class SkippingInput final : public pb::io::CopyingInputStream {
+ public:
+  SkippingInput(const File& file, uint64_t size) : file_(file), size_(size) {}
+
+  int Read(void* buffer, int count) override {
+    const uint64_t start = position_;
+    const int length = Skip(count);
+    file_.read(start, {static_cast<char*>(buffer), static_cast<size_t>(length)});
+    return length;
+  }
+
+  int Skip(int count) override {
+    const uint64_t length = std::min<uint64_t>(count, size_ - position_);
+    position_ += length;
+    return static_cast<int>(length);
+  }
+
+ private:
+  const File& file_;
+  uint64_t size_;
+  uint64_t position_ = 0;
+};
+
 class WireReader {
  public:
-  explicit WireReader(const SourceFile& source)
-      : source_(source), file_(source.path, O_RDONLY), stream_(file_.descriptor(), kBufferBytes) {}
+  explicit WireReader(const SourceFile& source) : source_(source), file_(source.path) {}
 
   SkippedFields read(onnx::ModelProto& model) {
     read_message(model, source_.size, 0);
@@ -60,9 +83,8 @@ class WireReader {
       const uint32_t tag = input_.ReadTag();
       const uint64_t length = read_length(tag, end);
       const pb::FieldDescriptor* field =
-          length < kMinPayloadBytes
-              ? nullptr
-              : message.GetDescriptor()->FindFieldByNumber(Wire::GetTagFieldNumber(tag));
+          length < kMinPayloadBytes ? nullptr
+                                    : message.GetDescriptor()->FindFieldByNumber(field_number_of(tag));
       const bool is_message = field != nullptr && field->message_type() != nullptr;
       const bool is_values = field != nullptr && holds_values(*field);
       if (is_message || is_values || start - unparsed > kBufferBytes) {
@@ -87,10 +109,34 @@ class WireReader {
   /// The bytes of a field that are still to come; a field of fixed or varint type is read past.
   uint64_t read_length(uint32_t tag, uint64_t end) {
     uint64_t length = 0;
-    const bool delimited = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
-    const bool valid = delimited ? input_.ReadVarint64(&length) : Wire::SkipField(&input_, tag);
+    const bool valid =
+        wire_type_of(tag) == WireType::kDelimited ? input_.ReadVarint64(&length) : skip_field(tag);
     if (!valid || position() > end || length > end - position()) fail_damaged();
     return length;
+  }
+
+  /// Whether the field was whole. ONNX has no groups, but a field that we do not know may be one.
+  bool skip_field(uint32_t tag, int depth = 0) {
+    uint64_t number = 0;
+    if (field_number_of(tag) == 0 || depth > kMaxMessageDepth) return false;
+    switch (wire_type_of(tag)) {
+      case WireType::kVarint:
+        return input_.ReadVarint64(&number);
+      case WireType::kFixed32:
+        return input_.Skip(sizeof(uint32_t));
+      case WireType::kFixed64:
+        return input_.Skip(sizeof(uint64_t));
+      case WireType::kDelimited:
+        return input_.ReadVarint64(&number) && number <= source_.size &&
+               input_.Skip(static_cast<int>(number));
+      case WireType::kGroupStart:
+        for (uint32_t inner = input_.ReadTag(); wire_type_of(inner) != WireType::kGroupEnd;
+             inner = input_.ReadTag())
+          if (!skip_field(inner, depth + 1)) return false;
+        return true;
+      default:
+        return false;
+    }
   }
 
   void parse(pb::Message& message, uint64_t start, uint64_t end) const {
@@ -98,14 +144,15 @@ class WireReader {
     const std::string bytes = file_.read(start, end - start);
     pb::io::CodedInputStream run(reinterpret_cast<const uint8_t*>(bytes.data()),
                                  static_cast<int>(bytes.size()));
-    run.SetRecursionLimit(kMinPayloadBytes /
-                          2);  // no short field is deeper; the graph index has the real limit
+    // No short field is deeper than this. The graph index has the real limit.
+    run.SetRecursionLimit(kMinPayloadBytes / 2);
     if (!message.MergeFromCodedStream(&run)) fail_damaged();
   }
 
   const SourceFile& source_;
   File file_;
-  pb::io::FileInputStream stream_;
+  SkippingInput bytes_{file_, source_.size};
+  pb::io::CopyingInputStreamAdaptor stream_{&bytes_, kBufferBytes};
   pb::io::CodedInputStream input_{&stream_};
   SkippedFields skipped_;
 };

@@ -6,7 +6,7 @@
 #include "model/flow.h"
 #include "verify/compare.h"
 #include "verify/npz.h"
-#include "write/encoder.h"
+#include "write/model_files.h"
 
 namespace onnxsplit {
 namespace {
@@ -16,9 +16,7 @@ RuntimeValues run_loaded_model(const Model& model, const std::vector<std::string
                                const RuntimeValues& inputs) {
   onnx::ModelProto proto = *model.proto;
   for (const std::string& name : outputs) proto.mutable_graph()->add_output()->set_name(name);
-  const fs::path folder = folder_of(model.path());
-  const Storage storage = reference_storage(model, folder).value_or(Storage());
-  return run_model(Encoder(model, storage).consume(proto).load(model), folder, inputs);
+  return run_model(serialize_beside(model, proto), folder_of(model.path()), inputs);
 }
 
 RuntimeValues run_source(const Model& model, const RuntimeValues& inputs) {

@@ -1,7 +1,7 @@
 #include "verify/check_model.h"
 
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
+
 #include <onnx/checker.h>
 #include <onnx/defs/schema.h>
 
@@ -47,14 +47,14 @@ void set_extensions_aside(Nodes& nodes, Imports& imports, std::set<std::string>&
 void read_what_must_be_read(Model& model) {
   for (auto& sparse : *model.proto->mutable_graph()->mutable_sparse_initializer()) {
     TensorProto& indices = *sparse.mutable_indices();
-    if (const std::optional<size_t> index = payload_index(indices)) {
-      indices.set_raw_data(read_payload(model.files[model.payloads[*index].file], model.payloads[*index]));
+    if (const Payload* payload = model.weights->payload_of(indices)) {
+      indices.set_raw_data(read_payload(*payload));
       indices.clear_data_location();
       indices.clear_external_data();
     }
   }
-  const File file(model.path(), O_RDONLY);
-  for (const Payload& payload : model.payloads)
+  const File file(model.path());
+  for (const Payload& payload : model.weights->payloads())
     if (payload.varint_width != 0) stream_payload(file, payload, [](std::string_view) {});
 }
 
@@ -107,7 +107,8 @@ void run_onnx_checker(Model& model, bool infers, CheckReport& report) {
 }
 
 ModelOutline outline_of(const Model& model) {
-  ModelOutline outline{.nodes = model.graph.nodes.size(), .files = model.files};
+  ModelOutline outline{.nodes = model.graph.nodes.size(),
+                       .files = {model.weights->files().begin(), model.weights->files().end()}};
   for (const ValueId id : model.graph.inputs)
     if (model.is_input(id))
       outline.inputs.push_back(describe_tensor(model.graph.name(id), model.graph.values[id].input->type()));

@@ -2,9 +2,6 @@
 // go from file to file, and are cloned where the file system can.
 #include "write/copier.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -74,27 +71,6 @@ class Batcher {
   uint64_t offset_ = 0;
 };
 
-void create(const fs::path& path, uint64_t size) {
-  const File file(path, O_WRONLY | O_CREAT | O_EXCL);
-  // This finds a full disk before any copying, and makes the writes faster.
-  if (size == 0 || ::fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) == 0) return;
-  if (errno != EOPNOTSUPP && errno != ENOSYS && errno != EINTR) fail_errno("write", path);
-}
-
-/// Returns how much was copied. The kernel may stop short, or refuse, as across file systems.
-uint64_t copy_in_kernel(const File& from, const Payload& payload, const File& to, uint64_t offset) {
-  auto source = static_cast<off_t>(payload.offset);
-  auto target = static_cast<off_t>(offset);
-  uint64_t done = 0;
-  while (done < payload.bytes) {
-    const ssize_t copied =
-        ::copy_file_range(from.descriptor(), &source, to.descriptor(), &target, payload.bytes - done, 0);
-    if (copied <= 0) break;
-    done += copied;
-  }
-  return done;
-}
-
 void copy_payload(const File& from, const Payload& payload, const File& to, uint64_t offset) {
   if (payload.varint_width != 0)
     return stream_payload(from, payload, [&](std::string_view piece) {
@@ -104,7 +80,8 @@ void copy_payload(const File& from, const Payload& payload, const File& to, uint
   const bool lines_up = payload.offset % kBlockBytes == offset % kBlockBytes;
   // What stopped the kernel either does not stop us, or fails here with the name of the file at fault.
   thread_local std::string buffer(kBufferBytes, '\0');
-  for (uint64_t done = lines_up ? copy_in_kernel(from, payload, to, offset) : 0; done < payload.bytes;) {
+  for (uint64_t done = lines_up ? to.copy_from(from, payload.offset, offset, payload.bytes) : 0;
+       done < payload.bytes;) {
     const size_t count = std::min(payload.bytes - done, kBufferBytes - ((offset + done) % kBufferBytes));
     from.read(payload.offset + done, std::span(buffer).first(count));
     to.write(offset + done, {buffer.data(), count});
@@ -113,37 +90,30 @@ void copy_payload(const File& from, const Payload& payload, const File& to, uint
 }
 
 /// Holds two files open at the most, however many data files the model has.
-void write_batch(const Model& model, const Batch& batch, const fs::path& path) {
-  File target(path, O_WRONLY);
+void write_batch(const Batch& batch, const fs::path& path) {
+  File target(path, File::Mode::kUpdate);
   std::optional<File> source;
-  size_t open_index = SIZE_MAX;
+  const SourceFile* opened = nullptr;
   for (const Write& write : batch.writes) {
     target.write(write.offset, write.bytes);
     if (write.payload.bytes == 0) continue;
-    if (std::exchange(open_index, write.payload.file) != write.payload.file)
-      source.emplace(model.files[open_index].path, O_RDONLY);
+    if (std::exchange(opened, write.payload.file) != write.payload.file) source.emplace(opened->path);
     if (source) copy_payload(*source, write.payload, target, write.offset);
   }
   target.close();
 }
 
-void require_unchanged(const Model& model) {
-  for (const SourceFile& file : model.files) {
-    const SourceFile now = describe_source(file.path);
-    if (now.size != file.size || now.modified != file.modified)
-      fail<FileError>("{} changed while it was being read; run again once nothing writes to it",
-                      file.path.string());
-  }
-}
-
 }  // namespace
 
-void write_files(const Model& model, const std::vector<OutputFile>& files, const fs::path& folder,
-                 unsigned jobs, const Observer& observer) {
+void write_files(const std::vector<OutputFile>& files, const fs::path& folder, unsigned jobs,
+                 const Observer& observer) {
   std::vector<Batch> batches;
   uint64_t total = 0;
   for (size_t index = 0; index < files.size(); ++index) {
-    create(folder / files[index].name, files[index].contents.size());
+    const fs::path path = folder / files[index].name;
+    fs::create_directories(path.parent_path());
+    // Reserving finds a full disk before any copying, and makes the writes faster.
+    File(path, File::Mode::kCreate).reserve(files[index].contents.size());
     std::ranges::move(Batcher(index).cut(files[index].contents), std::back_inserter(batches));
   }
   for (const Batch& batch : batches) total += batch.bytes;
@@ -155,7 +125,7 @@ void write_files(const Model& model, const std::vector<OutputFile>& files, const
   const auto work = [&](bool reports) {
     try {
       for (size_t index = next++; index < batches.size(); index = next++) {
-        write_batch(model, batches[index], folder / files[batches[index].file].name);
+        write_batch(batches[index], folder / files[batches[index].file].name);
         done += batches[index].bytes;
         if (reports && observer.progress) observer.progress(done, total);
       }
@@ -164,13 +134,14 @@ void write_files(const Model& model, const std::vector<OutputFile>& files, const
       throw;
     }
   };
+
   if (jobs == 0) jobs = std::min(std::thread::hardware_concurrency(), kMaxDefaultJobs);
   std::vector<std::future<void>> helpers;
   for (size_t job = 1; job < std::min<size_t>({jobs, kMaxJobs, batches.size()}); ++job)
     helpers.push_back(std::async(std::launch::async, work, false));
   work(true);
   for (std::future<void>& helper : helpers) helper.get();
-  require_unchanged(model);
+
   if (observer.progress) observer.progress(total, total);
 }
 

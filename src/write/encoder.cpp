@@ -1,29 +1,30 @@
+// Protobuf can serialize only what is in memory, and large tensors are not. But a message may be written as
+// any series of its fields, each with its length in front. So we write what holds no payload with protobuf,
+// and assemble the rest around references to the payloads:
+//
+//   model: shell | graph: shell | node | node | initializer: name and dims | raw_data -> payload | ...
+//
+// The length of each piece is known without reading it, which settles every offset in the file.
 #include "write/encoder.h"
 
 #include <algorithm>
+#include <array>
+
+#include "model/proto_shell.h"
 
 namespace onnxsplit {
 namespace {
 
-// Windows maps files at multiples of 64 KiB. Runtimes copy smaller tensors, for which padding is waste.
-constexpr uint64_t kMappedFrom = uint64_t{1} << 20;
-constexpr uint64_t kMappingAlignment = uint64_t{64} << 10;
-constexpr uint64_t kElementAlignment = 16;
-
 bool may_hold_tensors(const google::protobuf::Descriptor* type) {
-  static const std::array kTypes = {TensorProto::descriptor(),
-                                    onnx::SparseTensorProto::descriptor(),
-                                    onnx::AttributeProto::descriptor(),
-                                    onnx::NodeProto::descriptor(),
-                                    onnx::GraphProto::descriptor(),
-                                    onnx::FunctionProto::descriptor(),
-                                    onnx::TrainingInfoProto::descriptor()};
+  static const std::array kTypes = {TensorProto::descriptor(), onnx::SparseTensorProto::descriptor(),
+                                    onnx::AttributeProto::descriptor(), onnx::NodeProto::descriptor(),
+                                    onnx::GraphProto::descriptor()};
   return std::ranges::count(kTypes, type) > 0;
 }
 
-void point_at(TensorProto& tensor, const std::string& location, uint64_t offset, uint64_t length) {
-  for (const auto& [key, value] : {std::pair("location", location),
-                                   {"offset", std::to_string(offset)},
+void point_at(TensorProto& tensor, const ExternalPlace& place, uint64_t length) {
+  for (const auto& [key, value] : {std::pair("location", place.location),
+                                   {"offset", std::to_string(place.offset)},
                                    {"length", std::to_string(length)}}) {
     onnx::StringStringEntryProto& entry = *tensor.add_external_data();
     entry.set_key(key);
@@ -31,68 +32,108 @@ void point_at(TensorProto& tensor, const std::string& location, uint64_t offset,
   }
 }
 
+class Encoder {
+ public:
+  Encoder(const WeightStore& weights, const PlacePayload& place) : weights_(weights), place_(place) {}
+
+  FileLayout encode(const onnx::ModelProto& model) {
+    FileLayout file(shell_of(model).SerializeAsString());
+    file.append_field(onnx::ModelProto::kGraphFieldNumber, encode(model.graph()));
+    append_each(file, onnx::ModelProto::kFunctionsFieldNumber, model.functions());
+    for (onnx::TrainingInfoProto training : model.training_info())
+      file.append_field(onnx::ModelProto::kTrainingInfoFieldNumber, consume(training, false));
+    return file;
+  }
+
+ private:
+  FileLayout encode(const onnx::GraphProto& graph) {
+    using Proto = onnx::GraphProto;
+    FileLayout file(shell_of(graph).SerializeAsString());
+    const auto append_plain = [&](int number, const auto& messages) {
+      for (const auto& message : messages) file.append_field(number, message);
+    };
+
+    append_each(file, Proto::kNodeFieldNumber, graph.node());
+    append_plain(Proto::kInputFieldNumber, graph.input());
+    append_each(file, Proto::kInitializerFieldNumber, graph.initializer());
+    append_each(file, Proto::kSparseInitializerFieldNumber, graph.sparse_initializer());
+    append_plain(Proto::kOutputFieldNumber, graph.output());
+    append_plain(Proto::kValueInfoFieldNumber, graph.value_info());
+    append_plain(Proto::kQuantizationAnnotationFieldNumber, graph.quantization_annotation());
+    return file;
+  }
+
+  template <class Message>
+  void append_each(FileLayout& file, int number,
+                   const google::protobuf::RepeatedPtrField<Message>& messages) {
+    for (const Message& message : messages) {
+      bool has_payload = false;
+      for_each_tensor(message, [&](const TensorProto& tensor) {
+        has_payload |= tensor.data_location() == TensorProto::EXTERNAL;
+      });
+      if (has_payload) {
+        Message copy = message;
+        file.append_field(number, consume(copy, false));
+      } else {
+        file.append_field(number, message);
+      }
+    }
+  }
+
+  /// Encodes a message, and uses it up.
+  FileLayout consume(google::protobuf::Message& message, bool must_embed) {
+    if (message.GetDescriptor() == TensorProto::descriptor())
+      return consume_tensor(static_cast<TensorProto&>(message), must_embed);
+    // ONNX's checker reads a sparse tensor's indices, and only inline.
+    must_embed |= message.GetDescriptor() == onnx::SparseTensorProto::descriptor();
+
+    const google::protobuf::Reflection& reflection = *message.GetReflection();
+    std::vector<const google::protobuf::FieldDescriptor*> fields;
+    reflection.ListFields(message, &fields);
+    FileLayout children;
+    for (const google::protobuf::FieldDescriptor* field : fields) {
+      if (!may_hold_tensors(field->message_type())) continue;
+      const int count = field->is_repeated() ? reflection.FieldSize(message, field) : 1;
+      for (int i = 0; i < count; ++i) {
+        auto* child = field->is_repeated() ? reflection.MutableRepeatedMessage(&message, field, i)
+                                           : reflection.MutableMessage(&message, field);
+        children.append_field(field->number(), consume(*child, must_embed));
+      }
+      reflection.ClearField(&message, field);
+    }
+
+    FileLayout encoded(message.SerializeAsString());
+    encoded.append(children);
+    return encoded;
+  }
+
+  FileLayout consume_tensor(TensorProto& tensor, bool must_embed) {
+    const Payload* payload = weights_.payload_of(tensor);
+    if (payload == nullptr) return FileLayout(tensor.SerializeAsString());
+
+    tensor.clear_external_data();
+    if (const std::optional<ExternalPlace> place = must_embed ? std::nullopt : place_(*payload)) {
+      point_at(tensor, *place, payload->bytes);
+      return FileLayout(tensor.SerializeAsString());
+    }
+
+    tensor.clear_data_location();
+    FileLayout values;
+    values.append(*payload);
+    FileLayout encoded(tensor.SerializeAsString());
+    encoded.append_field(TensorProto::kRawDataFieldNumber, values);
+    return encoded;
+  }
+
+  const WeightStore& weights_;
+  const PlacePayload& place_;
+};
+
 }  // namespace
 
-std::optional<Storage> reference_storage(const Model& model, const fs::path& folder) {
-  Storage storage{.mode = Weights::kReference, .locations = {""}};
-  const fs::path home = fs::weakly_canonical(fs::absolute(folder));
-  for (size_t index = 1; index < model.files.size(); ++index) {
-    const fs::path& given = model.files[index].path;
-    const fs::path location = (fs::canonical(folder_of(given)) / given.filename()).lexically_relative(home);
-    if (location.empty() || *location.begin() == "..") return std::nullopt;
-    storage.locations.push_back(location.string());
-  }
-  return storage;
-}
-
-FileLayout Encoder::consume(google::protobuf::Message& message, bool must_embed) {
-  if (message.GetDescriptor() == TensorProto::descriptor())
-    return consume_tensor(static_cast<TensorProto&>(message), must_embed);
-  // ONNX's checker reads a sparse tensor's indices, and only inline.
-  must_embed |= message.GetDescriptor() == onnx::SparseTensorProto::descriptor();
-  const google::protobuf::Reflection& reflection = *message.GetReflection();
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  FileLayout children;
-  for (const google::protobuf::FieldDescriptor* field : fields) {
-    if (!may_hold_tensors(field->message_type())) continue;
-    if (!field->is_repeated())
-      children.append_field(field->number(),
-                            consume(*reflection.MutableMessage(&message, field), must_embed));
-    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i)
-      children.append_field(field->number(),
-                            consume(*reflection.MutableRepeatedMessage(&message, field, i), must_embed));
-    reflection.ClearField(&message, field);
-  }
-  FileLayout image(message.SerializeAsString());
-  image.append(children);
-  return image;
-}
-
-FileLayout Encoder::consume_tensor(TensorProto& tensor, bool must_embed) {
-  const std::optional<size_t> index = payload_index(tensor);
-  if (!index) return FileLayout(tensor.SerializeAsString());
-  const Payload& payload = model_.payloads[*index];
-  tensor.clear_external_data();
-  if (must_embed || storage_.mode == Weights::kEmbed ||
-      (storage_.mode == Weights::kReference && payload.file == 0)) {
-    tensor.clear_data_location();
-    FileLayout image(tensor.SerializeAsString());
-    FileLayout values;
-    values.append(payload);
-    image.append_field(TensorProto::kRawDataFieldNumber, values);
-    return image;
-  }
-  if (storage_.mode == Weights::kReference) {
-    point_at(tensor, storage_.locations[payload.file], payload.offset, payload.bytes);
-    external_bytes_[storage_.locations[payload.file]] += payload.bytes;
-  } else {
-    const uint64_t offset =
-        data_.append(payload, payload.bytes >= kMappedFrom ? kMappingAlignment : kElementAlignment);
-    point_at(tensor, storage_.data_file, offset, payload.bytes);
-    external_bytes_[storage_.data_file] = data_.size();
-  }
-  return FileLayout(tensor.SerializeAsString());
+FileLayout encode_model(const onnx::ModelProto& model, const WeightStore& weights,
+                        const PlacePayload& place) {
+  return Encoder(weights, place).encode(model);
 }
 
 }  // namespace onnxsplit

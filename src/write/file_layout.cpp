@@ -1,9 +1,10 @@
 #include "write/file_layout.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <array>
+
+#include "model/wire_format.h"
 
 namespace onnxsplit {
 
@@ -35,10 +36,10 @@ uint64_t FileLayout::append(const Payload& payload, uint64_t alignment) {
 }
 
 void FileLayout::append_field_header(int number, uint64_t length) {
-  using Wire = google::protobuf::internal::WireFormatLite;
+  using Output = google::protobuf::io::CodedOutputStream;
   std::array<uint8_t, 16> header{};
-  uint8_t* end = Wire::WriteTagToArray(number, Wire::WIRETYPE_LENGTH_DELIMITED, header.data());
-  end = google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(length, end);
+  uint8_t* end = Output::WriteTagToArray(make_tag(number, WireType::kDelimited), header.data());
+  end = Output::WriteVarint64ToArray(length, end);
   append(std::string_view(reinterpret_cast<const char*>(header.data()), end - header.data()));
 }
 
@@ -57,13 +58,13 @@ void FileLayout::append_field(int number, const google::protobuf::MessageLite& v
   size_ += length;
 }
 
-std::string FileLayout::load(const Model& model) const {
+std::string FileLayout::load() const {
   std::string bytes;
   bytes.reserve(size_);
   for (const Piece& piece : pieces_) {
     bytes += piece.bytes;
     bytes.append(piece.gap, '\0');
-    if (piece.payload != nullptr) bytes += read_payload(model.files[piece.payload->file], *piece.payload);
+    if (piece.payload != nullptr) bytes += read_payload(*piece.payload);
   }
   return bytes;
 }

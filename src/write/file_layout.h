@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/model.h"
+#include "model/payload.h"
 
 namespace onnxsplit {
 
@@ -30,7 +30,7 @@ class FileLayout {
   void append_field(int number, const google::protobuf::MessageLite& value);
 
   /// All of it in memory, payloads too.
-  [[nodiscard]] std::string load(const Model& model) const;
+  [[nodiscard]] std::string load() const;
 
  private:
   Piece& open_piece();

@@ -12,7 +12,7 @@ TEST(AnnotatedModel, LoadsWhereverItIsWritten) {
     EXPECT_THAT(check(output).faults, IsEmpty());
     const Model written = load_model(output);
     EXPECT_EQ(written.proto->graph().value_info_size(), 3);
-    EXPECT_EQ(read_payload(written.files.at(1), written.payloads.at(1)),
+    EXPECT_EQ(read_payload(written.weights->payloads().at(1)),
               contents(folder_of(source) / "model.data").substr(2048));
   }
   EXPECT_THAT(snapshot(folder_of(source)), SizeIs(3));

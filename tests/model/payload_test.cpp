@@ -23,8 +23,8 @@ void expect_raw_form(int element, void (TensorProto::*add)(decltype(Number() + 0
       raw.append(reinterpret_cast<const char*>(&value), sizeof(value));
     }
   })));
-  ASSERT_THAT(model.payloads, SizeIs(1));
-  EXPECT_TRUE(read_payload(model.files[0], model.payloads[0]) == raw) << element_name(element);
+  ASSERT_THAT(model.weights->payloads(), SizeIs(1));
+  EXPECT_TRUE(read_payload(model.weights->payloads()[0]) == raw) << element_name(element);
 }
 
 TEST(Payload, TypedFieldsStayOnDiskAndReadAsRawData) {
@@ -39,7 +39,7 @@ TEST(Payload, TooManyVarintsAreAnError) {
   const Model model = load_model(save(with_tensor(TensorProto::INT32, [](TensorProto& tensor) {
     for (int i = 0; i <= 100'000; ++i) tensor.add_int32_data(i);
   })));
-  EXPECT_THAT(error_of([&] { read_payload(model.files[0], model.payloads[0]); }),
+  EXPECT_THAT(error_of([&] { read_payload(model.weights->payloads()[0]); }),
               HasSubstr("more values than its dims"));
 }
 

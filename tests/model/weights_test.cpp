@@ -21,7 +21,7 @@ TEST(Weights, ALengthOfZeroMeansTheSizeOfTheDims) {
 
 TEST(Weights, SmallExternalTensorsComeInline) {
   const Model model = load_model(save_external(parse("g (float[4] w) => (y) { y = Relu (w) }")));
-  EXPECT_THAT(model.payloads, IsEmpty());
+  EXPECT_THAT(model.weights->payloads(), IsEmpty());
   EXPECT_THAT(model.proto->graph().initializer(0).raw_data(), SizeIs(16));
 }
 
@@ -49,7 +49,7 @@ TEST(Weights, AHuggingFaceCacheIsAccepted) {
   const fs::path blobs = folder_of(external_model());
   const fs::path links = scratch();
   for (const char* name : {"model.onnx", "model.data"}) fs::create_symlink(blobs / name, links / name);
-  EXPECT_THAT(load_model(links / "model.onnx").payloads, SizeIs(1));
+  EXPECT_THAT(load_model(links / "model.onnx").weights->payloads(), SizeIs(1));
 }
 
 TEST(Weights, AShortDataFileIsNamed) {

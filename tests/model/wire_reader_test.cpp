@@ -25,10 +25,10 @@ TEST(WireReader, LeavesLargeTensorsOnDiskWhereverTheySit) {
 
   const Model model = load_model(save(proto));
 
-  ASSERT_THAT(model.payloads, SizeIs(5));
+  ASSERT_THAT(model.weights->payloads(), SizeIs(5));
   EXPECT_LT(model.proto->ByteSizeLong(), 1000U);
-  for (const Payload& payload : model.payloads)
-    EXPECT_EQ(read_payload(model.files[0], payload), weight.raw_data());
+  for (const Payload& payload : model.weights->payloads())
+    EXPECT_EQ(read_payload(payload), weight.raw_data());
 }
 
 TEST(WireReader, NamesWhatIsWrongWithAFile) {

@@ -10,7 +10,7 @@ namespace {
 class ScratchRoot {
  public:
   ScratchRoot() : path_((fs::temp_directory_path() / "onnxsplit-test-XXXXXX").string()) {
-    if (::mkdtemp(path_.data()) == nullptr) fail_errno("make", path_);
+    if (::mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
   }
   ScratchRoot(const ScratchRoot&) = delete;
   ScratchRoot& operator=(const ScratchRoot&) = delete;

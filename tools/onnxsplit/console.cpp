@@ -2,12 +2,14 @@
 
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
+
 #include <utf8_validity.h>
 
 #include <chrono>
 #include <cmath>
 #include <csignal>
+
+#include "../../src/base/terminal.h"
 
 namespace onnxsplit::cli {
 namespace {
@@ -17,9 +19,9 @@ constexpr std::string_view kClearLine = "\r\x1b[K";
 
 volatile std::sig_atomic_t caught_signal = 0;
 
-bool has_colour(int descriptor) {
+bool has_colour(std::FILE* stream) {
   const char* refusal = std::getenv("NO_COLOR");  // NOLINT(concurrency-mt-unsafe)
-  return ::isatty(descriptor) != 0 && (refusal == nullptr || *refusal == '\0');
+  return is_terminal(stream) && (refusal == nullptr || *refusal == '\0');
 }
 
 /// A signal that our parent set to be ignored, as nohup does, stays so.
@@ -40,7 +42,7 @@ class ProgressBar {
     const auto now = std::chrono::steady_clock::now();
     if (total == 0) next_ = now + 300ms;  // a short copy needs no bar
     if (done == total) return clear();
-    if (now < next_ || ::isatty(STDERR_FILENO) == 0 || !spdlog::should_log(spdlog::level::info)) return;
+    if (now < next_ || !is_terminal(stderr) || !spdlog::should_log(spdlog::level::info)) return;
     next_ = now + 100ms;
     shown_ = true;
     fmt::print(stderr, "{}{} {} of {}", kClearLine,
@@ -51,7 +53,7 @@ class ProgressBar {
  private:
   void clear() {
     if (std::exchange(shown_, false))
-      std::ignore = ::write(STDERR_FILENO, kClearLine.data(), kClearLine.size());
+      std::ignore = std::fwrite(kClearLine.data(), 1, kClearLine.size(), stderr);
   }
 
   std::chrono::steady_clock::time_point next_;
@@ -76,7 +78,7 @@ std::string printable(std::string_view text) {
 }
 
 void start_logging(bool quiet, bool verbose) {
-  const auto mode = has_colour(STDERR_FILENO) ? spdlog::color_mode::always : spdlog::color_mode::never;
+  const auto mode = has_colour(stderr) ? spdlog::color_mode::always : spdlog::color_mode::never;
   spdlog::set_default_logger(std::make_shared<spdlog::logger>(
       "onnxsplit", std::make_shared<spdlog::sinks::stderr_color_sink_st>(mode)));
   spdlog::set_pattern("%^%l%$: %v");
@@ -89,7 +91,7 @@ void log_warning(std::string_view text) { spdlog::warn(printable(text)); }
 void log_error(std::string_view text) { spdlog::error(printable(text)); }
 
 void print_line(std::string_view text, Style style) {
-  static const bool kColour = has_colour(STDOUT_FILENO);
+  static const bool kColour = has_colour(stdout);
   if (style == Style::kPlain || !kColour) return fmt::print("{}\n", printable(text));
   fmt::print("\x1b[{}m{}\x1b[0m\n", style == Style::kBold ? 1 : 2, printable(text));
 }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "model/model.h"
+#include "onnxsplit/manifest.h"
+#include "write/file_layout.h"
+
+namespace onnxsplit {
+
+/// Where the models that we write keep their weights.
+struct Storage {
+  Weights mode = Weights::kAuto;
+  fs::path folder;  ///< that the models are written into
+};
+
+/// A model as files, with every offset settled.
+struct ModelFiles {
+  std::vector<OutputFile> files;        ///< the model, then its data file if it has one
+  std::vector<std::string> data_files;  ///< all that it points into
+  uint64_t file_bytes = 0;              ///< of the model's file, and of all that it points to
+};
+
+/// Whether a model that is written into `folder` can point into the data files of `model`.
+bool can_reference(const Model& model, const fs::path& folder);
+
+/// Throws a PlanError if the storage asks for references that `model` cannot give.
+void require_possible(const Storage& storage, const Model& model);
+
+ModelFiles lay_out_model(const Model& model, const std::string& file_name, const Storage& storage);
+
+/// Throws a PlanError if the model's own file is more than protobuf can read.
+void require_within_protobuf(const ModelFiles& model);
+
+/// `proto` as bytes for a runtime, with external tensors that point into the data files of `model`.
+std::string serialize_beside(const Model& model, const onnx::ModelProto& proto);
+
+}  // namespace onnxsplit

@@ -1,0 +1,143 @@
+// All is written into a staging folder first. Then a journal names the old files and the new, the old seal
+// goes, the old files go, the new ones move in, and the new seal comes last. A run that finds a journal and
+// no seal knows that one was killed in between, and clears what the journal names.
+#include "write/workspace.h"
+
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+#include "base/messages.h"
+#include "write/copier.h"
+
+namespace onnxsplit {
+namespace {
+
+constexpr const char* kStaging = ".onnxsplit-staging";
+constexpr const char* kJournal = ".journal";
+constexpr uint64_t kMaxJournalBytes = uint64_t{64} << 20;
+
+/// Whether a name stays in the folder, by way of no `..` and no link.
+bool stays_inside(const fs::path& folder, const fs::path& name) {
+  if (name.is_absolute() || !name.has_filename() || std::ranges::count(name, "..") > 0) return false;
+  return lies_under(fs::weakly_canonical(folder / name.parent_path()), fs::canonical(folder));
+}
+
+}  // namespace
+
+MadeFolder::MadeFolder(const fs::path& folder) {
+  for (fs::path missing = folder; !missing.empty() && !is_present(missing); missing = missing.parent_path())
+    made_.push_back(missing);
+
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error)
+    fail<FileError>("cannot make the folder {}: {}; choose another with -o", folder.string(),
+                    error.message());
+}
+
+MadeFolder::~MadeFolder() {
+  std::error_code not_empty;
+  for (const fs::path& folder : made_) fs::remove(folder, not_empty);
+}
+
+Workspace::Workspace(const WeightStore& sources, const fs::path& folder, IfBusy if_busy,
+                     const Observer& observer)
+    : sources_(sources),
+      observer_(observer),
+      folder_(folder),
+      made_(folder),
+      lock_(folder, File::Mode::kFolder) {
+  // The kernel drops the lock with the process, so a killed run blocks nobody.
+  if (lock_.lock(if_busy == IfBusy::kWait) == File::Lock::kBusy) {
+    made_.keep();
+    fail<FileError>("another run is writing into {}; wait for it, or choose another folder with -o",
+                    folder.string());
+  }
+  clear_leftovers();
+  fs::create_directory(staging());
+}
+
+Workspace::~Workspace() {
+  try {
+    clear_leftovers();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run tries again
+  }
+}
+
+void Workspace::replace(const FileNames& old, const std::vector<OutputFile>& files, unsigned jobs) const {
+  FileNames names = old;
+  for (const OutputFile& file : files) {
+    if (!stays_inside(folder_, file.name))
+      fail<FileError>("{} leads out of its folder; remove the link, or write elsewhere with -o",
+                      (folder_ / file.name).string());
+    names.insert(file.name);
+  }
+  write_files(files, staging(), jobs, observer_);
+  sources_.require_unchanged();
+
+  // One file needs no more than its rename.
+  if (names.size() > 1) {
+    const std::string& seal = files.back().name;
+    names.erase(seal);
+    write_file(staging() / ".journal.new", fmt::format("{}\n{}", seal, fmt::join(names, "\n")));
+    fs::rename(staging() / ".journal.new", staging() / kJournal);
+    remove(seal);
+    for (const std::string& name : names) remove(name);
+  }
+  for (const OutputFile& file : files) {
+    fs::create_directories(folder_of(folder_ / file.name));
+    fs::rename(staging() / file.name, folder_ / file.name);
+  }
+}
+
+fs::path Workspace::staging() const { return folder_ / kStaging; }
+
+/// With the subfolders that this leaves empty.
+void Workspace::remove(const std::string& name) const {
+  const fs::path path = folder_ / name;
+  if (!stays_inside(folder_, name) || fs::is_directory(fs::symlink_status(path)) || sources_.holds(path))
+    return;
+  fs::remove(path);
+
+  std::error_code not_empty;
+  for (fs::path parent = fs::path(name).parent_path(); !parent.empty(); parent = parent.parent_path())
+    if (!fs::is_symlink(folder_ / parent)) fs::remove(folder_ / parent, not_empty);
+}
+
+void Workspace::clear_leftovers() const {
+  if (is_present(staging() / kJournal)) {
+    const std::vector<std::string> names =
+        absl::StrSplit(read_file(staging() / kJournal, kMaxJournalBytes), '\n');
+    if (!is_present(folder_ / names.front()))
+      for (const std::string& name : names) remove(name);
+  }
+  fs::remove_all(staging());
+}
+
+bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+void require_not_source(const WeightStore& sources, const fs::path& path) {
+  if (sources.holds(path))
+    fail<FileError>("{} is a file of the source model, which is never changed; write elsewhere",
+                    path.string());
+}
+
+void publish_model(const WeightStore& sources, std::vector<OutputFile> files, const fs::path& folder,
+                   const Observer& observer) {
+  for (const OutputFile& file : files) {
+    const fs::path path = folder / file.name;
+    require_not_source(sources, path);
+    // The user named the first file. The others are ours only if that one is there too.
+    if (is_present(path) && (!fs::is_regular_file(path) || !is_present(folder / files.front().name)))
+      fail<FileError>("{} is in the way, and is left alone; move it, or choose another name with -o",
+                      path.string());
+  }
+  std::ranges::reverse(files);  // the model is the seal: an old one never lies beside new data
+
+  if (observer.progress) observer.progress(0, 0);
+  // Others may be writing other models into this folder.
+  Workspace(sources, folder, Workspace::IfBusy::kWait, observer).replace({}, files, 0);
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include "model/weight_store.h"
+#include "onnxsplit/common.h"
+#include "write/file_layout.h"
+
+namespace onnxsplit {
+
+using FileNames = std::set<std::string>;
+
+/// Makes a folder, and takes back what it made if that is still empty at the end.
+class MadeFolder {
+ public:
+  explicit MadeFolder(const fs::path& folder);
+  MadeFolder(const MadeFolder&) = delete;
+  MadeFolder& operator=(const MadeFolder&) = delete;
+  ~MadeFolder();
+
+  void keep() { made_.clear(); }
+
+ private:
+  std::vector<fs::path> made_;
+};
+
+/// A folder that is ours alone for now. Files are written into a staging folder inside it, and then moved.
+class Workspace {
+ public:
+  enum class IfBusy : uint8_t { kFail, kWait };
+
+  /// No file of `sources` is ever removed.
+  Workspace(const WeightStore& sources, const fs::path& folder, IfBusy if_busy, const Observer& observer);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  /// Replaces the files `old` by `files`. The last of those is the seal: it goes first and comes last, so
+  /// whenever it is there, the files that it came with are too.
+  void replace(const FileNames& old, const std::vector<OutputFile>& files, unsigned jobs) const;
+
+ private:
+  [[nodiscard]] fs::path staging() const;
+  void remove(const std::string& name) const;
+  void clear_leftovers() const;
+
+  const WeightStore& sources_;
+  const Observer& observer_;
+  fs::path folder_;
+  MadeFolder made_;
+  File lock_;
+};
+
+/// Whether anything has this name, even a link that leads nowhere.
+bool is_present(const fs::path& path);
+
+/// Throws a FileError if `path` is a model's own file or one of its data files.
+void require_not_source(const WeightStore& sources, const fs::path& path);
+
+/// Writes a model, which is the first of `files`, and its data into `folder`.
+void publish_model(const WeightStore& sources, std::vector<OutputFile> files, const fs::path& folder,
+                   const Observer& observer);
+
+}  // namespace onnxsplit
