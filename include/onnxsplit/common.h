@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -43,6 +44,9 @@ ONNXSPLIT_API std::string describe_type(const Tensor& tensor);
 
 /// "1.5 GB"
 ONNXSPLIT_API std::string describe_size(std::uint64_t bytes);
+
+/// Bytes, from "2GB", "1.5 gib" or "1000". Nothing if the text is no size.
+ONNXSPLIT_API std::optional<std::uint64_t> parse_size(std::string_view text);
 
 struct Versions {
   std::string onnxsplit;

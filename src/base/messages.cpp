@@ -1,7 +1,7 @@
 #include "base/messages.h"
 
 #include <algorithm>
-#include <array>
+
 #include <numeric>
 
 namespace onnxsplit {
@@ -59,14 +59,6 @@ std::string count_of(size_t count, std::string_view noun) {
 std::string name_range(const std::vector<std::string>& names) {
   if (names.empty()) return "";
   return names.size() == 1 ? names.front() : fmt::format("{} to {}", names.front(), names.back());
-}
-
-std::string describe_size(uint64_t bytes) {
-  constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB"};
-  auto size = static_cast<double>(bytes);
-  size_t unit = 0;
-  for (; size >= 999.95 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
-  return fmt::format("{:.{}f} {}", size, unit == 0 ? 0 : 1, kUnits[unit]);
 }
 
 std::string describe_type(const Tensor& tensor) {

@@ -38,21 +38,6 @@ void add_pairs(CLI::App& command, const std::string& flag, const std::string& fo
 
 }  // namespace
 
-std::optional<uint64_t> parse_size(std::string_view text) {
-  const size_t unit_start = std::min(text.find_first_not_of("0123456789. "), text.size());
-  const auto number =
-      parse_number<long double>(CLI::detail::trim_copy(std::string(text.substr(0, unit_start))));
-  std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(std::string(text.substr(unit_start))));
-  if (unit.ends_with('b')) unit.pop_back();
-  const size_t prefix = unit.empty() ? 0 : std::string_view(" kmgt").find(unit[0]);
-  if (!number || prefix == std::string_view::npos || (unit.size() > 1 && unit.substr(1) != "i"))
-    return std::nullopt;
-  const long double bytes = std::round(*number * std::pow(unit.size() > 1 ? 1024.0L : 1000.0L, prefix));
-  // "1.500" with no unit is more likely fifteen hundred than a byte and a half.
-  const bool is_whole = prefix > 0 || text.find('.') == std::string_view::npos;
-  return bytes >= 1 && bytes < 1e18L && is_whole ? std::optional(static_cast<uint64_t>(bytes)) : std::nullopt;
-}
-
 void add_model(CLI::App& command, std::string& model) {
   command.add_option("MODEL", model, "The .onnx file")->required()->type_name("");
 }

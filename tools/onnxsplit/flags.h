@@ -8,9 +8,6 @@
 // Flags that several commands have.
 namespace onnxsplit::cli {
 
-/// Bytes, from "2GB", "1.5 gib" or "1000".
-std::optional<uint64_t> parse_size(std::string_view text);
-
 void add_model(CLI::App& command, std::string& model);
 CLI::Option* add_count(CLI::App& command, const std::string& names,
                        const std::function<void(unsigned)>& store, const std::string& help);
