@@ -31,6 +31,9 @@ int element_bits(int element_type) {
     case TensorProto::INT4:
     case TensorProto::FLOAT4E2M1:
       return 4;
+    case kFloat6E2M3:
+    case kFloat6E3M2:
+      return 6;
     case TensorProto::BOOL:
     case TensorProto::UINT8:
     case TensorProto::INT8:
@@ -67,6 +70,8 @@ bool is_integer(int element_type) {
 }
 
 std::string element_name(int element_type) {
+  if (element_type == kFloat6E2M3) return "float6e2m3";
+  if (element_type == kFloat6E3M2) return "float6e3m2";
   if (!TensorProto::DataType_IsValid(element_type)) return fmt::format("type{}", element_type);
   return absl::AsciiStrToLower(TensorProto::DataType_Name(element_type));
 }

@@ -12,6 +12,10 @@ namespace onnxsplit {
 
 using onnx::TensorProto;
 
+/// Element types of IR version 14, which the linked ONNX's enum lacks.
+inline constexpr int kFloat6E2M3 = 27;
+inline constexpr int kFloat6E3M2 = 28;
+
 /// Bits in one element: 0 for strings, and for a type that we do not know.
 int element_bits(int element_type);
 bool is_integer(int element_type);

@@ -149,11 +149,11 @@ void infer_decoder_attention(Op& op) {
 
 constexpr auto kContribAttentionRules = std::to_array<Rule>({
     {"Attention DecoderMaskedSelfAttention", infer_projecting_attention<4>},
-    {"QAttention", infer_projecting_attention<8>, 2},
+    {.ops = "QAttention", .infer = infer_projecting_attention<8>, .typed_by = 2},
     {"QOrderedAttention", infer_ordered_attention},
     {"RemovePadding", infer_remove_padding},
     {"RestorePadding", infer_restore_padding},
-    {"GemmaRotaryEmbedding", infer_rotary_pair, 1},
+    {.ops = "GemmaRotaryEmbedding", .infer = infer_rotary_pair, .typed_by = 1},
     {"PackedAttention", infer_packed_attention},
     {"PackedMultiHeadAttention", infer_packed_multi_head},
     {"MultiHeadAttention DecoderMaskedMultiHeadAttention", infer_multi_head},

@@ -69,7 +69,7 @@ void infer_blocked_upsample(Op& op) {
 constexpr auto kContribSpatialRules = std::to_array<Rule>({
     {"FusedConv NhwcFusedConv", infer_contrib_conv<1>},
     {"NhwcConv", infer_nhwc_conv},
-    {"QLinearConv", infer_contrib_conv<3>, 7},
+    {.ops = "QLinearConv", .infer = infer_contrib_conv<3>, .typed_by = 7},
     {"QLinearAveragePool NhwcMaxPool", infer_contrib_pool},
     {"QLinearGlobalAveragePool", infer_global_pool},
 });

@@ -10,6 +10,13 @@
 namespace onnxsplit {
 namespace {
 
+Shape gemm_operand(const Op& op, size_t input, std::string_view transposed) {
+  Shape shape = op.input(input).shape.value_or(Shape(2));
+  if (shape.size() != 2) fail<Error>("its input {} is no matrix", to_text(shape));
+  if (op.integer(transposed, 0) != 0) std::ranges::reverse(shape);
+  return shape;
+}
+
 void infer_matmul_integer(Op& op) {
   op.output().element = TensorProto::INT32;
   infer_matmul(op);
@@ -17,7 +24,15 @@ void infer_matmul_integer(Op& op) {
 
 void infer_qlinear_matmul(Op& op) { op.output().shape = matmul_shape(op, op.shape(0, 1), op.shape(3, 1)); }
 
-void infer_plain_gemm(Op& op) { infer_gemm(op, 0, 1); }
+// Since opset 29, A may have any rank but 0.
+void infer_plain_gemm(Op& op) {
+  constexpr int kAnyRankSince = 29;
+  if (op.opset() < kAnyRankSince) return infer_gemm(op, 0, 1);
+
+  Shape a = op.shape(0, 1);
+  if (a.size() > 1 && op.integer("transA", 0) != 0) std::swap(a[a.size() - 2], a.back());
+  op.output().shape = matmul_shape(op, std::move(a), gemm_operand(op, 1, "transB"));
+}
 
 /// The sizes that an Einsum's labels stand for. "*" is the ellipsis.
 class EinsumLabels {
@@ -112,10 +127,10 @@ void infer_layer_norm(Op& op) {
 constexpr auto kLinearRules = std::to_array<Rule>({
     {"MatMul", infer_matmul},
     {"MatMulInteger", infer_matmul_integer},
-    {"QLinearMatMul", infer_qlinear_matmul, 7},
+    {.ops = "QLinearMatMul", .infer = infer_qlinear_matmul, .typed_by = 7},
     {"Gemm", infer_plain_gemm},
     {"Einsum", infer_einsum},
-    {"Attention", infer_attention, 0, 23},
+    {.ops = "Attention", .infer = infer_attention, .since = 23},
     {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", infer_layer_norm},
     {"RotaryEmbedding GroupNormalization InstanceNormalization MeanVarianceNormalization", infer_same_shape},
 });
@@ -143,13 +158,7 @@ Shape matmul_shape(const Op& op, Shape a, Shape b) {
 }
 
 void infer_gemm(Op& op, size_t a, size_t b) {
-  const auto matrix = [&](size_t input, std::string_view transposed) {
-    Shape shape = op.input(input).shape.value_or(Shape(2));
-    if (shape.size() != 2) fail<Error>("its input {} is no matrix", to_text(shape));
-    if (op.integer(transposed, 0) != 0) std::ranges::reverse(shape);
-    return shape;
-  };
-  op.output().shape = matmul_shape(op, matrix(a, "transA"), matrix(b, "transB"));
+  op.output().shape = matmul_shape(op, gemm_operand(op, a, "transA"), gemm_operand(op, b, "transB"));
 }
 
 }  // namespace onnxsplit

@@ -26,6 +26,10 @@ Rules spatial_rules();
 Rules signal_rules();
 Rules sequence_rules();
 Rules control_flow_rules();
+Rules recent_rules();
+Rules retired_rules();
+// ai.onnx.ml
+Rules ml_rules();
 // com.microsoft
 Rules contrib_rules();
 Rules contrib_attention_rules();
