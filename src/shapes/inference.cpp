@@ -3,6 +3,7 @@
 #include "shapes/inference.h"
 
 #include "shapes/dim/polynomial.h"
+#include "shapes/known_form.h"
 #include "shapes/onnx_inference.h"
 #include "shapes/rules/rules.h"
 
@@ -114,6 +115,7 @@ class Engine final : public Host {
     const std::string_view domain = node.is_standard ? std::string_view() : node.proto->domain();
     Op op(node, opset_version(scope.imports, domain), scope.types, outputs, *this);
     try {
+      if (node.callee == kNone) require_known_form(op);
       const Rule* rule = find_rule(domain, node.op, op.opset());
       if (node.callee != kNone) call(op, model_.functions[node.callee]);
       if (node.callee != kNone && rule != nullptr)
