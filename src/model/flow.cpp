@@ -1,3 +1,15 @@
+// Which nodes does a plan have to place? Only those whose results vary with the model's inputs, or at random.
+// We call them steps. A node that is computed from constants alone is copied into each shard that reads it,
+// so its weights are charged to the steps that read it:
+//
+//   d = DequantizeLinear(w, scale)    copied
+//   t = Transpose(d)                  copied
+//   y = MatMul(x, t)                  a step, with the source x and the weights w and scale
+//
+// A DequantizeLinear is copied even if it varies, so that what crosses a cut is the quantized tensor.
+//
+// Each step walks back through the copied nodes that it reads. Where the walks of several steps would meet,
+// we walk once and keep what lies behind that node, so that a long shared chain costs its length only once.
 #include "model/flow.h"
 
 #include <algorithm>
@@ -18,6 +30,12 @@ bool is_stored_false(const Graph& graph, ValueId id) {
   return tensor != nullptr && read_integers(*tensor) == std::vector<int64_t>{0};
 }
 
+/// What a walk back through copied nodes ends at.
+struct Origins {
+  Ids sources;
+  Ids weights;
+};
+
 class Tracer {
  public:
   explicit Tracer(const Model& model)
@@ -34,16 +52,23 @@ class Tracer {
     flow_.varies.assign(graph_.values.size(), false);
     flow_.readers.resize(graph_.values.size());
     flow_.steps.reserve(graph_.nodes.size());
+
     for (const ValueId input : graph_.inputs) flow_.varies[input] = model_.is_input(input);
     const std::vector<bool> live = live_nodes();
+    std::vector<bool> is_step(graph_.nodes.size());
     for (NodeId id = 0; id < graph_.nodes.size(); ++id)
-      if (live[id] && mark_varying(graph_.nodes[id]) && runs_once(graph_.nodes[id])) add_step(id);
+      is_step[id] = live[id] && mark_varying(graph_.nodes[id]) && runs_once(graph_.nodes[id]);
+
+    const std::vector<bool> is_shared = shared_copies(live, is_step);
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      if (is_shared[id]) behind_shared_.emplace(id, origins_of_node(id));
+      if (is_step[id]) add_step(id);
+    }
+
     Ids made_by_no_step;
     for (const ValueId output : graph_.outputs)
       if (producer_step(model_, flow_, output) == kNone) made_by_no_step.push_back(output);
-    Step outputs;
-    gather(made_by_no_step, outputs);
-    flow_.output_weights = outputs.weights;
+    flow_.output_weights = walk_back(made_by_no_step, {}).weights;
     return std::move(flow_);
   }
 
@@ -90,16 +115,42 @@ class Tracer {
     });
   }
 
+  /// By node: whether it is a copied one at which two walks meet. Each step starts a walk, and so does each
+  /// such node. A node that reads nothing ends all walks anyway.
+  [[nodiscard]] std::vector<bool> shared_copies(const std::vector<bool>& live,
+                                                const std::vector<bool>& is_step) const {
+    std::vector<bool> is_shared(graph_.nodes.size());
+    std::vector<NodeId> walked_from(graph_.nodes.size(), kNone);
+    for (auto id = static_cast<NodeId>(graph_.nodes.size()); id-- > 0;) {
+      if (!live[id]) continue;
+      const bool starts_walk = is_step[id] || is_shared[id] || walked_from[id] == kNone;
+      const NodeId start = starts_walk ? id : walked_from[id];
+      for (const ValueId read : graph_.nodes[id].reads) {
+        const NodeId producer = graph_.values[read].producer;
+        if (producer == kNone || graph_.nodes[producer].reads.empty() ||
+            !is_copied(flow_, graph_.nodes[producer]))
+          continue;
+        const NodeId other_start = std::exchange(walked_from[producer], start);
+        if (is_step[producer] || (other_start != kNone && other_start != start)) is_shared[producer] = true;
+      }
+    }
+    return is_shared;
+  }
+
   void add_step(NodeId node_id) {
     const auto id = static_cast<StepId>(flow_.steps.size());
     const Node& node = graph_.nodes[node_id];
-    Step step{.node = node_id, .is_random = is_random(graph_, node)};
-    add_held_weights(node_id, step);
-    gather(node.reads, step);
+    Origins origins = origins_of_node(node_id);
+    Step step{.node = node_id,
+              .sources = std::move(origins.sources),
+              .weights = std::move(origins.weights),
+              .is_random = is_random(graph_, node)};
+
     for (const WeightId weight : step.weights) {
       ++flow_.weights[weight].readers;
       step.reads_matrix |= flow_.weights[weight].is_matrix();
     }
+
     for (const ValueId source : step.sources) {
       flow_.readers[source].push_back(id);
       if (const StepId maker = producer_step(model_, flow_, source); maker != kNone)
@@ -109,58 +160,79 @@ class Tracer {
     for (const StepId maker : step.before) flow_.steps[maker].after.push_back(id);
     if ((node.op == "QuantizeLinear" || is_dequantize(node)) && step.before.size() == 1)
       step.stays_with = step.before.front();
+
     flow_.step_of[node_id] = id;
     flow_.steps.push_back(std::move(step));
   }
 
-  /// Walks back from `pending` through copied nodes, to the sources and weights behind them.
-  void gather(Ids pending, Step& step) {
-    const auto visitor = static_cast<StepId>(flow_.steps.size());
+  Origins origins_of_node(NodeId id) {
+    Origins held;
+    add_held_weights(id, held.weights);
+    return walk_back(graph_.nodes[id].reads, std::move(held));
+  }
+
+  /// Adds to `found` the sources and weights behind the `pending` values.
+  Origins walk_back(Ids pending, Origins found) {
+    const auto append = [](Ids& list, const Ids& more) { list.insert(list.end(), more.begin(), more.end()); };
+    ++walks_;
     while (!pending.empty()) {
       const ValueId id = pending.back();
       pending.pop_back();
-      if (std::exchange(visited_by_[id], visitor) == visitor) continue;
+      if (std::exchange(visited_by_[id], walks_) == walks_) continue;
+
       const Value& value = graph_.values[id];
       if (value.initializer != nullptr)
-        add_weight(weight_of_value_[id], value.name, *value.initializer, step);
-      if (value.sparse != nullptr) add_weight(weight_of_value_[id], value.name, *value.sparse, step);
-      if (value.producer != kNone && is_copied(flow_, graph_.nodes[value.producer])) {
-        add_held_weights(value.producer, step);
-        const Ids& reads = graph_.nodes[value.producer].reads;
-        pending.insert(pending.end(), reads.begin(), reads.end());
-      } else if (flow_.varies[id]) {
-        step.sources.push_back(id);
+        add_weight(weight_of_value_[id], value.name, *value.initializer, found.weights);
+      if (value.sparse != nullptr) add_weight(weight_of_value_[id], value.name, *value.sparse, found.weights);
+
+      if (value.producer == kNone || !is_copied(flow_, graph_.nodes[value.producer])) {
+        if (flow_.varies[id]) found.sources.push_back(id);
+      } else if (const auto shared = behind_shared_.find(value.producer); shared != behind_shared_.end()) {
+        append(found.sources, shared->second.sources);
+        append(found.weights, shared->second.weights);
+      } else {
+        add_held_weights(value.producer, found.weights);
+        append(pending, graph_.nodes[value.producer].reads);
       }
     }
-    sort_unique(step.sources);
-    sort_unique(step.weights);
+    sort_unique(found.sources);
+    sort_unique(found.weights);
+    return found;
   }
 
-  void add_held_weights(NodeId id, Step& step) {
+  /// Those in a node's attributes, and in the functions that it calls.
+  void add_held_weights(NodeId id, Ids& weights) {
     const onnx::NodeProto& node = *graph_.nodes[id].proto;
-    if (node.attribute_size() > 0) add_weight(weight_of_node_[id], node.output(0), node, step);
+    if (node.attribute_size() > 0) add_weight(weight_of_node_[id], node.output(0), node, weights);
     if (model_.functions.empty()) return;
     for (const uint32_t callee : called_functions(model_, {id})) {
       const onnx::FunctionProto& function = *model_.functions[callee].proto;
-      add_weight(weight_of_function_[callee], function.name(), function, step);
+      add_weight(weight_of_function_[callee], function.name(), function, weights);
     }
   }
 
-  void add_weight(WeightId& id, std::string_view name, const auto& holder, Step& step) {
+  /// Measures `holder` the first time that it is met, and keeps its number in `id`.
+  template <class Holder>
+  void add_weight(WeightId& id, std::string_view name, const Holder& holder, Ids& weights) {
     if (id == kNone) {
       Weight weight{.name = name};
-      uint64_t largest = 0;
+      if constexpr (std::is_same_v<Holder, onnx::NodeProto>) weight.bytes = listed_bytes(holder);
+      if constexpr (std::is_same_v<Holder, onnx::FunctionProto>) weight.bytes = listed_bytes(holder.node());
+
+      std::optional<uint64_t> largest;
       for_each_tensor(holder, [&](const TensorProto& tensor) {
         const uint64_t bytes = tensor_bytes(tensor);
         weight.bytes += bytes;
-        if (bytes >= largest) weight.tensor = &tensor;
-        largest = std::max(largest, bytes);
+        if (bytes < largest.value_or(0)) return;
+        weight.tensor = &tensor;
+        largest = bytes;
       });
-      if (weight.tensor == nullptr) return;
+      if (!largest && weight.bytes == 0) return;
+
       id = static_cast<WeightId>(flow_.weights.size());
       flow_.weights.push_back(weight);
     }
-    step.weights.push_back(id);
+    weights.push_back(id);
   }
 
   const Model& model_;
@@ -170,7 +242,9 @@ class Tracer {
   std::vector<WeightId> weight_of_value_;
   std::vector<WeightId> weight_of_node_;
   std::vector<WeightId> weight_of_function_;
-  std::vector<StepId> visited_by_;
+  std::vector<uint32_t> visited_by_;  // by value: the latest walk that met it
+  uint32_t walks_ = 0;
+  absl::flat_hash_map<NodeId, Origins> behind_shared_;
 };
 
 }  // namespace

@@ -8,12 +8,13 @@ using StepId = uint32_t;
 using WeightId = uint32_t;
 
 /// Stored values that a shard holds once, however many of its nodes read them: an initializer, or the
-/// tensors inside a node or a function.
+/// tensors and long lists inside a node or a function.
 struct Weight {
   std::string_view name;
   uint64_t bytes = 0;
-  const TensorProto* tensor = nullptr;  ///< the largest, if it has several
-  uint32_t readers = 0;                 ///< how many steps read it
+  /// The largest of its tensors, or an empty one if it has only lists.
+  const TensorProto* tensor = &TensorProto::default_instance();
+  uint32_t readers = 0;  ///< how many steps read it
 
   /// Whether it has two or more long dimensions, as a bias or a norm's gain does not.
   [[nodiscard]] bool is_matrix() const;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/messages.h"
+#include "model/limits.h"
 
 namespace onnxsplit {
 namespace {
@@ -18,6 +19,14 @@ std::vector<Result> read_as(const TensorProto& tensor, const auto& typed_values)
   std::vector<Stored> stored(tensor.raw_data().size() / sizeof(Stored));
   std::memcpy(stored.data(), tensor.raw_data().data(), stored.size() * sizeof(Stored));
   return {stored.begin(), stored.end()};
+}
+
+/// A classical model is all lists, however short. Elsewhere, only its size tells a table from a setting.
+uint64_t parameter_bytes(const onnx::AttributeProto& attribute, bool is_classical) {
+  const bool is_list = attribute.ints_size() + attribute.floats_size() + attribute.strings_size() > 0;
+  if (!is_list && !attribute.has_s()) return 0;
+  const uint64_t bytes = attribute.ByteSizeLong();
+  return (is_list && is_classical) || bytes >= kMinPayloadBytes ? bytes : 0;
 }
 
 }  // namespace
@@ -131,6 +140,22 @@ std::optional<std::vector<double>> read_floats(const TensorProto& tensor) {
   if (tensor.data_type() == TensorProto::FLOAT) return read_as<float, double>(tensor, tensor.float_data());
   if (tensor.data_type() == TensorProto::DOUBLE) return read_as<double, double>(tensor, tensor.double_data());
   return std::nullopt;
+}
+
+uint64_t listed_bytes(const onnx::NodeProto& node) {
+  uint64_t bytes = 0;
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    bytes += parameter_bytes(attribute, node.domain() == "ai.onnx.ml");
+    if (attribute.has_g()) bytes += listed_bytes(attribute.g().node());
+    for (const onnx::GraphProto& graph : attribute.graphs()) bytes += listed_bytes(graph.node());
+  }
+  return bytes;
+}
+
+uint64_t listed_bytes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes) {
+  uint64_t bytes = 0;
+  for (const onnx::NodeProto& node : nodes) bytes += listed_bytes(node);
+  return bytes;
 }
 
 TensorProto integer_tensor(int element_type, const std::vector<int64_t>& dims,

@@ -39,6 +39,11 @@ std::optional<std::vector<double>> read_floats(const TensorProto& tensor);
 TensorProto integer_tensor(int element_type, const std::vector<int64_t>& dims,
                            const std::vector<int64_t>& values);
 
+/// The bytes that the file spends on parameters which a node keeps in lists or strings instead of tensors, as
+/// trees and vocabularies are kept. Subgraphs count too. Settings, such as `pads`, do not.
+uint64_t listed_bytes(const onnx::NodeProto& node);
+uint64_t listed_bytes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes);
+
 /// Calls `visit` for each tensor in a message, at any depth.
 template <class Message, class Visit>
 void for_each_tensor(const Message& message, const Visit& visit) {
