@@ -125,8 +125,8 @@ void infer_group_query(Op& op) {
 
 // These write into their caches.
 void infer_in_place_attention(Op& op) {
-  op.output(1) = op.input(3);
-  op.output(2) = op.input(4);
+  infer_next_state(op, 3, 1);
+  infer_next_state(op, 4, 2);
   if (op.attribute("v_head_size") == nullptr) set_grouped_output(op);
 }
 

@@ -22,4 +22,8 @@ const Rule* find_rule(std::string_view domain, std::string_view op, int opset) {
 
 void infer_same_shape(Op& op) { op.output().shape = op.input(0).shape; }
 
+void infer_next_state(Op& op, size_t input, size_t output) {
+  op.output(output) = {.element = op.input(input).element, .shape = op.input(input).shape};
+}
+
 }  // namespace onnxsplit

@@ -43,6 +43,8 @@ const Rule* find_rule(std::string_view domain, std::string_view op, int opset);
 
 // Rules, and parts of rules, that several families share.
 void infer_same_shape(Op& op);
+/// The type and the shape of a past state, but not its values, which may be stored.
+void infer_next_state(Op& op, size_t input, size_t output);
 void infer_matmul(Op& op);
 void infer_gemm(Op& op, size_t a, size_t b);
 void infer_concat(Op& op, const std::vector<size_t>& parts);

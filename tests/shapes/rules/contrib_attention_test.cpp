@@ -20,6 +20,56 @@ TEST(ContribAttention, MultiHeadAgreesWithTheRuntime) {
                         {{"b", 3}, {"s", 5}, {"p", 6}});
 }
 
+TEST(ContribAttention, QuantizedAttentionAgreesWithTheRuntime) {
+  expect_runtime_agrees("uint8[b, s, 8] x, uint8[8, 24] w0, float[24] w1, float[2, b, 2, p, 4] c", R"(
+    y, present = com.microsoft.QAttention <num_heads = 2> (x, w0, w1, $1.0, $1.0, "", "", "", c))",
+                        {{"b", 3}, {"s", 5}, {"p", 6}});
+}
+
+TEST(ContribAttention, AMaskedDecoderWritesIntoItsBuffer) {
+  expect_runtime_agrees("float[b, 1, 8] q, float[b, 2, p, 4] c", R"(
+    past = Cast <to = 6> ($[2])
+    y, keys, values = com.microsoft.DecoderMaskedMultiHeadAttention <num_heads = 2, past_present_share_buffer = 1>
+        (q, q, q, "", "", c, c, past))",
+                        {{"b", 3}, {"p", 6}});
+}
+
+TEST(ContribAttention, OpsForGpusFollowTheirDefinitions) {
+  const std::string inputs =
+      "float16[b, s, 8] x, float16[t, 8] tokens, float16[t, 2, 3, 4] packed, float16[8, 24] w, float16[2, b, "
+      "2, p, 4] c, "
+      "float16[n, 16, 1, 4] pages, float16[32, 2] table, int8[b, s, 8] q";
+  const auto type_after = [&](const std::string& outputs, const std::string& call) {
+    return type_of_y(inputs, outputs + " = com.microsoft." + call);
+  };
+  EXPECT_EQ(
+      type_after(
+          "out, y",
+          R"(DecoderMaskedSelfAttention <num_heads = 2, past_present_share_buffer = 1> (x, w, "", "", c))"),
+      "float16[2, b, 2, p, 4]");
+  EXPECT_EQ(type_after("y", "PackedAttention <num_heads = 2> (tokens, w)"), "float16[t, 8]");
+  EXPECT_EQ(type_after("y", "PackedMultiHeadAttention <num_heads = 2> (packed)"), "float16[t, 8]");
+  EXPECT_EQ(
+      type_after("y", R"(PagedAttention <num_heads = 2, kv_num_heads = 1> (tokens, "", "", pages, pages))"),
+      "float16[t, 4]");
+  EXPECT_EQ(type_after("y", "LongformerAttention <num_heads = 2> (x, w)"), "float16[b, s, 8]");
+  EXPECT_EQ(type_after("y", "QOrderedLongformerAttention <num_heads = 2> (q, $1.0)"), "int8[b, s, 8]");
+  EXPECT_EQ(type_after("out, y", "DecoderAttention <num_heads = 2> (x, x)"), "float16[s, 2, unknown_1, 4]");
+  EXPECT_EQ(type_after("y", "RelativePositionBias (table, $5, $7)"), "float16[1, 2, 5, 7]");
+  EXPECT_EQ(type_after("y", "GatedRelativePositionBias <num_heads = 2> (x)"), "float16[b, 2, s, s]");
+}
+
+TEST(ContribAttention, SparseAttentionKeepsItsBuffers) {
+  const std::string inputs =
+      "float[b, s, 64] qkv, float[b, 2, 32, 8] c, int32[1, 3] rows, int32[1, 3] columns, int32 total, "
+      "int32[b] lengths";
+  const std::string node =
+      R"( = com.microsoft.SparseAttention <num_heads = 4, kv_num_heads = 2, sparse_block_size = 16>
+      (qkv, "", "", c, c, rows, columns, total, lengths))";
+  EXPECT_EQ(type_of_y(inputs, "y, keys, values" + node), "float[b, s, 32]");
+  EXPECT_EQ(type_of_y(inputs, "out, keys, y" + node), "float[b, 2, 32, 8]");
+}
+
 TEST(ContribAttention, PaddingComesBackAsItWasRemoved) {
   const std::string inputs = "float[b, s, 8] x, int32[b] counts";
   EXPECT_EQ(type_of_y(inputs, R"(

@@ -11,6 +11,15 @@ TEST(ContribRecurrent, LinearAttentionKeepsTheShapeOfItsState) {
   EXPECT_EQ(type_of_y(inputs, "out, y" + node), "float[b, 4, 4, 3]");
 }
 
+TEST(ContribRecurrent, AFirstCallWithNoStateStillGivesOne) {
+  EXPECT_EQ(type_of_y("float[b, s, 8] q, float[b, s, 6] v",
+                      "out, y = com.microsoft.LinearAttention <q_num_heads = 2, kv_num_heads = 2> (q, q, v)"),
+            "float[b, 2, 4, 3]");
+  EXPECT_EQ(type_of_y("float[b, 6, s] x, float[6, 1, 4] w",
+                      "out, y = com.microsoft.CausalConvWithState <dilation = 2> (x, w)"),
+            "float[b, 6, 6]");
+}
+
 TEST(ContribRecurrent, GatedDeltaNetGivesAHeadForEachOfItsValues) {
   const std::string inputs =
       "float16[t, 2, 8] q, float16[t, 4, 3] v, float16[t, 44] packed, float[b, 4, 3, 8] state";

@@ -14,6 +14,23 @@ TEST(ContribSpatial, BlockedOpsAgreeWithTheRuntime) {
                         {{"n", 2}, {"h", 11}});
 }
 
+TEST(ContribSpatial, OtherBlockedPoolsAgreeWithTheRuntime) {
+  expect_runtime_agrees("float[n, 16, h, 9] x", R"(
+    a = com.microsoft.nchwc.AveragePool <kernel_shape = [3, 2], strides = [2, 1]> (x)
+    y = com.microsoft.nchwc.GlobalMaxPool (a))",
+                        {{"n", 2}, {"h", 11}});
+}
+
+TEST(ContribSpatial, ConvolutionsAgreeWithTheRuntime) {
+  expect_runtime_agrees("float[n, 4, h, 9] x, float[6, 4, 3, 2] w0",
+                        R"(y = com.microsoft.FusedConv <activation = "Relu", strides = [2, 1]> (x, w0))",
+                        {{"n", 2}, {"h", 11}});
+  expect_runtime_agrees("uint8[n, h, 9, 4] x, uint8[6, 4, 3, 2] w0, uint8 z",
+                        "y = com.microsoft.QLinearConv <channels_last = 1, strides = [2, 1]> (x, $1.0, z, "
+                        "w0, $1.0, z, $1.0, z)",
+                        {{"n", 2}, {"h", 11}});
+}
+
 TEST(ContribSpatial, ChannelsThatAProcessorMayPadAreUnknown) {
   EXPECT_EQ(type_of_y("float[n, 24, h, w] x", "y = com.microsoft.nchwc.ReorderInput (x)"),
             "float[n, unknown_1, h, w]");
