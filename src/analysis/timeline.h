@@ -19,6 +19,9 @@ struct Timeline {
   std::vector<size_t> position;  ///< by step
   /// The embeddings, each layer, and the head. With no layers, everything is in the first.
   std::vector<StepRange> sections;
+  /// The same, before the first and the last layer take in the unnamed products next to them. A plan's
+  /// entries refer to these, so that a stored plan keeps its meaning.
+  std::vector<StepRange> named_sections;
 
   [[nodiscard]] std::span<const StepId> steps(const StepRange& range) const {
     return std::span(order).subspan(range.begin, range.end - range.begin);

@@ -1,17 +1,30 @@
+// Each kind of evidence proposes a list of layers. We put that list in running order, measure how much of the
+// model it accounts for, and take the first that is good enough.
 #include "layers/layers.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/messages.h"
+#include "layers/coverage.h"
+#include "layers/dependence.h"
 #include "layers/named_blocks.h"
+#include "layers/ratio.h"
 #include "layers/structure.h"
 
 namespace onnxsplit {
 namespace {
 
-/// Evidence that accounts for less of the model than this is used only if there is none better.
-constexpr double kEnoughCoverage = 0.5;
-constexpr double kMinCoverage = 0.2;
+/// Evidence that spans less of the model is used only if there is none better, and below the minimum not at
+/// all.
+constexpr double kEnoughSpan = 0.5;
+constexpr double kMinSpan = 0.2;
+/// Of the layers' steps. More are out of order where the same modules are called again, as in ALBERT.
+constexpr double kMaxMovedSteps = 0.4;
+/// Names that miss most matrices are leftovers, as in a GPT-2 that ONNX Runtime has fused.
+constexpr double kMinNamedMatrices = 0.25;
+/// Lighter lists are a side branch or a head, as in a speech model whose trunk has no numbered modules.
+constexpr Ratio kMinWeight = {1, 5};
 
 std::vector<uint32_t> layer_by_step(const Flow& flow, const std::vector<Layer>& layers) {
   std::vector<uint32_t> layer_of(flow.steps.size(), kNone);
@@ -39,6 +52,7 @@ double put_in_series(const Flow& flow, std::vector<Layer>& layers) {
   std::vector<uint32_t> layer_of = layer_by_step(flow, layers);
   release_shared_steps(flow, layer_of);
   for (Layer& layer : layers) layer.steps.clear();
+
   std::vector<uint32_t> earliest(flow.steps.size(), 0);
   double placed = 0;
   double moved = 0;
@@ -51,82 +65,116 @@ double put_in_series(const Flow& flow, std::vector<Layer>& layers) {
     earliest[step] = std::max(earliest[step], layer_of[step]);
     layers[earliest[step]].steps.push_back(step);
   }
+
   std::erase_if(layers, [](const Layer& layer) { return layer.steps.empty(); });
   return moved / std::max(placed, 1.0);
 }
 
-/// The share of the model's nodes, or of its matrices if that is more, between the layers' steps.
-double coverage(const Flow& flow, const std::vector<Layer>& layers) {
-  std::vector<bool> follows(flow.steps.size());
-  for (const Layer& layer : layers)
-    for (const StepId step : layer.steps) follows[step] = true;
-  std::vector<bool> precedes = follows;
-  for (StepId step = 0; step < flow.steps.size(); ++step)
-    for (const StepId maker : flow.steps[step].before) follows[step] = follows[step] || follows[maker];
-  double steps = 0;
-  double matrices = 0;
-  double all_matrices = 0;
-  for (size_t step = flow.steps.size(); step-- > 0;) {
-    for (const StepId reader : flow.steps[step].after) precedes[step] = precedes[step] || precedes[reader];
-    const bool inside = follows[step] && precedes[step];
-    if (inside) ++steps;
-    if (flow.steps[step].reads_matrix) ++all_matrices;
-    if (flow.steps[step].reads_matrix && inside) ++matrices;
-  }
-  return std::max(steps / static_cast<double>(flow.steps.size()), matrices / std::max(all_matrices, 1.0));
+bool have_same_names(const std::vector<Layer>& a, const std::vector<Layer>& b) {
+  return std::ranges::equal(a, b, {}, &Layer::name, &Layer::name);
 }
 
 /// Keeps the best evidence so far, and notes why the rest is passed over.
 class BestLayers {
  public:
-  explicit BestLayers(const Flow& flow) : flow_(flow) {}
+  BestLayers(const Model& model, const Flow& flow, Edition edition)
+      : model_(model), flow_(flow), edition_(edition) {}
+
+  Layers find() && {
+    if (!try_names() && best_span_ < kEnoughSpan) consider("structure", find_repeats(model_, flow_));
+
+    // Several kinds of evidence, and both numberings, may pass over the same block.
+    std::set<std::string> seen;
+    std::erase_if(best_.notes, [&](const std::string& note) { return !seen.insert(note).second; });
+    return std::move(best_);
+  }
+
+ private:
+  bool try_names() {
+    for (const Evidence evidence : kNamedEvidence) {
+      const NameTree tree(model_, flow_, evidence, edition_);
+      for (const Numbering numbering : {Numbering::kPlain, Numbering::kSuffixed})
+        if (consider(evidence_name(evidence), find_named_layers(tree, numbering, best_.notes))) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool misses_trunk(const std::vector<Layer>& layers, const Coverage& coverage) const {
+    const uint64_t trunk_bytes = std::max(trunk_bytes_, coverage.bytes_beside);
+    if (!kMinWeight.is_reached(coverage.bytes_within, coverage.bytes_within + trunk_bytes)) return true;
+
+    // The search by structure may take the trunk for one more of the light layers, though it runs beside
+    // them.
+    const auto runs_beside = [&](const Layer& a, const Layer& b) {
+      return !depends_on(flow_, b.steps, a.steps);
+    };
+    return trunk_bytes_ > 0 && std::ranges::adjacent_find(layers, runs_beside) != layers.end();
+  }
 
   /// Whether this settles it.
   bool consider(std::string_view evidence, std::vector<Layer> layers) {
-    constexpr double kMaxMoved = 0.4;
     if (layers.empty()) return false;
-    const std::string block = layers.front().block;
-    if (put_in_series(flow_, layers) > kMaxMoved || layers.size() < 2) {
-      result_.notes.push_back(
-          fmt::format("'{}' (by {}): its children take turns instead of running once", block, evidence));
+    const std::string subject = fmt::format("'{}' (by {})", layers.front().block, evidence);
+    if (put_in_series(flow_, layers) > kMaxMovedSteps || layers.size() < 2) {
+      best_.notes.push_back(subject + ": its children take turns instead of running once");
       return false;
     }
-    const double share = coverage(flow_, layers);
-    if (share < kEnoughCoverage)
-      result_.notes.push_back(
-          fmt::format("'{}' (by {}) spans only {:.0f}% of the model", block, evidence, 100 * share));
-    if (share > best_share_) {
-      best_share_ = share;
-      result_.found_by = evidence;
-      result_.list = std::move(layers);
+
+    Coverage coverage = measure_coverage(model_, flow_, layers);
+    if (edition_ == Edition::kFirst) coverage = {.span = coverage.span};
+    if (misses_trunk(layers, coverage)) {
+      trunk_bytes_ = std::max(trunk_bytes_, coverage.bytes_beside);
+      best_.notes.push_back(subject + ": a branch that runs beside it holds most of the weights");
+      return false;
     }
-    return share >= kEnoughCoverage;
+    if (coverage.span < kEnoughSpan)
+      best_.notes.push_back(fmt::format("{} spans only {:.0f}% of the model", subject, 100 * coverage.span));
+
+    const bool settles = coverage.span >= kEnoughSpan && coverage.named_matrices >= kMinNamedMatrices;
+    if (best_span_ >= kEnoughSpan) {
+      // The best so far misses its matrices. It stays if its names are the same: a stored plan could not say
+      // which of the two it means.
+      if (!settles || have_same_names(best_.list, layers)) return settles;
+      best_.notes.push_back(fmt::format("'{}' (by {}): the names leave out most of its weight matrices",
+                                        best_.list.front().block, best_.found_by));
+    } else if (coverage.span <= best_span_) {
+      return false;
+    }
+
+    best_span_ = coverage.span;
+    best_.found_by = evidence;
+    best_.list = std::move(layers);
+    return settles;
   }
 
-  Layers& result() { return result_; }
-
- private:
+  const Model& model_;
   const Flow& flow_;
-  Layers result_;
-  double best_share_ = kMinCoverage;
+  Edition edition_;
+  Layers best_;
+  double best_span_ = kMinSpan;
+  uint64_t trunk_bytes_ = 0;  // once a heavy trunk is seen, all later evidence is weighed against it
 };
 
-Layers layers_of_blocks(const Model& model, const Flow& flow, const std::vector<std::string>& blocks) {
+Layers layers_of_blocks(const Model& model, const Flow& flow, const std::vector<std::string>& blocks,
+                        Edition edition) {
+  constexpr size_t kMaxSuggestions = 1000;
   std::vector<std::string> existing;
   std::string missing = blocks.front();
   for (const Evidence evidence : kNamedEvidence) {
-    const NameTree tree(model, flow, evidence);
+    const NameTree tree(model, flow, evidence, edition);
     const auto absent =
         std::ranges::find_if(blocks, [&](const std::string& name) { return !tree.find_family(name); });
     if (absent == blocks.end()) {
       Layers layers{.found_by = std::string(evidence_name(evidence)),
-                    .list = children_of_blocks(tree, blocks)};
+                    .list = children_of_blocks(tree, blocks),
+                    .given_blocks = blocks};
       put_in_series(flow, layers.list);
       return layers;
     }
+
     if (absent != blocks.begin()) missing = *absent;
     for (std::string& name : tree.block_names())
-      if (existing.size() < 1000 && std::ranges::count(existing, name) == 0)
+      if (existing.size() < kMaxSuggestions && std::ranges::count(existing, name) == 0)
         existing.push_back(std::move(name));
   }
   fail<PlanError>("the model has no block '{}'{}; its blocks are: {}", missing,
@@ -150,17 +198,10 @@ std::vector<std::string> Layers::names() const {
   return names;
 }
 
-Layers find_layers(const Model& model, const Flow& flow, const std::vector<std::string>& blocks) {
-  if (!blocks.empty()) return layers_of_blocks(model, flow, blocks);
-  BestLayers best(flow);
-  for (const Evidence evidence : kNamedEvidence) {
-    const NameTree tree(model, flow, evidence);
-    for (const Numbering numbering : {Numbering::kPlain, Numbering::kSuffixed})
-      if (best.consider(evidence_name(evidence), find_named_layers(tree, numbering, best.result().notes)))
-        return std::move(best.result());
-  }
-  best.consider("structure", find_repeats(model, flow));
-  return std::move(best.result());
+Layers find_layers(const Model& model, const Flow& flow, const std::vector<std::string>& blocks,
+                   Edition edition) {
+  return blocks.empty() ? BestLayers(model, flow, edition).find()
+                        : layers_of_blocks(model, flow, blocks, edition);
 }
 
 }  // namespace onnxsplit

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "layers/layers.h"
 #include "layers/paths.h"
 
 namespace onnxsplit {
@@ -26,19 +27,21 @@ struct Family {
   bool is_suffixed = false;
 };
 
-/// Which children count as numbered: `layers.3` alone, or `layer_3` and `layer3` too.
+/// Which children count as numbered: `layers.3` alone, or also `layer_3`, `layer3` and Keras's first `layer`.
 enum class Numbering : uint8_t { kPlain, kSuffixed };
 
 /// The modules that one kind of evidence names.
 class NameTree {
  public:
-  NameTree(const Model& model, const Flow& flow, Evidence evidence);
+  NameTree(const Model& model, const Flow& flow, Evidence evidence, Edition edition = Edition::kCurrent);
   NameTree(const NameTree&) = delete;
   NameTree& operator=(const NameTree&) = delete;
 
   [[nodiscard]] const Flow& flow() const { return flow_; }
+  [[nodiscard]] Edition edition() const { return edition_; }
   [[nodiscard]] const Module& root() const { return modules_.front(); }
 
+  [[nodiscard]] std::vector<Family> families_of(const Module& module, Numbering numbering) const;
   /// The family that a user names. A module with no numbered children gives its submodules.
   [[nodiscard]] std::optional<Family> find_family(std::string_view name) const;
   /// The names of all families of two or more, outermost first.
@@ -46,10 +49,9 @@ class NameTree {
 
  private:
   const Flow& flow_;
+  Edition edition_;
   std::vector<std::string> paths_;  // by step; modules point into them
   std::deque<Module> modules_;
 };
-
-std::vector<Family> families_of(const Module& module, Numbering numbering);
 
 }  // namespace onnxsplit

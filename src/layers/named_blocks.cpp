@@ -18,11 +18,20 @@
 
 #include "base/messages.h"
 #include "layers/dependence.h"
+#include "layers/ratio.h"
 
 namespace onnxsplit {
 namespace {
 
 using Members = std::vector<const Module*>;
+
+/// Of the smaller module's parts. A ResNet's first block has a `downsample` that the others lack.
+constexpr Ratio kSharedPartsOfAlike = {3, 4};
+/// Of a stage's matrices. A Swin or ConvNeXt stage also holds a downsampling layer.
+constexpr Ratio kBlocksInStage = {3, 5};
+/// Of the main block's matrices and bytes. A shallow decoder passes beside a deep encoder; a head does not.
+constexpr Ratio kMatricesOfSecondBlock = {1, 8};
+constexpr Ratio kBytesOfSecondBlock = {1, 20};
 
 /// Families that stand or fall together: one block, or one from each stage.
 struct Candidate {
@@ -65,12 +74,26 @@ bool alike(const Module* a, const Module* b) {
   const auto right = parts(b);
   const size_t shared =
       std::ranges::count_if(left, [&](std::string_view name) { return right.contains(name); });
-  return shared > 0 && 4 * shared >= 3 * std::min(left.size(), right.size()) &&
-         (a->matrices > 1) == (b->matrices > 1);
+
+  const bool equally_heavy = (a->matrices > 1) == (b->matrices > 1);
+  return equally_heavy && shared > 0 &&
+         kSharedPartsOfAlike.is_reached(shared, std::min(left.size(), right.size()));
 }
 
 bool all_alike(const Members& members) {
   return std::ranges::adjacent_find(members, std::not_fn(alike)) == members.end();
+}
+
+bool has_named_part(const Module* module) {
+  return std::ranges::any_of(
+      module->children, [](const Module* child) { return !is_number(child->name) || has_named_part(child); });
+}
+
+/// Exporters number their helper constants, as in `helper.constant.17`. A layer's parameter has a name behind
+/// the number, even where it is only a bias.
+bool is_counter(const Members& members) {
+  const size_t with_matrix = sum_over(members, [](const Module* m) { return m->matrices > 0 ? 1 : 0; });
+  return !kHalf.is_reached(with_matrix, members.size()) && std::ranges::none_of(members, has_named_part);
 }
 
 std::string without_digits(std::string name) {
@@ -89,6 +112,14 @@ bool drop_final_norm(Family& family) {
   return true;
 }
 
+/// Real layers outrank a longer list of single ops, such as a speech model's feature extractor.
+bool outranks(const Members& shorter, const Members& longer) {
+  const bool are_other_layers =
+      shorter.size() > 1 && is_substantial(shorter) && !alike(shorter.back(), longer.back());
+  return are_other_layers && matrix_count(shorter) > matrix_count(longer) &&
+         step_count(shorter) > step_count(longer);
+}
+
 std::vector<Layer> layers_of(std::vector<Family> families) {
   std::ranges::stable_sort(families, {},
                            [](const Family& family) { return family.members.back()->position(); });
@@ -103,7 +134,12 @@ std::vector<Layer> layers_of(std::vector<Family> families) {
 class BlockFinder {
  public:
   BlockFinder(const NameTree& tree, Numbering numbering, std::vector<std::string>& notes)
-      : tree_(tree), numbering_(numbering), notes_(notes), claimed_(tree.flow().steps.size()) {}
+      : tree_(tree),
+        numbering_(numbering),
+        notes_(notes),
+        claimed_(tree.flow().steps.size()),
+        skips_counters_(tree.edition() == Edition::kCurrent &&
+                        std::ranges::any_of(tree.flow().steps, &Step::reads_matrix)) {}
 
   std::vector<Layer> find() {
     std::vector<Candidate> candidates;
@@ -113,13 +149,10 @@ class BlockFinder {
       return std::pair(c.members.size(), step_count(c.members));
     });
     if (candidates.empty() || candidates.front().members.size() < 2) return {};
-    // A long list of single ops, such as a feature extractor, does not outrank the real layers.
+
     for (Candidate& other : candidates)
-      if (other.members.size() > 1 && is_substantial(other.members) &&
-          !alike(other.members.back(), candidates[0].members.back()) &&
-          matrix_count(other.members) > matrix_count(candidates[0].members) &&
-          step_count(other.members) > step_count(candidates[0].members))
-        std::swap(candidates[0], other);
+      if (outranks(other.members, candidates[0].members)) std::swap(candidates[0], other);
+
     std::vector<const Candidate*> chosen;
     std::vector<Family> families;
     for (const Candidate& candidate : candidates) {
@@ -162,17 +195,23 @@ class BlockFinder {
   std::vector<Family> outermost_families(const Module& module) {
     std::vector<Family> found;
     std::set<const Module*> taken;
-    for (Family& family : families_of(module, numbering_)) {
+    for (Family& family : tree_.families_of(module, numbering_)) {
       if (family.is_suffixed && !is_substantial(family.members)) continue;
-      const Module* last = family.members.back();
+      if (skips_counters_ && is_counter(family.members)) {
+        if (family.members.size() > 1) note(family.name, "its numbers count nodes or constants, not layers");
+        continue;
+      }
       if (family.members.size() > 1 && !runs_in_series(family.members)) {
         note(family.name, "its children run side by side, not one after another");
         continue;
       }
+
+      const Module* last = family.members.back();
       if (family.members.size() > 1) taken.insert(family.members.begin(), family.members.end());
       if (drop_final_norm(family)) note(last->path, "it has no weight matrix, unlike each layer before it");
       found.push_back(std::move(family));
     }
+
     for (const Module* child : module.children)
       if (!child->children.empty() && !taken.contains(child))
         std::ranges::move(outermost_families(*child), std::back_inserter(found));
@@ -189,7 +228,7 @@ class BlockFinder {
       std::vector<Family> inner = outermost_families(*member);
       const auto heaviest =
           std::ranges::max_element(inner, {}, [&](const Family& family) { return weight(family.members); });
-      if (heaviest != inner.end() && 2 * weight(heaviest->members) >= weight({member}))
+      if (heaviest != inner.end() && kHalf.is_reached(weight(heaviest->members), weight({member})))
         blocks.push_back(std::move(*heaviest));
     }
     return blocks;
@@ -199,11 +238,13 @@ class BlockFinder {
     std::vector<Family> blocks = outer.members.size() > 1 ? inner_blocks(outer) : std::vector<Family>();
     const auto substantial = [](const Family& block) { return is_substantial(block.members); };
     if (std::ranges::any_of(blocks, substantial)) std::erase_if(blocks, std::not_fn(substantial));
+
     Candidate candidate;
     if (!are_stages(outer, blocks)) {
       candidate.add(std::move(outer));
       return candidate;
     }
+
     note(outer.name, "its children are stages, and the layers are inside them");
     for (Family& block : blocks)
       for (Family& family : expand_stages(std::move(block)).families) candidate.add(std::move(family));
@@ -218,9 +259,12 @@ class BlockFinder {
       inner.insert(inner.end(), block.members.begin(), block.members.end());
       depths.insert(block.members.size());
     }
-    if (inner.size() == blocks.size() || 5 * matrix_count(inner) < 3 * matrix_count(outer.members))
+
+    const bool holds_lists = inner.size() > blocks.size();
+    if (!holds_lists || !kBlocksInStage.is_reached(matrix_count(inner), matrix_count(outer.members)))
       return false;
     if (!is_substantial(inner)) return depths.size() > 1 && blocks.size() == outer.members.size();
+
     // Many members that each hold the same few modules are layers with an inner list.
     constexpr size_t kMaxEvenStages = 5;
     return depths.size() > 1 || blocks.size() <= std::max(kMaxEvenStages, *depths.begin());
@@ -235,14 +279,17 @@ class BlockFinder {
       return without_digits(other->name()) == without_digits(candidate.name()) ||
              alike(other->members.back(), members.back());
     });
-    const bool weighs_enough = members.size() > 1 && is_substantial(members) &&
-                               8 * matrix_count(members) >= matrix_count(main.members) &&
-                               20 * bytes(members) >= bytes(main.members);
+    const bool weighs_enough =
+        members.size() > 1 && is_substantial(members) &&
+        kMatricesOfSecondBlock.is_reached(matrix_count(members), matrix_count(main.members)) &&
+        kBytesOfSecondBlock.is_reached(bytes(members), bytes(main.members));
     if (!resembles && !weighs_enough) return "its children are too small to be layers";
-    if (std::ranges::any_of(members, [&](const Module* m) {
-          return std::ranges::any_of(m->steps, [&](StepId s) { return claimed_[s]; });
-        }))
-      return "it overlaps a block that was chosen";
+
+    const bool overlaps = std::ranges::any_of(members, [&](const Module* member) {
+      return std::ranges::any_of(member->steps, [&](StepId step) { return claimed_[step]; });
+    });
+    if (overlaps) return "it overlaps a block that was chosen";
+
     const bool interleaves = std::ranges::any_of(chosen, [&](const Candidate* other) {
       return members.front()->steps.front() < other->members.back()->steps.back() &&
              other->members.front()->steps.front() < members.back()->steps.back() &&
@@ -264,6 +311,7 @@ class BlockFinder {
   Numbering numbering_;
   std::vector<std::string>& notes_;
   std::vector<bool> claimed_;
+  bool skips_counters_;
 };
 
 }  // namespace

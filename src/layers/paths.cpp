@@ -17,8 +17,9 @@ std::string without_repeats(std::string_view name) {
   path.reserve(name.size());
   std::string_view previous;
   for (const std::string_view part : absl::StrSplit(name, '/', absl::SkipEmpty())) {
-    if (!previous.empty() && part.size() > previous.size() && part.starts_with(previous) &&
-        part[previous.size()] == '.') {
+    const bool repeats_container = !previous.empty() && part.size() > previous.size() &&
+                                   part.starts_with(previous) && part[previous.size()] == '.';
+    if (repeats_container) {
       path += part.substr(previous.size());
     } else {
       if (!path.empty()) path += '.';
@@ -26,7 +27,9 @@ std::string without_repeats(std::string_view name) {
     }
     previous = part;
   }
-  return path.erase(0, path.find_first_not_of('.'));
+
+  const bool has_empty_part = path.starts_with('.') || path.ends_with('.') || absl::StrContains(path, "..");
+  return has_empty_part ? dotted(path) : path;
 }
 
 /// The number in "p2o.Conv.28" counts operators.
@@ -77,9 +80,8 @@ std::string weight_path(const Flow& flow, const Step& step) {
   for (const WeightId id : step.weights) {
     const Weight& weight = flow.weights[id];
     const bool has_path = absl::StrContains(weight.name, '.') || absl::StrContains(weight.name, '/');
-    if (weight.readers == 1 && has_path && weight.tensor->dims_size() > 0 &&
-        (best == nullptr || weight.bytes > best->bytes))
-      best = &weight;
+    const bool places_step = has_path && weight.readers == 1 && weight.tensor->dims_size() > 0;
+    if (places_step && (best == nullptr || weight.bytes > best->bytes)) best = &weight;
   }
   return best == nullptr ? "" : without_repeats(best->name);
 }

@@ -16,9 +16,16 @@
 #include "base/messages.h"
 #include "base/sorted.h"
 #include "layers/dependence.h"
+#include "layers/ratio.h"
 
 namespace onnxsplit {
 namespace {
+
+/// Of all listed ops. One op over and over makes layers in an MLP, but not in one stage of a convolutional
+/// net.
+constexpr Ratio kPlainStackOfModel = {3, 4};
+/// Of a layer's ops. An optimizer often leaves one op of a transformer's first or last layer unfused.
+constexpr Ratio kOpsOfNearMatch = {4, 5};
 
 struct OpSignature {
   StepId step = 0;
@@ -52,7 +59,8 @@ class Interner {
 
 /// The op that takes a step's result, past its bias or batch norm: a residual Add or an activation, say.
 std::string_view consumer_of(const Model& model, const Flow& flow, const Step* step) {
-  for (int hops = 0; hops < 4 && step->after.size() == 1; ++hops) {
+  constexpr int kMaxHops = 4;
+  for (int hops = 0; hops < kMaxHops && step->after.size() == 1; ++hops) {
     step = &flow.steps[step->after.front()];
     if (step->reads_matrix) break;
     if (step->weights.empty() || step->sources.size() > 1) return model.graph.nodes[step->node].op;
@@ -66,9 +74,9 @@ std::vector<int64_t> tensors_crossing(const Model& model, const Flow& flow) {
   std::vector<int64_t> crossing(flow.steps.size() + 1);
   for (StepId id = 0; id < flow.steps.size(); ++id) {
     const Step& step = flow.steps[id];
-    is_data[id] = !model.graph.nodes[step.node].is("Shape") &&
-                  (step.before.size() < step.sources.size() ||
-                   std::ranges::any_of(step.before, [&](StepId s) { return is_data[s]; }));
+    const bool reads_data = step.before.size() < step.sources.size() ||
+                            std::ranges::any_of(step.before, [&](StepId s) { return is_data[s]; });
+    is_data[id] = reads_data && !model.graph.nodes[step.node].is("Shape");
     if (!is_data[id] || step.after.empty()) continue;
     ++crossing[id + 1];
     --crossing[step.after.back() + 1];
@@ -86,6 +94,7 @@ OpSequence list_ops(const Model& model, const Flow& flow, Interner& interner) {
     const Step& step = flow.steps[id];
     least = std::min(least, crossing[id]);
     if (has_matrices && !step.reads_matrix) continue;
+
     const size_t op = interner.of(model.graph.nodes[step.node].op);
     OpSignature signature{
         .step = id, .rough = interner.of(op, 0), .crossing = std::exchange(least, INT64_MAX)};
@@ -116,10 +125,12 @@ std::vector<size_t> likely_periods(const OpSequence& ops) {
     for (size_t i = 0; i < stretches.size(); ++i)
       if (auto [seen, is_new] = last_seen.try_emplace(stretches[i], i); !is_new)
         ++votes[i - std::exchange(seen->second, i)];
+
     std::vector<std::pair<size_t, size_t>> ranked(votes.begin(), votes.end());
     std::ranges::stable_sort(ranked, std::greater(), &std::pair<size_t, size_t>::second);
     for (size_t i = 0; i < std::min(ranked.size(), kKeptForEachLength); ++i)
       periods.push_back(ranked[i].first);
+
     Interner doubled;
     for (size_t i = 0; i + length < stretches.size(); ++i)
       stretches[i] = doubled.of(stretches[i], stretches[i + length]);
@@ -153,26 +164,17 @@ class RepeatFinder {
     std::vector<std::vector<Span>> blocks;
     for (const Run& run : find_runs(ops_)) {
       std::vector<Span> layers = cut_into_layers(untaken_part(run));
-      // One op over and over, as in a stack of convolutions, makes layers only if there is little else.
-      const bool is_plain_stack =
-          run.period == 1 && 4 * run.size() < 3 * ops_.size() && run.size() + 2 < ops_.size();
-      if (layers.size() < 2 || is_plain_stack || repeats_within(layers[0]) ||
-          !depends_on(flow_, steps_of(layers[1]), steps_of(layers[0])))
-        continue;
+      if (!are_layers(run, layers)) continue;
       for (const Span& layer : layers) take(layer);
       blocks.push_back(std::move(layers));
     }
     std::ranges::sort(blocks, {}, [](const auto& layers) { return layers.front().begin; });
-    for (const bool before : {true, false}) {
-      for (std::vector<Span>& layers : blocks) {
-        const Span pattern = layers[layers.size() / 2];
-        while (const auto next =
-                   near_match(pattern, before ? layers.front().begin : layers.back().end, before))
-          layers.insert(before ? layers.begin() : layers.end(), *next);
-      }
-    }
+
+    for (const bool before : {true, false})
+      for (std::vector<Span>& layers : blocks) grow(layers, before);
+
     // A few chance repeats are no layers.
-    if (2 * static_cast<size_t>(std::ranges::count(taken_, true)) < ops_.size()) blocks.clear();
+    if (!kHalf.is_reached(std::ranges::count(taken_, true), ops_.size())) blocks.clear();
     return blocks;
   }
 
@@ -183,6 +185,21 @@ class RepeatFinder {
   }
 
  private:
+  [[nodiscard]] bool are_layers(const Run& run, const std::vector<Span>& layers) const {
+    constexpr size_t kStemAndHead = 2;
+    const bool fills_model =
+        kPlainStackOfModel.is_reached(run.size(), ops_.size()) || run.size() + kStemAndHead >= ops_.size();
+    if (layers.size() < 2 || (run.period == 1 && !fills_model)) return false;
+    return !repeats_within(layers[0]) && depends_on(flow_, steps_of(layers[1]), steps_of(layers[0]));
+  }
+
+  /// Adds the neighbours on one side that are nearly the same.
+  void grow(std::vector<Span>& layers, bool before) {
+    const Span pattern = layers[layers.size() / 2];
+    while (const auto next = near_match(pattern, before ? layers.front().begin : layers.back().end, before))
+      layers.insert(before ? layers.begin() : layers.end(), *next);
+  }
+
   /// Whether a span is itself a run, so that a shorter period fits.
   [[nodiscard]] bool repeats_within(const Span& span) const {
     for (size_t period = 1; 2 * period <= span.size(); ++period) {
@@ -215,6 +232,7 @@ class RepeatFinder {
     size_t best = 0;
     for (size_t offset = 1; offset < run.period; ++offset)
       if (cost(offset) < cost(best)) best = offset;
+
     std::vector<Span> layers;
     for (size_t begin = run.begin + best; begin + run.period <= run.end; begin += run.period)
       layers.push_back({.begin = begin, .end = begin + run.period});
@@ -223,21 +241,25 @@ class RepeatFinder {
 
   /// The free stretch just before or after `from` that has nearly all of a layer's ops, and few more.
   std::optional<Span> near_match(const Span& layer, size_t from, bool before) {
+    if (layer.size() < 2) return std::nullopt;
     std::map<size_t, int> wanted;
     for (size_t i = layer.begin; i < layer.end; ++i) ++wanted[ops_[i].rough];
+
     std::optional<Span> best;
     size_t fewest_differences = SIZE_MAX;
     size_t matched = 0;
     const size_t room = before ? from : ops_.size() - from;
-    for (size_t length = 1;
-         length <= std::min(room, layer.size() + ((layer.size() + 1) / 2)) && layer.size() > 1; ++length) {
+    const size_t half_as_long_again = layer.size() + ((layer.size() + 1) / 2);
+    for (size_t length = 1; length <= std::min(room, half_as_long_again); ++length) {
       const size_t added = before ? from - length : from + length - 1;
       if (taken_[added]) break;
       if (wanted[ops_[added].rough]-- > 0) ++matched;
+
       const size_t edge = before ? added : added + 1;
       const bool is_clean_cut = edge == ops_.size() || ops_[edge].crossing <= ops_[layer.begin].crossing;
       const size_t differences = layer.size() + length - (2 * matched);
-      if (5 * matched < 4 * layer.size() || !is_clean_cut || differences >= fewest_differences) continue;
+      const bool is_near = kOpsOfNearMatch.is_reached(matched, layer.size());
+      if (!is_near || !is_clean_cut || differences >= fewest_differences) continue;
       best = before ? Span{.begin = edge, .end = from} : Span{.begin = from, .end = edge};
       fewest_differences = differences;
     }

@@ -1,9 +1,21 @@
+// A plan is stored as names, not as positions, so that people can edit it and other tools can write it:
+//
+//   names    model.layers.3 = 1    a layer, or any module; the longest dotted prefix of a step's path wins
+//   starts   /mlp/Add_out = 2      from the step that makes this tensor to the end of its section
+//
+// To apply a plan, we give each step the shard of the entry that matches it. A step that reads from a later
+// shard moves there, with a warning. The embeddings and the head join their neighbours unless the plan lists
+// them, and the steps that are left go where the least data crosses.
+//
+// Our own cuts are turned into such a plan and applied in the same way, so a manifest always repeats its
+// split.
 #include "plan/assignments.h"
 
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "analysis/placement.h"
 #include "base/messages.h"
@@ -26,14 +38,17 @@ struct Entry {
 
 class Assigner {
  public:
-  Assigner(const ModelAnalysis& analysis, const Assignments& assignments, const Observer& observer)
+  Assigner(const ModelAnalysis& analysis, const Layers& layers, const Timeline& timeline,
+           const Assignments& assignments, const Observer& observer)
       : analysis_(analysis),
-        timeline_(analysis.timeline),
+        layers_(layers),
+        timeline_(timeline),
         observer_(observer),
         entry_of_(analysis.flow.steps.size()) {
     for (const auto& [name, shard] : assignments.names) entries_.push_back({.name = name, .shard = shard});
     for (const auto& [name, shard] : assignments.starts)
       entries_.push_back({.name = name, .shard = shard, .is_start = true});
+
     for (Entry& entry : entries_) {
       if (entry.is_start) continue;
       const Entry& first = *by_name_.try_emplace(dotted(entry.name), &entry).first->second;
@@ -46,16 +61,19 @@ class Assigner {
   Placement apply() {
     const size_t count = count_shards();
     if (entry_of_.empty() && count == 1) return {.shards = 1};
+
     match_layers();
     match_names();
-    std::vector<uint32_t> slots(entry_of_.size(), kNone);
     apply_starts();
+    report_unmatched();
+
+    std::vector<uint32_t> slots(entry_of_.size(), kNone);
     for (StepId step = 0; step < slots.size(); ++step)
       if (entry_of_[step] != nullptr && analysis_.flow.steps[step].stays_with == kNone)
         slots[step] = entry_of_[step]->shard;
-    report_unmatched();
     follow_reads(slots);
     attach_ends(slots);
+
     Placement placement{
         .shard_of = place_steps(analysis_.model, analysis_.flow, analysis_.traffic, std::move(slots), count),
         .shards = count,
@@ -91,27 +109,34 @@ class Assigner {
   }
 
   void match_layers() {
-    for (size_t layer = 0; layer < analysis_.layers.list.size(); ++layer) {
-      const std::string& name = analysis_.layers.list[layer].name;
+    for (size_t layer = 0; layer < layers_.list.size(); ++layer) {
+      const std::string& name = layers_.list[layer].name;
       Entry* entry = longest_match(name);
       if (entry == nullptr) continue;
       if (by_name_.contains(name)) layer_entries_.insert(entry);
-      for (const StepId step : timeline_.steps(timeline_.layer(layer))) assign(step, entry);
+      for (const StepId step : timeline_.steps(timeline_.named_sections[layer + 1])) assign(step, entry);
     }
+  }
+
+  /// The entry that matches a step's path by the first evidence that has one, or its node's name if that is
+  /// longer.
+  Entry* entry_for(StepId step) {
+    Entry* by_path = nullptr;
+    for (const Evidence evidence : kNamedEvidence) {
+      by_path = longest_match(path_of(analysis_.model, analysis_.flow, analysis_.flow.steps[step], evidence));
+      if (by_path != nullptr) break;
+    }
+
+    Entry* as_written = longest_match(dotted(analysis_.node_of(step).proto->name()));
+    if (as_written == nullptr) return by_path;
+    return by_path == nullptr || as_written->name.size() > by_path->name.size() ? as_written : by_path;
   }
 
   /// For the entries that name something other than a layer: a head, say, or a part of a layer.
   void match_names() {
     if (layer_entries_.size() == by_name_.size()) return;
     for (StepId step = 0; step < entry_of_.size(); ++step) {
-      Entry* entry = nullptr;
-      for (const Evidence evidence : kNamedEvidence)
-        if (entry == nullptr)
-          entry =
-              longest_match(path_of(analysis_.model, analysis_.flow, analysis_.flow.steps[step], evidence));
-      Entry* as_written = longest_match(dotted(analysis_.node_of(step).proto->name()));
-      if (as_written != nullptr && (entry == nullptr || as_written->name.size() > entry->name.size()))
-        entry = as_written;
+      Entry* entry = entry_for(step);
       if (entry != nullptr && !layer_entries_.contains(entry)) assign(step, entry);
     }
   }
@@ -130,7 +155,9 @@ class Assigner {
             entry.shard, entry.name);
       starts[timeline_.position[maker]] = &entry;
     }
-    for (const StepRange& section : starts.empty() ? std::vector<StepRange>() : timeline_.sections) {
+    if (starts.empty()) return;
+
+    for (const StepRange& section : timeline_.named_sections) {
       Entry* current = nullptr;
       for (size_t position = section.begin; position < section.end; ++position) {
         if (const auto start = starts.find(position); start != starts.end()) current = start->second;
@@ -144,7 +171,8 @@ class Assigner {
     for (const Entry& entry : entries_)
       if (entry.first_position == SIZE_MAX && (entry.is_start || by_name_.at(dotted(entry.name)) == &entry))
         unmatched.push_back(entry.name);
-    const std::vector<std::string> layers = analysis_.layers.names();
+
+    const std::vector<std::string> layers = layers_.names();
     const std::string hint = unmatched.empty() ? "" : suggest(unmatched.front(), layers);
     if (std::ranges::all_of(entry_of_, [](const Entry* entry) { return entry == nullptr; }))
       fail<PlanError>("the plan matches no node; its entries are: {}{}. The model's layers are: {}",
@@ -153,6 +181,7 @@ class Assigner {
       warn(observer_, fmt::format("no node matches these entries of the plan: {}", list_names(unmatched)));
   }
 
+  /// A step cannot run before what it reads.
   void follow_reads(std::vector<uint32_t>& slots) const {
     const std::vector<uint32_t> earliest = earliest_slots(analysis_.flow, slots);
     absl::flat_hash_set<const Entry*> reported;
@@ -167,21 +196,22 @@ class Assigner {
     }
   }
 
-  /// Unless the plan speaks of them, the embeddings go with the first layer and the head with the last.
+  /// Unless the plan lists them, the embeddings go with the first layer and the head with the last.
   void attach_ends(std::vector<uint32_t>& slots) const {
-    if (analysis_.layers.list.empty()) return;
+    if (layers_.list.empty()) return;
     const auto is_decided = [&](StepId step) { return slots[step] != kNone; };
     const auto attach = [&](const StepRange& end, size_t layer, uint32_t slot) {
       if (std::ranges::any_of(timeline_.steps(end), is_decided) ||
-          !by_name_.contains(analysis_.layers.list[layer].name))
+          !by_name_.contains(layers_.list[layer].name))
         return;
       for (const StepId step : timeline_.steps(end)) slots[step] = slot;
     };
+
     uint32_t last = 0;
     for (const uint32_t slot : slots)
       if (slot != kNone) last = std::max(last, slot);
-    attach(timeline_.head(), analysis_.layers.list.size() - 1, last);
-    attach(timeline_.embeddings(), 0, 0);
+    attach(timeline_.named_sections.back(), layers_.list.size() - 1, last);
+    attach(timeline_.named_sections.front(), 0, 0);
   }
 
   [[nodiscard]] Assignments used_entries() const {
@@ -200,15 +230,17 @@ class Assigner {
     for (const uint32_t shard : placement.shard_of) has_work[shard] = true;
     for (const Entry& entry : entries_)
       is_named[entry.shard] = is_named[entry.shard] || entry.first_position != SIZE_MAX;
+
     for (const Entry& entry : entries_)
       if (!has_work[entry.shard] || !is_named[entry.shard])
         fail<PlanError>("the plan leaves shard {} empty: '{}' {}; change that entry", entry.shard, entry.name,
                         entry.first_position == SIZE_MAX
-                            ? "matches no node" + suggest(entry.name, analysis_.layers.names())
+                            ? "matches no node" + suggest(entry.name, layers_.names())
                             : "has no node that can run there");
   }
 
   const ModelAnalysis& analysis_;
+  const Layers& layers_;
   const Timeline& timeline_;
   const Observer& observer_;
   std::vector<Entry> entries_;
@@ -217,25 +249,51 @@ class Assigner {
   std::vector<const Entry*> entry_of_;
 };
 
+size_t count_named(const Layers& layers, const absl::flat_hash_set<std::string>& names) {
+  return std::ranges::count_if(layers.list, [&](const Layer& layer) { return names.contains(layer.name); });
+}
+
+/// The layers that the first release found, if the plan was made for them rather than for today's.
+std::optional<Layers> former_layers(const ModelAnalysis& analysis, const Assignments& assignments) {
+  absl::flat_hash_set<std::string> names;
+  for (const auto& entry : assignments.names) names.insert(dotted(entry.first));
+  const auto fits_exactly = [&](const Layers& layers) {
+    return layers.list.size() == names.size() && count_named(layers, names) == names.size();
+  };
+  if (fits_exactly(analysis.layers)) return std::nullopt;
+
+  try {
+    Layers former = find_layers(analysis.model, analysis.flow, analysis.layers.given_blocks, Edition::kFirst);
+    const bool fits_better = count_named(former, names) > count_named(analysis.layers, names);
+    return fits_better || fits_exactly(former) ? std::optional(std::move(former)) : std::nullopt;
+  } catch (const PlanError&) {
+    return std::nullopt;  // the first release knew no such block, so the plan is not from there
+  }
+}
+
 }  // namespace
 
 Assignments assignments_for(const ModelAnalysis& analysis, const Positions& starts) {
-  const Timeline& timeline = analysis.timeline;
+  const std::vector<StepRange>& sections = analysis.timeline.named_sections;
   const auto shard_at = [&](size_t position) -> size_t {
     return std::ranges::upper_bound(starts, position) - starts.begin() - 1;
   };
+
   Assignments assignments;
-  absl::flat_hash_set<size_t> implied;
+  absl::flat_hash_set<size_t> implied;  // the positions at which the names alone can start a shard
   for (size_t layer = 0; layer < analysis.layers.list.size(); ++layer) {
-    assignments.names.emplace_back(analysis.layers.list[layer].name, shard_at(timeline.layer(layer).begin));
-    implied.insert(timeline.layer(layer).begin);
+    const size_t begin = sections[layer + 1].begin;
+    assignments.names.emplace_back(analysis.layers.list[layer].name, shard_at(begin));
+    implied.insert(begin);
   }
   if (!assignments.names.empty() && assignments.names.front().second == 0) implied.insert(0);
-  for (size_t shard = 0; shard < starts.size() && !timeline.order.empty(); ++shard)
+
+  for (size_t shard = 0; shard < starts.size() && !analysis.timeline.order.empty(); ++shard)
     if (!implied.contains(starts[shard]))
       assignments.starts.emplace_back(tensor_at(analysis, starts[shard]), shard);
-  // A head that is cut inside is spoken of, so its first steps need an entry too.
-  const size_t head = timeline.head().begin;
+
+  // If a cut falls inside the head, the plan must list the head's first steps too.
+  const size_t head = sections.back().begin;
   if (starts.back() > head && !std::ranges::binary_search(starts, head))
     assignments.starts.emplace_back(tensor_at(analysis, head), shard_at(head));
   return assignments;
@@ -243,7 +301,11 @@ Assignments assignments_for(const ModelAnalysis& analysis, const Positions& star
 
 Placement apply_assignments(const ModelAnalysis& analysis, const Assignments& assignments,
                             const Observer& observer) {
-  return Assigner(analysis, assignments, observer).apply();
+  const std::optional<Layers> former = former_layers(analysis, assignments);
+  if (!former) return Assigner(analysis, analysis.layers, analysis.timeline, assignments, observer).apply();
+
+  const Timeline timeline = order_steps(analysis.model, analysis.flow, analysis.traffic, *former);
+  return Assigner(analysis, *former, timeline, assignments, observer).apply();
 }
 
 }  // namespace onnxsplit

@@ -41,7 +41,32 @@ TEST(Layers, SaysWhatWasPassedOver) {
   const Inspection found =
       inspect(save(Stack().layers("", 6).linear("/head.0/MatMul", 3).op("/head.1/Relu", "Relu").text()));
   EXPECT_EQ(found.found_by, "structure");
-  EXPECT_THAT(found.notes, Contains(HasSubstr("'head' (by node_names) spans only")));
+  EXPECT_THAT(found.notes, Contains(HasSubstr("'head' (by node_names) spans only")).Times(1));
+}
+
+TEST(Layers, NamesThatMissTheMatricesGiveWayToWeightNames) {
+  Stack stack;
+  for (int i = 0; i < 4; ++i)
+    stack.linear("", 16, fmt::format("h.{}.up.weight", i))
+        .linear("", 8, fmt::format("h.{}.down.weight", i))
+        .op(fmt::format("/h.{}/norm/Softmax", i + 1), "Softmax");
+  const fs::path path = save(stack.text());
+  const Split result = split_and_prove(path, {.num_splits = 2});
+  EXPECT_EQ(result.manifest.found_by, "weight_names");
+  EXPECT_THAT(result.manifest.shards[0].layers, ElementsAre("h.0", "h.1"));
+
+  // The first release took the node names, and its plans keep their cuts.
+  EXPECT_THAT(split_and_prove(path, {.assignments = "h.1=0;h.2=1;h.3=1;h.4=1"}).ops(0),
+              ElementsAre("MatMul", "MatMul", "Softmax"));
+}
+
+TEST(Layers, ALightListBesideAHeavyTrunkIsNoBlock) {
+  Stack stack;
+  const std::string trunk = stack.linear("", 256).linear("", 64).linear("", 8).top();
+  stack.from("x").layers("/side", 3).op("", "Add", trunk).layers("/top", 3);
+  const Inspection found = inspect(save(stack.text()));
+  EXPECT_THAT(found.blocks, IsEmpty());
+  EXPECT_THAT(found.notes, Contains(HasSubstr("a branch that runs beside it holds most of the weights")));
 }
 
 }  // namespace

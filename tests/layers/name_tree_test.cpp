@@ -8,9 +8,9 @@ TEST(NameTree, ListsOuterBlocksFirstAndNoRepeatedCalls) {
   const Model model = load(Stack()
                                .layers("/a/stage.0/block", 2)
                                .layer("/a/stage.1")
-                               .layer("/call")
-                               .layer("/call_1")
-                               .layer("/call_2")
+                               .linear("/call/MatMul", 8, "call.weight")
+                               .op("/call_1/MatMul", "MatMul", "\"call.weight\"")
+                               .op("/call_2/MatMul", "MatMul", "\"call.weight\"")
                                .text());
   const Flow flow = trace_flow(model);
   const NameTree tree(model, flow, Evidence::kNodeNames);

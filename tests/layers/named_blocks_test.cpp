@@ -74,6 +74,31 @@ TEST(NamedBlocks, NumbersMayBeSuffixes) {
               ElementsAre("bert.layer x3"));
 }
 
+TEST(NamedBlocks, KerasGivesTheFirstNoNumber) {
+  const Stack stack = Stack().layer("net/block").layer("net/block_1").layer("net/block_2");
+  EXPECT_THAT(blocks_in(stack), ElementsAre("net.block x3"));
+  EXPECT_THAT(blocks_in(stack, {"net.block"}), ElementsAre("net.block x3"));
+  EXPECT_THAT(blocks_in(Stack().layer("net/block_1").layer("net/block_1_2").layer("net/block_2_1")),
+              ElementsAre("net.block x3"));
+}
+
+TEST(NamedBlocks, CountersAreNoLayers) {
+  for (const std::string suffix : {"", ".0"}) {
+    Stack stack;
+    for (int i = 0; i < 3; ++i)
+      stack.layer("")
+          .op(fmt::format("helper.{}{}", 2 * i, suffix), "Neg")
+          .op(fmt::format("helper.{}{}", (2 * i) + 1, suffix), "Abs");
+    EXPECT_THAT(blocks_in(stack), ElementsAre("repeat x3"));
+  }
+}
+
+TEST(NamedBlocks, ABlockAtTheRootHasAName) {
+  const Stack stack = Stack().layer("/0").layer("/1");
+  EXPECT_THAT(blocks_in(stack), ElementsAre("(root) x2"));
+  EXPECT_THAT(blocks_in(stack, {"(root)"}), ElementsAre("(root) x2"));
+}
+
 TEST(NamedBlocks, LayersAreInRunningOrder) {
   const Inspection found =
       inspect(save(Stack().layer("/flows.6").layer("/flows.4").layer("/flows.10").text()));

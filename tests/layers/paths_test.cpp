@@ -16,6 +16,8 @@ std::string path_for(const std::string& name, const std::string& key = "", const
 
 TEST(Paths, SlashesAreDots) { EXPECT_EQ(path_for("/model/layers.0/Relu"), "model.layers.0.Relu"); }
 
+TEST(Paths, EmptyPartsAreDropped) { EXPECT_EQ(path_for(".model..h.0./Relu."), "model.h.0.Relu"); }
+
 TEST(Paths, ARepeatedPartIsOneLevel) {
   EXPECT_EQ(path_for("/features/features.5/features.5.1/Relu"), "features.5.1.Relu");
 }

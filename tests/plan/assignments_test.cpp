@@ -16,6 +16,37 @@ TEST(Assignments, TheLongestPrefixWins) {
   EXPECT_EQ(result.manifest.found_by, "assignments");
 }
 
+TEST(Assignments, OurOwnPlanMatchesWhateverDotsTheNamesHold) {
+  for (const std::string block : {"model..layers", "./model./layers", "model/.layers."})
+    EXPECT_THAT(split_and_prove(save(Stack().layers(block, 4).text()), {.num_splits = 2}).layer_counts(),
+                ElementsAre(2, 2));
+}
+
+TEST(Assignments, APlanForTheFirstReleasesLayersKeepsItsCuts) {
+  const fs::path keras = save(Stack().layer("net/block").layer("net/block_1").layer("net/block_2").text());
+  const Split result = split_and_prove(keras, {.assignments = "repeat.0=0;repeat.1=1;repeat.2=1"});
+  EXPECT_THAT(result.layer_counts(), ElementsAre(1, 2));
+  EXPECT_THAT(result.warnings, IsEmpty());
+}
+
+TEST(Assignments, AnUnnamedFirstProductGoesWhereThePlanHadIt) {
+  Stack stack = Stack().linear("/embed/MatMul", 4);
+  const std::string embedded = stack.top();
+  for (int i = 0; i < 3; ++i) {
+    const std::string input = stack.top();
+    stack.linear("", 4)
+        .op(fmt::format("/h.{}/attention/Add", i), "Add", input)
+        .layer(fmt::format("/h.{}", i));
+  }
+  const fs::path path = save(stack.text());
+  EXPECT_THAT(split_and_prove(path, {.num_splits = 1, .separate_embeddings = true}).ops(0),
+              ElementsAre("MatMul"));
+
+  const std::string stored = fmt::format(
+      R"({{"split_assignments": {{"h.0": 1, "h.1": 1, "h.2": 1}}, "shard_starts": {{"{}": 0}}}})", embedded);
+  EXPECT_THAT(split_and_prove(path, {.assignments = stored}).ops(0), ElementsAre("MatMul", "MatMul"));
+}
+
 TEST(Assignments, ANumberIsNoPrefixOfALongerOne) {
   EXPECT_THAT(
       split_and_prove(save(Stack().layers("/h", 12).text()), {.assignments = "h.1=0;h.2=1"}).layer_counts(),
