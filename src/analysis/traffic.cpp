@@ -48,6 +48,7 @@ Traffic measure_traffic(const Model& model, const Flow& flow, const Inference& s
   Traffic traffic{.bytes = std::vector<uint64_t>(shapes.types.size()),
                   .is_shape_operand = std::vector<bool>(flow.steps.size())};
   Sizer sizer(model, shapes);
+  for (const ValueId id : model.graph.inputs) traffic.bytes[id] = sizer.bytes(shapes.types[id]);
   for (StepId id = 0; id < flow.steps.size(); ++id) {
     const Step& step = flow.steps[id];
     const Node& node = model.graph.nodes[step.node];
@@ -55,11 +56,11 @@ Traffic measure_traffic(const Model& model, const Flow& flow, const Inference& s
       const StepId maker = producer_step(model, flow, source);
       return maker != kNone && traffic.is_shape_operand[maker];
     };
-    bool is_operand = node.is("Shape") || node.is("Size") ||
-                      (!step.is_random && std::ranges::all_of(step.sources, from_operand) &&
-                       std::ranges::all_of(step.weights, [&](WeightId w) {
-                         return flow.weights[w].bytes < kMinPayloadBytes;
-                       }));
+    bool is_operand =
+        only_measures(node) || (!step.is_random && std::ranges::all_of(step.sources, from_operand) &&
+                                std::ranges::all_of(step.weights, [&](WeightId w) {
+                                  return flow.weights[w].bytes < kMinPayloadBytes;
+                                }));
     for (const ValueId output : node.outputs) {
       if (output == kNone) continue;
       traffic.bytes[output] = sizer.bytes(shapes.types[output]);
@@ -70,6 +71,8 @@ Traffic measure_traffic(const Model& model, const Flow& flow, const Inference& s
   }
   return traffic;
 }
+
+bool only_measures(const Node& node) { return node.is("Shape") || node.is("Size"); }
 
 std::span<const WeightId> charged_weights(const Flow& flow, const Traffic& traffic, StepId step) {
   // The few bytes of indices that shape arithmetic reads go wherever that is rebuilt.

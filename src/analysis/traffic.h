@@ -19,6 +19,9 @@ struct Traffic {
 
 Traffic measure_traffic(const Model& model, const Flow& flow, const Inference& shapes);
 
+/// Whether a node reads only the shape of its input.
+bool only_measures(const Node& node);
+
 /// The weights that count towards a shard's size for this step.
 std::span<const WeightId> charged_weights(const Flow& flow, const Traffic& traffic, StepId step);
 

@@ -1,5 +1,8 @@
 #include "cut/declarations.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "shapes/dim/dim_parser.h"
 
 namespace onnxsplit {
@@ -7,7 +10,8 @@ namespace {
 
 onnx::ValueInfoProto with_sizes(const onnx::ValueInfoProto& declared, const Inference& shapes, ValueId id) {
   onnx::ValueInfoProto info = declared;
-  if (info.has_type()) *info.mutable_type() = shapes.symbols.with_sizes(declared.type(), shapes.types[id]);
+  if (info.has_type())
+    *info.mutable_type() = shapes.symbols.with_sizes(declared.type(), shapes.type_to_declare(id));
   return info;
 }
 
@@ -17,10 +21,12 @@ bool is_borne_out(const onnx::TypeProto& declared, const Type& inferred,
   const auto& tensor = declared.tensor_type();
   if (!declared.has_tensor_type() || inferred.element == TensorProto::UNDEFINED) return true;
   if (tensor.elem_type() != inferred.element) return false;
-  if (!tensor.has_shape() || !inferred.shape) return true;
+  if (!tensor.has_shape()) return true;
+  if (!inferred.shape) return !inferred.rank_varies;
   return std::ranges::equal(tensor.shape().dim(), *inferred.shape, [&](const auto& dim, const Dim& size) {
     if (dim.has_dim_value()) return size == dim.dim_value() || dim.dim_value() < 0;
     if (!dim.has_dim_param() || dim.dim_param() == size.text()) return true;
+    if (is_placeholder(dim.dim_param())) return false;  // a runtime may take it for another axis's size
     const Dim claimed = parse_dim(dim.dim_param());
     return claimed == size || !makes_claim(claimed);
   });
@@ -35,7 +41,7 @@ onnx::ValueInfoProto declare_input(const Model& model, const Inference& shapes, 
   const onnx::ValueInfoProto given = declare_output(model, shapes, id);
   const bool has_rank = given.type().tensor_type().has_shape() || !given.type().has_tensor_type();
   const auto makes_claim = [&](const Dim& dim) { return shapes.symbols.follows_from_inputs(dim); };
-  return has_rank && is_borne_out(given.type(), shapes.types[id], makes_claim)
+  return has_rank && is_borne_out(given.type(), shapes.type_to_declare(id), makes_claim)
              ? given
              : declare_inferred(model, shapes, id);
 }
@@ -50,7 +56,7 @@ onnx::ValueInfoProto declare_inferred(const Model& model, const Inference& shape
   const Value& value = model.graph.values[id];
   onnx::ValueInfoProto info = value.stored != nullptr ? *value.stored : onnx::ValueInfoProto();
   info.set_name(value.name);
-  *info.mutable_type() = shapes.symbols.spell(shapes.types[id]);
+  *info.mutable_type() = shapes.symbols.spell(shapes.type_to_declare(id));
   return info;
 }
 
@@ -59,7 +65,7 @@ std::optional<onnx::ValueInfoProto> confirmed_value_info(const Model& model, con
   const onnx::ValueInfoProto* stored = model.graph.values[id].stored;
   if (stored == nullptr) return std::nullopt;
   onnx::ValueInfoProto info = with_sizes(*stored, shapes, id);
-  return is_borne_out(info.type(), shapes.types[id], [](const Dim&) { return true; })
+  return is_borne_out(info.type(), shapes.type_to_declare(id), [](const Dim&) { return true; })
              ? std::optional(std::move(info))
              : std::nullopt;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <set>
+#include <vector>
 
 #include "analysis/model_analysis.h"
 
@@ -8,14 +10,23 @@ namespace onnxsplit {
 
 /// How a shard works shape operands out for itself.
 struct Rebuilt {
-  std::set<ValueId> values;  ///< those that it need no longer take
+  std::set<ValueId> values;           ///< those that it need no longer take
+  std::set<ValueId> measured_inputs;  ///< inputs of the model that it must take instead
   std::set<NodeId> copied_nodes;
   std::vector<onnx::NodeProto> new_nodes;
 };
 
-/// Rebuilds those of a shard's `inputs` that are shape operands, as far as its other inputs allow.
-/// `shapes` gives an inference that distrusts declarations; it is called only where copying will not do.
-Rebuilt rebuild_shape_operands(const ModelAnalysis& analysis, const std::vector<ValueId>& inputs,
-                               const std::function<const Inference&()>& shapes);
+/// What the shards of one model are rebuilt from.
+struct SizeSources {
+  const ModelAnalysis& analysis;
+  /// By step: it runs where the plan puts it, and what it makes is not rebuilt.
+  const std::vector<bool>& is_pinned;
+  /// An inference that distrusts declarations. It is asked for only where copying will not do.
+  std::function<const Inference&()> proven_shapes;
+};
+
+/// Rebuilds those of a shard's sorted `inputs` that are shape operands, as far as its other inputs and those
+/// of the model allow.
+Rebuilt rebuild_shape_operands(const SizeSources& sources, const std::vector<ValueId>& inputs);
 
 }  // namespace onnxsplit

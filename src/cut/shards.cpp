@@ -1,10 +1,15 @@
 // A shard holds what its outputs need and no more. So we build the last one first: what it takes from
 // earlier shards becomes their outputs.
+//
+// A tensor does not cross just to be measured. Its Shape moves to the shard that makes it, and from there on
+// is a shape operand like any other: rebuilt where it is read, if that can be done.
 #include "cut/shards.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/messages.h"
 #include "base/sorted.h"
@@ -50,6 +55,9 @@ class Collector {
   void adopt(Rebuilt rebuilt) {
     shard_.rebuilt = std::move(rebuilt.new_nodes);
     std::erase_if(shard_.inputs, [&](ValueId id) { return rebuilt.values.contains(id); });
+    std::ranges::copy(rebuilt.measured_inputs, std::back_inserter(shard_.inputs));
+    sort_unique(shard_.inputs);
+
     std::vector<ValueId> constants;
     for (const NodeId id : rebuilt.copied_nodes) {
       shard_.nodes.push_back(id);
@@ -77,27 +85,92 @@ void order_outputs(const Graph& graph, std::vector<ValueId>& outputs) {
   outputs = std::move(ordered);
 }
 
+/// Those of a shard's steps that only measure what earlier shards make, or do arithmetic on such sizes alone,
+/// each with the shard that it can run in. `home` gives the shard of a step.
+absl::flat_hash_map<StepId, uint32_t> movable_steps(const ModelAnalysis& analysis,
+                                                    std::span<const StepId> steps,
+                                                    const std::function<uint32_t(StepId)>& home,
+                                                    const std::vector<bool>& is_pinned) {
+  const Flow& flow = analysis.flow;
+  const auto may_move = [&](StepId step) {
+    return !is_pinned[step] && only_measures(analysis.node_of(step));
+  };
+  absl::flat_hash_map<StepId, uint32_t> moved;
+  for (const StepId id : steps) {
+    const Step& step = flow.steps[id];
+    if (step.sources.empty() || is_pinned[id]) continue;
+
+    if (may_move(id)) {
+      const ValueId tensor = step.sources.front();
+      const StepId maker = producer_step(analysis.model, flow, tensor);
+      const auto takes_tensor = [&](StepId reader) { return home(reader) == home(id) && !may_move(reader); };
+      if (maker != kNone && home(maker) < home(id) &&
+          std::ranges::none_of(flow.readers[tensor], takes_tensor))
+        moved[id] = home(maker);
+    } else if (analysis.traffic.is_shape_operand[id] &&
+               std::ranges::all_of(step.before, [&](StepId maker) { return moved.contains(maker); })) {
+      uint32_t latest = 0;
+      for (const StepId maker : step.before) latest = std::max(latest, moved.at(maker));
+      moved[id] = latest;
+    }
+  }
+  return moved;
+}
+
 }  // namespace
 
 std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, size_t count) {
-  std::vector<std::vector<StepId>> steps(count);
-  for (StepId step = 0; step < shard_of.size(); ++step) steps[shard_of[step]].push_back(step);
+  for (;;) {
+    std::vector<Shard> shards = build_once(shard_of, count);
+    bool has_new_pins = false;
+    for (const Shard& shard : shards)
+      if (shard.outputs.empty()) has_new_pins |= pin_work_of(shard, shards, shard_of);
+    if (has_new_pins) continue;
+
+    is_pinned_.assign(is_pinned_.size(), false);
+    return shards;
+  }
+}
+
+std::vector<Shard> ShardBuilder::build_once(const std::vector<uint32_t>& shard_of, size_t count) {
+  std::vector<std::vector<StepId>> planned(count);
+  for (StepId step = 0; step < shard_of.size(); ++step) planned[shard_of[step]].push_back(step);
+
+  std::vector<uint32_t> runs_in = shard_of;
+  const auto home = [&](StepId step) { return shard_of[step]; };
+  for (const std::vector<StepId>& steps : planned)
+    for (const auto& [step, shard] : movable_steps(analysis_, steps, home, is_pinned_)) runs_in[step] = shard;
+  std::vector<std::vector<StepId>> running(count);
+  for (StepId step = 0; step < runs_in.size(); ++step) running[runs_in[step]].push_back(step);
+
+  std::vector<std::vector<ValueId>> wanted(count);
+  const auto want = [&](ValueId value) {
+    if (const StepId maker = producer_step(analysis_.model, analysis_.flow, value); maker != kNone)
+      wanted[runs_in[maker]].push_back(value);
+  };
+  std::ranges::for_each(analysis_.model.graph.outputs, want);
   std::vector<Shard> shards(count);
-  // A shard of nothing but shape arithmetic has work to do only if the others do not rebuild it.
-  for (const bool rebuilds : {true, false}) {
-    std::vector<std::vector<ValueId>> wanted(count);
-    const auto want = [&](ValueId value) {
-      if (const StepId maker = producer_step(analysis_.model, analysis_.flow, value); maker != kNone)
-        wanted[shard_of[maker]].push_back(value);
-    };
-    std::ranges::for_each(analysis_.model.graph.outputs, want);
-    for (size_t index = count; index-- > 0;) {
-      shards[index] = gather(steps[index], std::move(wanted[index]), index + 1 == count, rebuilds);
-      std::ranges::for_each(shards[index].inputs, want);
-    }
-    if (std::ranges::none_of(shards, [](const Shard& shard) { return shard.outputs.empty(); })) break;
+  for (size_t index = count; index-- > 0;) {
+    shards[index] = gather(planned[index], running[index], std::move(wanted[index]), index + 1 == count);
+    std::ranges::for_each(shards[index].inputs, want);
   }
   return shards;
+}
+
+/// A shard that gives only sizes is idle once the others rebuild those, yet it must give something. So we pin
+/// one chain of steps, from its last to one that runs in any case. False if they were all pinned already.
+bool ShardBuilder::pin_work_of(const Shard& idle, const std::vector<Shard>& shards,
+                               const std::vector<uint32_t>& shard_of) {
+  bool has_new_pins = false;
+  for (StepId id = idle.steps.empty() ? kNone : idle.steps.back(); id != kNone;) {
+    const Step& step = analysis_.flow.steps[id];
+    has_new_pins |= !is_pinned_[id];
+    is_pinned_[id] = true;
+    const bool runs_anyway = !analysis_.traffic.is_shape_operand[id] &&
+                             std::ranges::binary_search(shards[shard_of[id]].nodes, step.node);
+    id = runs_anyway || step.after.empty() ? kNone : step.after.front();
+  }
+  return has_new_pins;
 }
 
 std::vector<Shard> ShardBuilder::build(const Positions& starts) {
@@ -110,35 +183,56 @@ std::vector<Shard> ShardBuilder::build(const Positions& starts) {
 
 Shard ShardBuilder::build_alone(const StepRange& range, bool gives_operands) {
   const Timeline& timeline = analysis_.timeline;
+  const auto home = [&](StepId step) -> uint32_t {
+    return (timeline.position[step] >= range.begin ? 1 : 0) + (timeline.position[step] >= range.end ? 1 : 0);
+  };
   const auto runs_later = [&](StepId reader) { return timeline.position[reader] >= range.end; };
+  const auto moved = movable_steps(analysis_, timeline.steps(range), home, is_pinned_);
+  std::vector<StepId> running;
+  std::ranges::copy_if(timeline.steps(range), std::back_inserter(running),
+                       [&](StepId step) { return !moved.contains(step); });
+
   std::vector<ValueId> outputs;
-  for (const StepId step : timeline.steps(range)) {
+  std::vector<StepId> moved_here;  // at worst, each later step that measures what this shard makes
+  for (const StepId step : running) {
     const bool may_cross = gives_operands || !analysis_.traffic.is_shape_operand[step];
     std::ranges::copy_if(analysis_.node_of(step).outputs, std::back_inserter(outputs), [&](ValueId id) {
       return id != kNone && (analysis_.model.graph.values[id].output != nullptr ||
                              (may_cross && std::ranges::any_of(analysis_.flow.readers[id], runs_later)));
     });
+    if (!gives_operands) continue;
+    std::ranges::copy_if(
+        analysis_.flow.steps[step].after, std::back_inserter(moved_here),
+        [&](StepId reader) { return runs_later(reader) && only_measures(analysis_.node_of(reader)); });
   }
-  return gather(timeline.steps(range), std::move(outputs), range.end == timeline.order.size(), true);
+  for (const StepId step : moved_here) {
+    running.push_back(step);
+    std::ranges::remove_copy(analysis_.node_of(step).outputs, std::back_inserter(outputs), kNone);
+  }
+  return gather(timeline.steps(range), running, std::move(outputs), range.end == timeline.order.size());
 }
 
-Shard ShardBuilder::gather(std::span<const StepId> steps, std::vector<ValueId> outputs, bool is_last,
-                           bool rebuilds) {
+Shard ShardBuilder::gather(std::span<const StepId> planned, std::span<const StepId> running,
+                           std::vector<ValueId> outputs, bool is_last) {
   const Graph& graph = analysis_.model.graph;
   if (is_last)  // constants, and inputs that are passed straight out
     std::ranges::copy_if(graph.outputs, std::back_inserter(outputs), [&](ValueId id) {
       return producer_step(analysis_.model, analysis_.flow, id) == kNone;
     });
   order_outputs(graph, outputs);
-  Shard shard{.steps = {steps.begin(), steps.end()},
-              .outputs = outputs,
-              .weight_bytes = analysis_.weight_bytes(steps, is_last ? analysis_.flow.output_weights : Ids())};
-  Collector collector(analysis_, steps, shard);
+  Shard shard{
+      .steps = {planned.begin(), planned.end()},
+      .outputs = outputs,
+      .weight_bytes = analysis_.weight_bytes(planned, is_last ? analysis_.flow.output_weights : Ids())};
+
+  Collector collector(analysis_, running, shard);
   collector.collect(std::move(outputs));
   std::ranges::sort(shard.inputs);
-  if (rebuilds)
-    collector.adopt(rebuild_shape_operands(analysis_, shard.inputs,
-                                           [&]() -> const Inference& { return proven_shapes(); }));
+  const SizeSources sources{.analysis = analysis_,
+                            .is_pinned = is_pinned_,
+                            .proven_shapes = [&]() -> const Inference& { return proven_shapes(); }};
+  collector.adopt(rebuild_shape_operands(sources, shard.inputs));
+
   std::ranges::sort(shard.nodes);
   std::ranges::sort(shard.initializers);
   return shard;
@@ -157,13 +251,13 @@ void require_typed_cuts(const ModelAnalysis& analysis, const std::vector<Shard>&
       if (type.is_declarable() || analysis.model.graph.values[id].producer == kNone) continue;
       const auto reason = analysis.shapes.reasons.find(type.blocked_by);
       fail<PlanError>(
-          "'{}' crosses into shard {}, but its {} is unknown. Inference was blocked by {}: {}. Store the "
-          "tensor's type in the model's value_info, or cut elsewhere",
+          "'{}' crosses into shard {}, but its {} is unknown. Inference was blocked by {}: {}. {}",
           analysis.model.graph.values[id].name, index, type.element == 0 ? "type" : "rank",
           describe_node(*type.blocked_by),
-          reason != analysis.shapes.reasons.end()
-              ? reason->second
-              : "what it gives depends on what is known only at run time");
+          reason != analysis.shapes.reasons.end() ? reason->second
+                                                  : "what it gives depends on what is known only at run time",
+          type.rank_varies ? "Cut elsewhere, or fix those sizes with --dim"
+                           : "Store the tensor's type in the model's value_info, or cut elsewhere");
     }
   }
 }

@@ -18,7 +18,8 @@ struct Shard {
 
 class ShardBuilder {
  public:
-  explicit ShardBuilder(const ModelAnalysis& analysis) : analysis_(analysis) {}
+  explicit ShardBuilder(const ModelAnalysis& analysis)
+      : analysis_(analysis), is_pinned_(analysis.flow.steps.size()) {}
 
   [[nodiscard]] const ModelAnalysis& analysis() const { return analysis_; }
 
@@ -30,11 +31,16 @@ class ShardBuilder {
   Shard build_alone(const StepRange& range, bool gives_operands);
 
  private:
-  Shard gather(std::span<const StepId> steps, std::vector<ValueId> outputs, bool is_last, bool rebuilds);
+  std::vector<Shard> build_once(const std::vector<uint32_t>& shard_of, size_t count);
+  bool pin_work_of(const Shard& idle, const std::vector<Shard>& shards,
+                   const std::vector<uint32_t>& shard_of);
+  Shard gather(std::span<const StepId> planned, std::span<const StepId> running, std::vector<ValueId> outputs,
+               bool is_last);
   const Inference& proven_shapes();
 
   const ModelAnalysis& analysis_;
   std::optional<Inference> proven_shapes_;
+  std::vector<bool> is_pinned_;  // by step: it runs where the plan puts it, and what it makes is not rebuilt
 };
 
 /// Throws a PlanError, which names the op to blame, if the type of something that crosses a cut is unknown.

@@ -1,7 +1,14 @@
+// Inference gives a size as an expression, and each axis of each tensor as another. To compute the size we
+// look for its parts among the axes: `2*a + b` is a Gather from the Shape of a tensor that has an axis of
+// `a`, a Mul, and so on. An axis of `a + b` also gives `b`, once another gives `a`.
+//
+// The expressions must come from an inference that distrusts declarations, so that equal expressions are
+// equal sizes on every input. We write only integer ops that the same inference follows, so it finds the
+// original expression again in what we write. And as these nodes run on every input, none may fail: nothing
+// is divided by what could be 0.
 #include "cut/size_nodes.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/messages.h"
 
@@ -21,13 +28,12 @@ Dim dim_of(const std::shared_ptr<const Atom>& atom) {
 SizeNodes::SizeNodes(const Model& model, const Inference& shapes, const std::vector<ValueId>& tensors)
     : graph_(model.graph), opset_(opset_version(model.proto->opset_import(), "")) {
   std::vector<std::pair<Dim, Source>> axes;
-  // Computed tensors first: that two inputs share a symbol is only their exporter's word.
-  for (const ValueId id : std::views::reverse(tensors)) {
+  for (const ValueId id : tensors) {
     const Type& type = shapes.types[id];
     if (!type.shape || type.container != Container::kTensor) continue;
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
       const Dim& dim = (*type.shape)[axis];
-      const Source source{.tensor = graph_.name(id), .axis = static_cast<int64_t>(axis), .excess = 0};
+      const Source source{.tensor = id, .axis = static_cast<int64_t>(axis), .excess = 0};
       if (dim.polynomial() != nullptr && sources_.try_emplace(dim.text(), source).second)
         axes.emplace_back(dim, source);
     }
@@ -74,6 +80,7 @@ void SizeNodes::make(const std::string& name, const Type& type) {
   for (const Element& element : *type.contents) parts.push_back(make(element.value));
   const std::vector<int64_t> dims =
       constants_of(type.shape.value_or(Shape())).value_or(std::vector<int64_t>());
+
   const std::string list = add_node("Concat", parts, dims.size() == 1 ? name : "");
   onnx::AttributeProto& axis = *nodes_.back().add_attribute();
   axis.set_name("axis");
@@ -88,7 +95,9 @@ std::string SizeNodes::make(const Dim& dim) {
   if (const auto value = dim.constant()) {
     name = constant({*value});
   } else if (const auto source = sources_.find(dim.text()); source != sources_.end()) {
-    name = add_node("Gather", {add_node("Shape", {source->second.tensor}), make(Dim(source->second.axis))});
+    measured_.insert(source->second.tensor);
+    name = add_node(
+        "Gather", {add_node("Shape", {graph_.name(source->second.tensor)}), make(Dim(source->second.axis))});
     if (source->second.excess != 0) name = add_node("Sub", {name, make(source->second.excess)});
   } else if (const Atom* atom = as_atom(dim)) {
     name = make(*atom);

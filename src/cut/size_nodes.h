@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "shapes/dim/polynomial.h"
 #include "shapes/inference.h"
@@ -10,18 +11,21 @@ namespace onnxsplit {
 /// Writes nodes that compute dimension expressions from the shapes of some tensors.
 class SizeNodes {
  public:
+  /// Of two tensors that show a size, the earlier in `tensors` is measured.
   SizeNodes(const Model& model, const Inference& shapes, const std::vector<ValueId>& tensors);
 
   /// Whether this is an int64 tensor whose every element follows from the tensors' dimensions.
   [[nodiscard]] bool can_make(const Type& type) const;
   void make(const std::string& name, const Type& type);
 
+  /// The tensors that the nodes read.
+  [[nodiscard]] const std::set<ValueId>& measured() const { return measured_; }
   std::vector<onnx::NodeProto> take_nodes() { return std::move(nodes_); }
 
  private:
   /// An expression is one axis of a tensor, less `excess`.
   struct Source {
-    std::string tensor;
+    ValueId tensor = kNone;
     int64_t axis = 0;
     Dim excess;
   };
@@ -42,6 +46,7 @@ class SizeNodes {
   int opset_;
   std::map<std::string, Source> sources_;    // by the expression's text
   std::map<std::string, std::string> made_;  // likewise
+  std::set<ValueId> measured_;
   std::vector<onnx::NodeProto> nodes_;
 };
 

@@ -1,11 +1,19 @@
 // The engine: it visits nodes in order, gives each to its rule or to ONNX, and completes what they leave.
 // Subgraphs and function bodies are visited in the same way, with the types that reach them.
+//
+// One pass is the rule. More follow only if a shape rested on an input's size being 1 or more: a pass with
+// that size at 0, which mostly ends at an invalid node in the first layer, and a pass without the
+// presumption if it does not.
 #include "shapes/inference.h"
+
+#include <algorithm>
+#include <utility>
 
 #include "shapes/dim/polynomial.h"
 #include "shapes/known_form.h"
 #include "shapes/onnx_inference.h"
 #include "shapes/rules/rules.h"
+#include "shapes/zero_sizes.h"
 
 namespace onnxsplit {
 namespace {
@@ -26,12 +34,35 @@ struct Scope {
   std::vector<Type> types = std::vector<Type>(graph.values.size());
 };
 
+/// How one pass over the model differs from another.
+struct Pass {
+  std::set<std::string> presumed;  ///< the input symbols that are taken to be 1 or more
+  /// If set, this symbol is 0, and the pass only looks for a node that cannot run.
+  std::optional<std::string> zeroed;
+  bool opens_disputed_sizes = false;
+};
+
+/// A size may be too large for a float to hold, and a product of sizes too large for an int32.
+void forget_narrow_contents(Type& type) {
+  if (!type.contents || type.element == TensorProto::INT64 || type.element == TensorProto::BOOL) return;
+  Elements elements = *type.contents;
+  for (Element& element : elements) {
+    const Atom* atom = as_atom(element.value);
+    const bool is_one_axis = atom != nullptr && atom->kind == Atom::Kind::kSymbol;
+    const bool is_constant = element.number || (element.value.constant() && element.divisor.constant());
+    if (!is_constant && !(is_one_axis && type.element == TensorProto::INT32)) element = {};
+  }
+  type.set_contents(std::move(elements));
+}
+
 class Engine final : public Host {
  public:
-  Engine(const Model& model, const InferenceOptions& options)
+  Engine(const Model& model, const InferenceOptions& options, const Symbols& symbols, Pass pass)
       : model_(model),
         options_(options),
-        result_{.symbols = Symbols(model, options.dims, options.distrust_declarations)} {}
+        pass_(std::move(pass)),
+        result_{.symbols = symbols},
+        zeros_(pass_.zeroed ? std::set<std::string>() : pass_.presumed) {}
 
   Inference run() {
     const Bindings none;
@@ -39,11 +70,16 @@ class Engine final : public Host {
     load_weights(scope);
     const std::vector<ValueId>& inputs = model_.graph.inputs;
     for (size_t i = 0; i < inputs.size(); ++i)
-      if (model_.is_input(inputs[i])) scope.types[inputs[i]] = result_.symbols.input_types()[i];
+      if (model_.is_input(inputs[i])) scope.types[inputs[i]] = input_type(i);
     visit_nodes(scope);
     result_.types = std::move(scope.types);
     return std::move(result_);
   }
+
+  // What a run has found.
+  [[nodiscard]] const std::set<std::string>& relied_on() const { return zeros_.relied_on(); }
+  [[nodiscard]] bool cannot_run() const { return cannot_run_; }
+  [[nodiscard]] bool has_disputed_size() const { return has_disputed_size_; }
 
   std::vector<Type> infer_subgraph(const Graph& graph, std::vector<Type> inputs) override {
     if (!visited_.insert(&graph).second) revisits_ += graph.nodes.size() + 1;
@@ -52,7 +88,11 @@ class Engine final : public Host {
     Scope scope{.graph = graph, .imports = scope_->imports, .bindings = scope_->bindings};
     for (const ValueId id : graph.outer)
       scope.types[id] = scope_->types[scope_->graph.find(graph.values[id].name)];
-    return visit_body(scope, std::move(inputs));
+
+    const bool was_optional = std::exchange(may_be_skipped_, true);
+    std::vector<Type> outputs = visit_body(scope, std::move(inputs));
+    may_be_skipped_ = was_optional;
+    return outputs;
   }
 
   [[nodiscard]] uint32_t newest_symbol() const override { return result_.symbols.newest(); }
@@ -69,7 +109,28 @@ class Engine final : public Host {
       result_.implied_sizes.try_emplace(atom->text, *size);
   }
 
+  Dim require_positive(const Dim& size) override {
+    if (!may_be_skipped_) zeros_.note_positive(size);
+    return size.at_least(1);
+  }
+
+  bool zero_implies(const Dim& size, const Dim& other) override { return zeros_.zero_implies(size, other); }
+
+  [[nodiscard]] bool is_proving() const override { return options_.distrust_declarations; }
+
+  Dim disputed(const Dim& size) override {
+    has_disputed_size_ = true;
+    return pass_.opens_disputed_sizes ? Dim() : size;
+  }
+
  private:
+  [[nodiscard]] Type input_type(size_t index) const {
+    Type type = result_.symbols.input_types()[index];
+    if (pass_.zeroed && type.shape)
+      for (Dim& dim : *type.shape) dim = with_zero(dim, *pass_.zeroed, pass_.presumed).at_least(0);
+    return type;
+  }
+
   static void load_weights(Scope& scope) {
     for (size_t id = 0; id < scope.types.size(); ++id) {
       const Value& value = scope.graph.values[id];
@@ -98,6 +159,7 @@ class Engine final : public Host {
     std::vector<Type> outputs;
     outputs.reserve(kMaxNamedOutputs);
     for (const Node& node : scope.graph.nodes) {
+      if (cannot_run_ && pass_.zeroed) break;
       node_ = node.proto;
       outputs.assign(node.outputs.size(), {});
       infer_node(scope, node, outputs);
@@ -130,6 +192,7 @@ class Engine final : public Host {
     } catch (const InvalidNode& invalid) {
       for (Type& output : outputs) output = {.element = output.element};
       result_.reasons[node.proto] = invalid.what();
+      cannot_run_ |= !may_be_skipped_;
       if (&scope.graph == &model_.graph)
         result_.invalid_nodes.push_back(
             fmt::format("{} is invalid: {}", describe_node(*node.proto), invalid.what()));
@@ -142,6 +205,7 @@ class Engine final : public Host {
     if (rule.typed_by == kTypedByOnnx) infer_with_onnx(op);
     if (rule.typed_by >= 0)
       for (size_t i = 0; i < op.output_count(); ++i) op.output(i).element = op.input(rule.typed_by).element;
+    if (rule.infer == infer_same_shape) op.output().max_rank = op.input(0).max_rank;
     rule.infer(op);
   }
 
@@ -192,7 +256,11 @@ class Engine final : public Host {
 
   /// Falls back on the stored type where inference knows nothing, and names what is still unknown.
   void complete(const Scope& scope, const Node& node, const Value& value, Type& type) {
+    if (is_proving()) forget_narrow_contents(type);
+    const auto has_varying_rank = [&](ValueId read) { return scope.types[read].rank_varies; };
+    type.rank_varies = !type.shape && (type.rank_varies || std::ranges::any_of(node.reads, has_varying_rank));
     if (!type.is_declarable()) use_stored_type(scope, value, type);
+
     const onnx::NodeProto* cause = type.blocked_by;
     for (const ValueId read : node.reads)
       if (cause == nullptr) cause = scope.types[read].blocked_by;
@@ -211,11 +279,15 @@ class Engine final : public Host {
     const auto* info = value.output != nullptr && value.output->has_type() ? value.output : value.stored;
     if (info == nullptr) return;
     // A body's symbols may mean another size on each visit.
-    const bool trust_symbols = &scope.graph == &model_.graph && !options_.distrust_declarations;
+    const bool trust_symbols = &scope.graph == &model_.graph && !is_proving() && !pass_.zeroed;
     Type stored = trust_symbols ? result_.symbols.stored_type(info->type())
                                 : from_proto(info->type(), [](const std::string&) { return Dim(); });
     if (type.element != TensorProto::UNDEFINED && type.element != stored.element) return;
-    if (stored.shape && options_.distrust_declarations) stored.shape = Shape(stored.shape->size());
+    if (type.rank_varies) {
+      type.element = stored.element;
+      return;
+    }
+    if (stored.shape && is_proving()) stored.shape = Shape(stored.shape->size());
     stored.blocked_by = type.blocked_by;
     type = std::move(stored);
   }
@@ -235,11 +307,58 @@ class Engine final : public Host {
 
   const Model& model_;
   const InferenceOptions& options_;
+  Pass pass_;
   Inference result_;
+  ZeroSizes zeros_;
+  bool may_be_skipped_ = false;  // we are in a branch or a loop's body
+  bool cannot_run_ = false;
+  bool has_disputed_size_ = false;
   const Scope* scope_ = nullptr;
   const onnx::NodeProto* node_ = nullptr;
   std::set<const Graph*> visited_;
   uint64_t revisits_ = 0;
+};
+
+/// Tests the presumption that input symbols are 1 or more.
+class Presumptions {
+ public:
+  Presumptions(const Model& model, const InferenceOptions& options, const Symbols& symbols)
+      : model_(model), options_(options), symbols_(symbols) {
+    if (!options.distrust_declarations) presumed_ = symbols.input_symbols();
+  }
+
+  [[nodiscard]] const std::set<std::string>& presumed() const { return presumed_; }
+  [[nodiscard]] const std::set<std::string>& confirmed() const { return confirmed_; }
+
+  /// Whether the model cannot run with any of these symbols at 0. The others are no longer presumed.
+  bool confirm(const std::set<std::string>& relied_on) {
+    bool all_hold = true;
+    for (const std::string& symbol : relied_on) {
+      if (confirmed_.contains(symbol)) continue;
+      if (--tests_left_ < 0) {
+        presumed_ = confirmed_;
+        return false;
+      }
+      Engine test(model_, options_, symbols_, {.presumed = presumed_, .zeroed = symbol});
+      test.run();
+      if (test.cannot_run()) {
+        confirmed_.insert(symbol);
+      } else {
+        presumed_.erase(symbol);
+        all_hold = false;
+      }
+    }
+    return all_hold;
+  }
+
+ private:
+  const Model& model_;
+  const InferenceOptions& options_;
+  const Symbols& symbols_;
+  std::set<std::string> presumed_;
+  std::set<std::string> confirmed_;
+  int tests_left_ =
+      12;  // each may be a whole pass, and a model may have a symbol for each axis of each cache
 };
 
 }  // namespace
@@ -254,7 +373,19 @@ const onnx::NodeProto* Inference::blocker(ValueId id) const {
 }
 
 Inference infer_shapes(const Model& model, const InferenceOptions& options) {
-  return Engine(model, options).run();
+  const Symbols symbols(model, options.dims, options.distrust_declarations);
+  Presumptions presumptions(model, options, symbols);
+  for (;;) {
+    Engine engine(model, options, symbols, {.presumed = presumptions.presumed()});
+    Inference result = engine.run();
+    if (!presumptions.confirm(engine.relied_on())) continue;
+
+    if (engine.has_disputed_size() && !options.distrust_declarations) {
+      const Pass pass{.presumed = presumptions.confirmed(), .opens_disputed_sizes = true};
+      result.undisputed_types = Engine(model, options, symbols, pass).run().types;
+    }
+    return result;
+  }
 }
 
 }  // namespace onnxsplit

@@ -6,8 +6,8 @@ namespace onnxsplit {
 
 struct InferenceOptions {
   DimSizes dims;
-  /// Rest on nothing that an exporter only wrote down: neither stored shapes nor the expressions in the
-  /// names of input dimensions. Shards compute with what this gives.
+  /// Give only what holds on every input that the model accepts: trust no stored size and no name of a
+  /// dimension, presume no size to be 1 or more, and follow no size through floats. Shards compute with this.
   bool distrust_declarations = false;
 };
 
@@ -23,6 +23,14 @@ struct Inference {
   /// Sizes that input symbols must have for the model to run.
   DimSizes implied_sizes;
 
+  /// Empty, unless ONNX's own inference contradicts a true size. Then these are `types` with that size and
+  /// all that follows from it left open.
+  std::vector<Type> undisputed_types;
+
+  /// The type to write into a model, which ONNX's checker must accept.
+  [[nodiscard]] const Type& type_to_declare(ValueId id) const {
+    return undisputed_types.empty() ? types[id] : undisputed_types[id];
+  }
   /// The node to blame for a type that is not exact, or null.
   [[nodiscard]] const onnx::NodeProto* blocker(ValueId id) const;
 };

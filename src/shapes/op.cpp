@@ -108,27 +108,17 @@ size_t checked_axis(int64_t axis, size_t rank) {
 
 Dim Op::unify(const Dim& a, const Dim& b) const {
   if (a == b) return a;
-  if (a.constant() && b.constant())
+  const bool only_one_is_zero = (a == 0 && surely_at_most(1, b)) || (b == 0 && surely_at_most(1, a));
+  if ((a.constant() && b.constant()) || only_one_is_zero)
     fail<InvalidNode>("the sizes {} and {} must be equal", a.text(), b.text());
   host_.note_equal(a, b);
   return is_plainer(b, a) ? b : a;
 }
 
-Shape broadcast(const Shape& a, const Shape& b) {
-  const Shape& shorter = a.size() < b.size() ? a : b;
-  Shape shape = a.size() < b.size() ? b : a;
-  for (size_t i = 0; i < shorter.size(); ++i) {
-    Dim& dim = shape[shape.size() - shorter.size() + i];
-    const Dim& other = shorter[i];
-    if (other == 1 || other == dim) continue;
-    if (dim.constant() && other.constant() && dim != 1)
-      fail<InvalidNode>("the shapes {} and {} do not broadcast", to_text(a), to_text(b));
-    if (dim == 1 || other.constant())
-      dim = other;
-    else if (!dim.constant())
-      dim = max(dim, other);  // either may be the 1 that is stretched
-  }
-  return shape;
+bool is_worth_a_formula(const Dim& size) {
+  constexpr size_t kMaxFormulaAtoms = 16;
+  if (size.polynomial() == nullptr) return size.is_known();
+  return size.newest_symbol() == 0 && size.polynomial()->size <= kMaxFormulaAtoms;
 }
 
 }  // namespace onnxsplit

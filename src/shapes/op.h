@@ -37,6 +37,16 @@ class Host {
   [[nodiscard]] virtual const onnx::AttributeProto* bound_attribute(std::string_view name) const = 0;
   /// The model runs only where these two sizes are equal.
   virtual void note_equal(const Dim& a, const Dim& b) = 0;
+  /// The node runs only where this size is 1 or more. Returns the size with that bound.
+  virtual Dim require_positive(const Dim& size) = 0;
+  /// Whether `other` is 0 wherever `size` is; see zero_sizes.cpp. False says nothing.
+  virtual bool zero_implies(const Dim& size, const Dim& other) = 0;
+  bool is_never_zero(const Dim& size) { return zero_implies(size, 1); }
+  /// Whether shards will compute with the results, so that they must hold even where a runtime is more
+  /// lenient than ONNX's specification.
+  [[nodiscard]] virtual bool is_proving() const = 0;
+  /// A true size that ONNX's own inference contradicts. Returns the size to go on with.
+  virtual Dim disputed(const Dim& size) = 0;
 };
 
 /// One node, as a rule sees it.
@@ -88,6 +98,10 @@ class Op {
 
 /// Counts a negative axis from the end, and checks it.
 size_t checked_axis(int64_t axis, size_t rank);
-Shape broadcast(const Shape& a, const Shape& b);
+Shape broadcast(const Op& op, const Shape& a, const Shape& b);
+
+/// Whether a size is short and follows from the inputs. A formula for a special case is built only from
+/// such sizes: a longer one is no more use than an unknown, and slows each later node down.
+bool is_worth_a_formula(const Dim& size);
 
 }  // namespace onnxsplit

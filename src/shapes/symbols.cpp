@@ -1,6 +1,18 @@
+// A dim_param is free text, and a runtime checks none of it. We read it in one of three ways:
+//
+//   `batch`, `past + seq`   an expression over symbols, where one symbol is one size;
+//   `*`, `dynamic`, `1`     a placeholder, which says nothing: the axis gets a symbol of its own,
+//   `dim0_of_x`; any name, in a proof    likewise a symbol of its own, as a model may be fed sizes that belie
+//   its names.
+//
+// Sizes that no input decides get symbols too, `unknown_7`, so that two tensors can be seen to share one.
+// Each name that we make avoids all that the model uses, at any depth: a runtime takes equal names for equal
+// sizes when it reuses a buffer.
 #include "shapes/symbols.h"
 
 #include <absl/strings/ascii.h>
+
+#include <algorithm>
 
 #include "base/messages.h"
 #include "shapes/dim/dim_parser.h"
@@ -35,18 +47,25 @@ std::set<std::string> symbols_in(const Dim& dim) {
   return names;
 }
 
-Symbols::Symbols(const Model& model, DimSizes sizes, bool opaque)
-    : sizes_(std::move(sizes)), opaque_(opaque) {
+Symbols::Symbols(const Model& model, DimSizes sizes, bool ignore_names) : sizes_(std::move(sizes)) {
   const Graph& graph = model.graph;
   std::set<std::string> params;
   for (const ValueId id : graph.inputs) collect_params(graph.values[id].input, params);
-  input_symbols_ = symbols_of(params);
-  for (const std::string& param : params)
-    if (const Dim dim = parse_dim(param); dim.polynomial() != nullptr)
-      spellings_.try_emplace(dim.text(), param);
+  for (const std::string& param : params) {
+    if (is_placeholder(param)) continue;
+    const Dim dim = parse_dim(param);
+    input_symbols_.merge(symbols_in(dim));
+    spellings_.try_emplace(dim.text(), param);
+  }
+
   reserve_names(graph);
   for (const ValueId id : graph.inputs) add_input(*graph.values[id].input);
   for (const ValueId id : graph.outputs) collect_params(graph.values[id].output, params);
+  require_known_names(params);
+  if (ignore_names) separate_axes(graph);
+}
+
+void Symbols::require_known_names(const std::set<std::string>& params) const {
   const std::set<std::string> symbols = symbols_of(params);
   for (const auto& [name, size] : sizes_) {
     if (size < 0) fail<UsageError>("the size of '{}' is {}; give a size of 0 or more", name, size);
@@ -61,20 +80,36 @@ Symbols::Symbols(const Model& model, DimSizes sizes, bool opaque)
 
 void Symbols::add_input(const onnx::ValueInfoProto& input) {
   Type type = from_proto(input.type(), [&](const std::string& param) {
+    if (is_placeholder(param)) ++placeholder_uses_[param];
     auto [known, is_new] = stored_dims_.try_emplace(param);
     if (is_new) known->second = read(param);
     return known->second;
   });
-  for (size_t axis = 0; type.shape && type.container == Container::kTensor && axis < type.shape->size();
-       ++axis) {
-    if ((*type.shape)[axis].is_known()) continue;
-    std::string name = fmt::format("dim{}_of_{}", axis, input.name());
-    std::ranges::replace_if(name, std::not_fn(absl::ascii_isalnum), '_');
-    while (!reserved_.insert(name).second) name += '_';
-    input_symbols_.insert(name);
-    (*type.shape)[axis] = read(name);
+  if (type.shape && type.container == Container::kTensor) {
+    for (size_t axis = 0; axis < type.shape->size(); ++axis)
+      if (Dim& dim = (*type.shape)[axis]; !dim.is_known()) dim = read(name_axis(input.name(), axis));
   }
   input_types_.push_back(std::move(type));
+}
+
+void Symbols::separate_axes(const Graph& graph) {
+  for (size_t input = 0; input < input_types_.size(); ++input) {
+    Type& type = input_types_[input];
+    for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
+      Dim& dim = (*type.shape)[axis];
+      if (dim.constant()) continue;
+      const bool is_one_size = type.container == Container::kTensor;  // a sequence's items may differ
+      dim = is_one_size ? Dim::symbol(name_axis(graph.name(graph.inputs[input]), axis)) : Dim();
+    }
+  }
+}
+
+std::string Symbols::name_axis(const std::string& input, size_t axis) {
+  std::string name = fmt::format("dim{}_of_{}", axis, input);
+  std::ranges::replace_if(name, std::not_fn(absl::ascii_isalnum), '_');
+  while (!reserved_.insert(name).second) name += '_';
+  input_symbols_.insert(name);
+  return name;
 }
 
 void Symbols::reserve_names(const Graph& graph) {
@@ -95,8 +130,8 @@ Dim Symbols::read(const std::string& dim_param) const {
   if (dim.constant().value_or(0) < 0)
     fail<PlanError>("with these sizes the dimension '{}' is {}; change the sizes given by --dim", dim_param,
                     dim.text());
-  if (opaque_ && dim.polynomial() != nullptr) return Dim::symbol("<" + dim_param + ">");
-  return dim.at_least(0);
+  const bool is_fixed = dim.constant() && !parse_dim(dim_param).constant();
+  return is_fixed || !is_placeholder(dim_param) ? dim.at_least(0) : Dim();
 }
 
 Type Symbols::stored_type(const onnx::TypeProto& type) {
@@ -115,17 +150,23 @@ Type Symbols::stored_type(const onnx::TypeProto& type) {
 
 onnx::TypeProto Symbols::with_sizes(const onnx::TypeProto& declared, const Type& inferred) const {
   onnx::TypeProto type = declared;
-  if (sizes_.empty() || !type.tensor_type().has_shape()) return type;
+  if (!type.tensor_type().has_shape()) return type;
   auto& dims = *type.mutable_tensor_type()->mutable_shape()->mutable_dim();
   const Shape known =
       inferred.shape && std::ssize(*inferred.shape) == dims.size() ? *inferred.shape : Shape(dims.size());
   for (int axis = 0; axis < dims.size(); ++axis) {
     auto& dim = dims[axis];
-    const Dim sized = known[axis].constant() ? known[axis] : read(dim.dim_param());
+    const auto uses = placeholder_uses_.find(dim.dim_param());
+    const bool is_shared_placeholder = uses != placeholder_uses_.end() && uses->second > 1;
+    Dim sized;
+    if (!sizes_.empty()) sized = known[axis].constant() ? known[axis] : read(dim.dim_param());
+
     if (const auto size = sized.constant())
       dim.set_dim_value(*size);
     else if (sized.is_known())
       dim.set_dim_param(spell(sized));
+    else if (is_shared_placeholder && dim.has_dim_param())
+      dim.clear_dim_param();
   }
   return type;
 }

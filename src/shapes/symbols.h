@@ -12,15 +12,17 @@ namespace onnxsplit {
 /// The symbols of one model: those that its inputs declare, and those that stand in for unknown sizes.
 class Symbols {
  public:
-  /// `sizes` fixes symbols; a name that the model lacks is an error. With `opaque`, a declared
-  /// `past + seq` is taken as one more symbol, so that nothing rests on that text being true.
-  Symbols(const Model& model, DimSizes sizes, bool opaque);
+  /// `sizes` fixes symbols; a name that the model lacks is an error. With `ignore_names`, each open axis of
+  /// an input is a symbol of its own, so that nothing rests on its name being true.
+  Symbols(const Model& model, DimSizes sizes, bool ignore_names);
 
   /// The type of each of the graph's inputs. A dimension that has no name gets one of its own.
   [[nodiscard]] const std::vector<Type>& input_types() const { return input_types_; }
+  [[nodiscard]] const std::set<std::string>& input_symbols() const { return input_symbols_; }
   /// A stored type. Symbols that the inputs lack count as unknowns.
   Type stored_type(const onnx::TypeProto& type);
   /// A declared type with the sizes that follow from the fixed ones filled in, and all else spelt as it was.
+  /// A placeholder name that several axes of the inputs share is left out.
   [[nodiscard]] onnx::TypeProto with_sizes(const onnx::TypeProto& declared, const Type& inferred) const;
 
   /// Whether the model's inputs declare each symbol in a dimension.
@@ -38,13 +40,16 @@ class Symbols {
   [[nodiscard]] Dim read(const std::string& dim_param) const;
   void reserve_names(const Graph& graph);
   void add_input(const onnx::ValueInfoProto& input);
+  void separate_axes(const Graph& graph);
+  std::string name_axis(const std::string& input, size_t axis);
+  void require_known_names(const std::set<std::string>& params) const;
 
   DimSizes sizes_;
-  bool opaque_;
   uint32_t newest_ = 0;
   std::vector<Type> input_types_;
   std::set<std::string> input_symbols_;
   std::set<std::string> reserved_;
+  std::map<std::string, int> placeholder_uses_;          // on the inputs
   std::unordered_map<std::string, Dim> stored_dims_;     // by dim_param
   std::map<std::string, std::string> spellings_;         // by canonical text
   std::unordered_map<std::string, Dim> stored_symbols_;  // those that no input has

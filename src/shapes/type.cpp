@@ -143,6 +143,7 @@ Type either(const Type& a, const Type& b, const Dim& condition) {
             .container = a.element != 0 ? std::max(a.container, b.container) : b.container,
             .shape = either_shape(a, b, condition),
             .other = a.other,
+            .rank_varies = a.rank_varies || b.rank_varies,
             .blocked_by = a.blocked_by != nullptr ? a.blocked_by : b.blocked_by};
   if (is_integer(type.element) && a.contents && b.contents && a.contents->size() == b.contents->size()) {
     Shape values;

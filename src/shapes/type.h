@@ -37,6 +37,10 @@ struct Type {
   std::shared_ptr<const Elements> contents;
   std::shared_ptr<const std::vector<Type>> items;  ///< of a sequence whose length is known
   std::shared_ptr<const onnx::TypeProto> other;    ///< a map, say
+  /// Set where the rank itself depends on sizes, as behind a Squeeze with no axes. No stored rank is true
+  /// then.
+  bool rank_varies = false;
+  std::optional<uint32_t> max_rank;  ///< where the rank is unknown
   const TensorProto* constant = nullptr;
   const onnx::NodeProto* blocked_by = nullptr;  ///< the first cause, where the type or the rank is unknown
 

@@ -32,7 +32,8 @@ TEST(ShapeOperands, RestOnNoExpressionThatAnExporterDeclared) {
     ["/h.0/Relu"] a = Relu (cache)
     ["/h.1/Tile"] y = Tile (a, length) })"),
                                        {.num_splits = 2});
-  EXPECT_THAT(result.crossing(1), Contains("int64[1] length"));
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[past] a"));
+  EXPECT_EQ(result.manifest.shards[1].inputs.at(0).name, "mask");
 }
 
 TEST(ShapeOperands, StillCrossWhereTheyAreAllThatAShardDoes) {

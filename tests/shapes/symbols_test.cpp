@@ -5,8 +5,8 @@ namespace onnxsplit::test {
 namespace {
 
 TEST(Symbols, EachUnnamedDimensionIsItsOwn) {
-  EXPECT_EQ(type_of_y(R"(float[?, "None"] x, float["None"] z)", "y = Add (x, z)"),
-            "float[dim0_of_x, max(dim0_of_z, dim1_of_x)]");
+  EXPECT_EQ(type_of_y(R"(float[?, "None"] x, float[?, "None"] z)", "y = Concat <axis = 1> (x, z)"),
+            "float[dim0_of_z, dim1_of_x + dim1_of_z]");
 }
 
 TEST(Symbols, KeepsTheModelsSpelling) {

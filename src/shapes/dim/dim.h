@@ -25,6 +25,8 @@ class Dim {
 
   /// `serial` is 0 for a symbol of the model's inputs, and counts up for those that stand in for unknowns.
   static Dim symbol(std::string name, uint32_t serial = 0);
+  /// The same symbol of an input, where it is known to be 1 or more.
+  static Dim positive_symbol(std::string name);
 
   [[nodiscard]] bool is_known() const { return is_constant_ || polynomial_ != nullptr; }
   [[nodiscard]] std::optional<int64_t> constant() const {

@@ -46,7 +46,7 @@ Dim divide_by_constant(const Dim& dividend, int64_t divisor) {
   if (const auto fused = fuse_nested(rest, divisor)) return sum_of(whole) + *fused;
   const Dim remainder = sum_of(rest);
   const Range range = range_of(remainder);
-  if (range.low >= 0 && range.high < static_cast<long double>(divisor)) return sum_of(whole);
+  if (range.low >= 0 && range.high < static_cast<double>(divisor)) return sum_of(whole);
   return sum_of(whole) + atom_of(Atom::Kind::kFloorDiv, {remainder, divisor});
 }
 

@@ -70,6 +70,7 @@ Dim extreme(Atom::Kind kind, const Dim& a, const Dim& b) {
 
 bool surely_at_most(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return false;
+  if (a.constant() && b.constant()) return a.known_least() <= b.known_least();
   if (a == b || range_of(a).high <= range_of(b).low) return true;
   return range_of(a).low <= range_of(b).high && SignProver().never_negative(b - a);
 }
@@ -93,8 +94,10 @@ Dim is_less(const Dim& a, const Dim& b) {
 Dim is_equal(const Dim& a, const Dim& b) { return 1 - is_less(a, b) - is_less(b, a); }
 
 Dim choose(const Dim& condition, const Dim& if_true, const Dim& if_false) {
-  if (condition == 1 || if_true == if_false) return if_true;
+  if (condition == 1) return if_true;
   if (condition == 0) return if_false;
+  // A bound that was learnt on one side need not hold on the other.
+  if (if_true == if_false) return if_true.known_least() <= if_false.known_least() ? if_true : if_false;
   const Dim chosen = if_false + condition * (if_true - if_false);
   return chosen.at_least(std::min(if_true.known_least(), if_false.known_least()));
 }

@@ -5,6 +5,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 
+#include <algorithm>
+#include <array>
+#include <utility>
 #include <vector>
 
 #include "shapes/dim/polynomial.h"
@@ -188,6 +191,17 @@ Dim parse_dim(std::string_view text) {
   } catch (const TooDeep&) {
     return {};
   }
+}
+
+bool is_placeholder(std::string_view text) {
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"any", "auto", "dyn", "dynamic", "n/a", "nan", "nil", "none", "null",
+                                       "undefined", "unk", "unknown", "unspecified", "var", "variable"});
+  const std::string word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  const bool has_letter = std::ranges::any_of(
+      word, [](char letter) { return absl::ascii_isalpha(letter) || !absl::ascii_isascii(letter); });
+  return !has_letter || std::ranges::find(kWords, word) != kWords.end() ||
+         parse_dim(text).polynomial() == nullptr;
 }
 
 }  // namespace onnxsplit

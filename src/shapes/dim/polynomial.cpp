@@ -11,22 +11,29 @@ namespace onnxsplit {
 namespace {
 
 constexpr size_t kMaxAtoms = 96;
-constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 using Kind = Atom::Kind;
 
+/// Gives up the part of a bound that a double may have rounded. Below 2^52 sums and products are exact, and
+/// a quotient is not rounded across an integer.
+Range widened(double low, double high) {
+  constexpr double kExactLimit = 0x1p52;
+  return {.low = low < -kExactLimit ? -kInfinity : std::min(low, kExactLimit),
+          .high = high > kExactLimit ? kInfinity : std::max(high, -kExactLimit)};
+}
+
 Range multiply(const Range& a, const Range& b) {
-  const auto times = [](long double x, long double y) { return x == 0 || y == 0 ? 0 : x * y; };
+  const auto times = [](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; };
   const auto [low, high] =
       std::minmax({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
-  return {.low = low, .high = high};
+  return widened(low, high);
 }
 
 Range divide(const Range& a, const Range& b) {
   if (b.low < 0) return {.low = -kInfinity, .high = kInfinity};
-  const long double least = std::max<long double>(b.low, 1);  // a valid model does not divide by zero
+  const double least = std::max(b.low, 1.0);  // a valid model does not divide by zero
   if (b.low == b.high) return {.low = std::floor(a.low / least), .high = std::floor(a.high / least)};
-  return {.low = std::min<long double>(0, std::floor(a.low / least)),
-          .high = std::max<long double>(0, std::floor(a.high / least))};
+  return {.low = std::min(0.0, std::floor(a.low / least)), .high = std::max(0.0, std::floor(a.high / least))};
 }
 
 Range range_of(Kind kind, const std::vector<Dim>& operands) {
@@ -112,17 +119,21 @@ Dim Dim::symbol(std::string name, uint32_t serial) {
       .at_least(0);
 }
 
+Dim Dim::positive_symbol(std::string name) {
+  return dim_of({.text = std::move(name), .range = {.low = 1, .high = kInfinity}}).at_least(1);
+}
+
 Terms terms_of(const Dim& dim) {
   if (dim.polynomial() != nullptr) return dim.polynomial()->terms;
   return dim == 0 ? Terms{} : Terms{{.coefficient = dim.known_least()}};
 }
 
 Range range_of(const Dim& dim) {
-  const auto least = static_cast<long double>(dim.known_least());
-  if (dim.polynomial() == nullptr) return {.low = least, .high = least};
-  Range range = dim.polynomial()->range;
-  if (dim.known_least() != std::numeric_limits<int64_t>::min()) range.low = std::max(range.low, least);
-  return range;
+  const auto least = static_cast<double>(dim.known_least());
+  const Range bound = widened(least, least);
+  if (dim.polynomial() == nullptr) return bound;
+  const Range& range = dim.polynomial()->range;
+  return {.low = std::max(range.low, bound.low), .high = range.high};
 }
 
 Dim sum_of(Terms terms) {
@@ -137,8 +148,7 @@ Dim sum_of(Terms terms) {
       sum.size += atom->size;
       sum.newest_symbol = std::max(sum.newest_symbol, atom->newest_symbol);
     }
-    sum.range.low += range.low;
-    sum.range.high += range.high;
+    sum.range = widened(sum.range.low + range.low, sum.range.high + range.high);
   }
   if (sum.size > kMaxAtoms) return {};
   sum.text = text_of(terms);

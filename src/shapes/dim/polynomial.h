@@ -9,10 +9,10 @@
 
 namespace onnxsplit {
 
-/// Infinite where there is no bound.
+/// Infinite where there is no bound. A finite bound is a whole number that a double holds exactly.
 struct Range {
-  long double low = 0;
-  long double high = 0;
+  double low = 0;
+  double high = 0;
 };
 
 struct Atom {

@@ -9,10 +9,24 @@
 namespace onnxsplit {
 namespace {
 
+/// An input of unknown rank cannot raise the rank if it has no more axes than another input.
 void broadcast_inputs(Op& op) {
-  Shape shape = op.shape(0);
-  for (size_t i = 1; i < op.input_count(); ++i) shape = broadcast(shape, op.shape(i));
-  op.output().shape = std::move(shape);
+  if (op.input_count() == 0) fail<InvalidNode>("its input 0 is missing");
+  std::optional<Shape> shape;
+  std::optional<uint32_t> open_rank;
+  for (size_t i = 0; i < op.input_count(); ++i) {
+    const Type& input = op.input(i);
+    if (!input.shape && input.max_rank)
+      open_rank = std::max(open_rank.value_or(0), *input.max_rank);
+    else
+      shape = shape ? broadcast(op, *shape, op.shape(i)) : op.shape(i);
+  }
+
+  if (open_rank && (!shape || shape->size() < *open_rank)) {
+    op.output().max_rank = open_rank;
+    throw Undetermined();
+  }
+  op.output().shape = open_rank ? broadcast(op, need(shape), Shape(*open_rank)) : std::move(shape);
 }
 
 /// The elements of an input, stretched to the output's shape.
@@ -50,6 +64,7 @@ void infer_mod(Op& op) {
 
 void map_contents(Op& op, const auto& function) {
   infer_same_shape(op);
+  op.output().max_rank = op.input(0).max_rank;
   if (!op.input(0).contents) return;
   Elements result = *op.input(0).contents;
   for (Element& element : result) element = function(element);

@@ -122,10 +122,10 @@ void infer_quantize(Op& op) {
                  .shape = op.input(0).shape};
 }
 
-void infer_qlinear_binary(Op& op) { op.output().shape = broadcast(op.shape(0), op.shape(3)); }
+void infer_qlinear_binary(Op& op) { op.output().shape = broadcast(op, op.shape(0), op.shape(3)); }
 
 void infer_qlinear_where(Op& op) {
-  op.output().shape = broadcast(broadcast(op.shape(0), op.shape(1)), op.shape(4));
+  op.output().shape = broadcast(op, broadcast(op, op.shape(0), op.shape(1)), op.shape(4));
 }
 
 // The output's scale and zero point come first, then a tensor, a scale and a zero point for each part.

@@ -1,5 +1,7 @@
 // Ops with subgraphs. A symbol that is made inside a body may be another size on each pass, so none gets out.
+#include <algorithm>
 #include <array>
+#include <limits>
 
 #include "shapes/rules/rules.h"
 
@@ -12,6 +14,7 @@ Type outside_view(const Type& type, uint32_t newest_outside) {
             .container = type.container,
             .shape = type.shape,
             .other = type.other,
+            .rank_varies = type.rank_varies,
             .blocked_by = type.blocked_by};
   if (seen.shape)
     std::ranges::replace_if(
@@ -35,7 +38,12 @@ void infer_if(Op& op) {
   std::vector<Type> outputs = branch(condition != 0);
   if (!condition.constant()) {
     const std::vector<Type> others = branch(false);
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = either(outputs[i], others[i], condition);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      // PyTorch writes `squeeze(dim)` as an If on that size.
+      const bool both_have_ranks = outputs[i].shape && others[i].shape;
+      outputs[i] = either(outputs[i], others[i], condition);
+      outputs[i].rank_varies |= both_have_ranks && !outputs[i].shape && is_worth_a_formula(condition);
+    }
   }
   for (size_t i = 0; i < outputs.size(); ++i) op.output(i) = std::move(outputs[i]);
 }
@@ -70,6 +78,47 @@ void stack_passes(Op& op, size_t output, Type each, const Dim& passes, int64_t a
   op.output(output) = std::move(each);
 }
 
+/// Whether the body counts its passes in a carried integer and goes on while that is below the trip count,
+/// as TensorFlow's loops do. Such a condition never ends the loop early.
+bool condition_repeats_count(const Op& op, std::vector<Type> inputs) {
+  const Dim trips = op.input(0).scalar();
+  const Dim starts = op.has_input(1) ? op.input(1).scalar() : 1;
+  if (!trips.is_known() || (starts != 1 && starts != is_less(0, trips))) return false;
+
+  const Dim pass = Dim::symbol("<pass>", std::numeric_limits<uint32_t>::max());
+  inputs[0].set_integers({pass});
+  // Guess that each integer from 0 is a counter and that each other one stays, and drop what is not borne
+  // out.
+  std::vector<size_t> guessed;
+  for (size_t i = 2; i < inputs.size(); ++i)
+    if (is_integer(inputs[i].element) && op.input(i).scalar().is_known()) guessed.push_back(i);
+  const auto value_at = [&](size_t i, const Dim& at) {
+    return op.input(i).scalar() == 0 ? at : op.input(i).scalar();
+  };
+  for (;;) {
+    std::vector<Type> known = inputs;
+    for (const size_t i : guessed) known[i].set_integers({value_at(i, pass)});
+    const std::vector<Type> outputs = run_body(op, "body", std::move(known), 1 + op.output_count());
+    const auto is_refuted = [&](size_t i) { return outputs[i - 1].scalar() != value_at(i, pass + 1); };
+    if (std::erase_if(guessed, is_refuted) == 0) return outputs[0].scalar() == is_less(pass + 1, trips);
+  }
+}
+
+/// After no pass, ONNX Runtime gives 0 for each size of a stacked output that the body does not declare.
+void allow_for_no_pass(const Op& op, size_t output, const Dim& passes, bool runs_once, Type& each) {
+  if (runs_once || !each.shape) return;
+  const Graph& body = op.subgraph("body");
+  const auto* info = body.values[body.outputs[output]].output;
+  const auto& declared =
+      (info != nullptr ? *info : onnx::ValueInfoProto::default_instance()).type().tensor_type().shape();
+  for (int axis = 0; axis < std::ssize(*each.shape); ++axis) {
+    Dim& dim = (*each.shape)[axis];
+    const bool is_declared = axis < declared.dim_size() && dim == declared.dim(axis).dim_value();
+    if (!is_declared && !op.host().zero_implies(passes, dim))
+      dim = dim.constant() ? Dim() : dim * min(1, passes);
+  }
+}
+
 void infer_loop(Op& op) {
   if (op.input_count() < 2 || op.output_count() + 2 < op.input_count())
     fail<InvalidNode>("it has too few inputs or outputs");
@@ -86,13 +135,20 @@ void infer_loop(Op& op) {
   for (size_t i = 2; i < op.input_count(); ++i) inputs.push_back(op.input(i));
   const std::span<Type> carried = std::span(inputs).subspan(2);
   const std::vector<Type> outputs = settle(op, inputs, carried, 1);
-  const bool runs_to_count = (!op.has_input(1) || op.input(1).scalar() == 1) && outputs[0].scalar() == 1;
+
+  const bool starts = !op.has_input(1) || op.input(1).scalar() == 1;
+  const bool runs_to_count = (starts && outputs[0].scalar() == 1) ||
+                             (op.output_count() > carried.size() && condition_repeats_count(op, inputs));
   const Dim passes = runs_to_count ? max(0, op.input(0).scalar()) : Dim();
+  const bool runs_once = starts && (!op.has_input(0) || surely_at_most(1, op.input(0).scalar()));
   for (size_t i = 0; i < op.output_count(); ++i) {
-    if (i < carried.size())
+    if (i < carried.size()) {
       op.output(i) = outside_view(carried[i], newest);
-    else
-      stack_passes(op, i, outside_view(outputs[i + 1], newest), passes, 0);
+      continue;
+    }
+    Type each = outside_view(outputs[i + 1], newest);
+    allow_for_no_pass(op, i + 1, passes, runs_once, each);
+    stack_passes(op, i, std::move(each), passes, 0);
   }
 }
 

@@ -74,6 +74,8 @@ void infer_gather(Op& op) {
   const Shape& data = op.shape(0, 1);
   const size_t axis = checked_axis(op.integer("axis", 0), data.size());
   op.output().shape = gather_shape(data, op.shape(1), axis);
+  if (data[axis] == 0 && surely_at_most(1, product(op.shape(1))))
+    fail<InvalidNode>("it gathers from the empty axis {} of {}", axis, to_text(data));
   if (!op.input(0).contents || !op.input(1).contents) return;
   const SmallTensor small = need(SmallTensor::of(op.input(0)));
   std::vector<int64_t> indices = need(constants_of(need(op.integers(1))));

@@ -1,8 +1,10 @@
 // Ops that give the same elements another shape, or join and repeat them.
+#include <algorithm>
 #include <array>
 #include <numeric>
 
 #include "shapes/contents.h"
+#include "shapes/dim/polynomial.h"
 #include "shapes/rules/rules.h"
 
 namespace onnxsplit {
@@ -18,39 +20,72 @@ void relabel(Op& op, Shape shape) {
 
 void infer_identity(Op& op) { op.output() = op.input(0); }
 
-/// The size that makes `target` hold as many elements as `input`.
-Dim remaining_size(Shape input, const Shape& target, size_t open) {
-  Dim divisor = 1;
+/// The size that makes `target` hold as many elements as `input`. If another entry is 0, the counts agree
+/// whatever this one is. That is invalid for a -1 where `refuses_zero`, and else the size is unknown.
+Dim remaining_size(const Op& op, Shape input, const Shape& target, size_t open, bool refuses_zero) {
+  Shape cancelled;
+  Shape divisors;
   for (size_t axis = 0; axis < target.size(); ++axis) {
     if (axis == open) continue;
     // Cancelling equal sizes first keeps the products small.
     const auto same = std::ranges::find(input, target[axis]);
-    if (same != input.end() && target[axis] != 0)
-      input.erase(same);
-    else
-      divisor = divisor * target[axis];
+    (same == input.end() ? divisors : cancelled).push_back(target[axis]);
+    if (same != input.end()) input.erase(same);
   }
-  return floor_div(product(input), divisor);
+  const Dim size = floor_div(product(input), product(divisors));
+  if (refuses_zero) return size;
+
+  // For a -1, ONNX Runtime leaves the zeros out of both counts, which cancels them as we do.
+  const auto has_no_zero = [&](const Shape& sizes) {
+    return std::ranges::all_of(sizes, [&](const Dim& dim) { return op.host().is_never_zero(dim); });
+  };
+  const auto is_positive = [](const Dim& dim) { return dim.known_least() > 0; };
+  const bool zeros_cancel = target[open] == -1 && std::ranges::all_of(input, is_positive);
+  return has_no_zero(divisors) && (zeros_cancel || has_no_zero(cancelled)) ? size : Dim();
+}
+
+/// What an entry that is not negative stands for, where a 0 copies the input's size.
+Dim copied_if_zero(const Op& op, const Dim& entry, size_t axis) {
+  const std::optional<Shape>& input = op.input(0).shape;
+  if (entry == 0) return input ? op.shape(0, axis + 1)[axis] : Dim();
+  if (input && axis >= input->size()) return entry;  // a 0 would be invalid
+
+  const Dim copied = input ? (*input)[axis] : Dim();
+  if (op.host().zero_implies(entry, copied)) return entry;
+  if (!is_worth_a_formula(entry) || !is_worth_a_formula(copied)) return {};
+  return entry + copied * (1 - min(1, entry));
+}
+
+bool never_equal_counts(const Shape& a, const Shape& b) {
+  if (constants_of(a) && constants_of(b)) return product(a).is_known() && product(a) != product(b);
+  const auto is_empty = [](const Shape& shape) { return std::ranges::find(shape, Dim(0)) != shape.end(); };
+  return (is_empty(a) && surely_at_most(1, product(b))) || (is_empty(b) && surely_at_most(1, product(a)));
 }
 
 void infer_reshape(Op& op) {
-  Shape target = need(op.integers(1));
+  const Shape listed = need(op.integers(1));
   const std::optional<Shape>& input = op.input(0).shape;
-  const auto inferred = std::ranges::count(target, Dim(-1));
-  if (inferred > 1) fail<InvalidNode>("its shape {} has more than one -1", to_text(target));
+  const bool zero_copies = op.integer("allowzero", 0) == 0;
+  const auto inferred = std::ranges::count(listed, Dim(-1));
+  if (inferred > 1) fail<InvalidNode>("its shape {} has more than one -1", to_text(listed));
+
+  Shape target = listed;
   std::vector<size_t> open;  // the entries that are, or may be, -1
   for (size_t axis = 0; axis < target.size(); ++axis) {
     Dim& dim = target[axis];
-    if (dim == 0 && op.integer("allowzero", 0) == 0)
-      dim = input ? op.shape(0, axis + 1)[axis] : Dim();
-    else if (dim == -1 || (inferred == 0 && !dim.constant() && !surely_at_most(0, dim)))
+    if (dim == -1 || (inferred == 0 && !dim.constant() && !surely_at_most(0, dim)))
       open.push_back(axis);
+    else if (zero_copies && (dim == 0 || !dim.constant()))
+      dim = copied_if_zero(op, dim.at_least(0), axis);
   }
+
+  const bool refuses_zero = inferred == 1 && zero_copies;
   for (const size_t axis : open)
-    target[axis] = input && open.size() == 1 ? remaining_size(*input, target, axis) : Dim();
-  if (const auto count = op.input(0).static_count();
-      count && constants_of(target) && product(target) != *count)
-    fail<InvalidNode>("{} cannot be reshaped to {}", to_text(op.shape(0)), to_text(need(op.integers(1))));
+    target[axis] = input && open.size() == 1 ? remaining_size(op, *input, target, axis, refuses_zero) : Dim();
+  const auto is_other_zero = [&](const Dim& dim) { return dim == 0 && &dim != &target[open.front()]; };
+  if (input &&
+      (never_equal_counts(*input, target) || (refuses_zero && std::ranges::any_of(target, is_other_zero))))
+    fail<InvalidNode>("{} cannot be reshaped to {}", to_text(*input), to_text(listed));
   relabel(op, std::move(target));
 }
 
@@ -62,9 +97,29 @@ void infer_flatten(Op& op) {
   relabel(op, {product(input, 0, axis), product(input, axis)});
 }
 
+/// With no axes, each size of 1 goes, so the rank may depend on the sizes.
+void squeeze_all(Op& op) {
+  Type& output = op.output();
+  output.rank_varies = true;
+  output.max_rank = op.input(0).max_rank;
+  Shape shape = op.shape(0);
+  std::erase(shape, Dim(1));
+  if (std::ranges::all_of(shape, [](const Dim& dim) { return is_equal(dim, 1) == 0; })) {
+    relabel(op, std::move(shape));
+    return;
+  }
+  output.max_rank = static_cast<uint32_t>(shape.size());
+  fail<Error>("it has no axes, so its rank depends on which sizes of {} are 1", to_text(op.shape(0)));
+}
+
 void infer_squeeze(Op& op) {
-  const Shape& input = op.shape(0);
   const Shape axes = need(op.list("axes", 1));
+  if (axes.empty()) {
+    squeeze_all(op);
+    return;
+  }
+
+  const Shape& input = op.shape(0);
   if (!constants_of(axes) && axes.size() <= input.size())
     op.output().shape = Shape(input.size() - axes.size());
   std::vector<bool> dropped(input.size());
@@ -73,10 +128,8 @@ void infer_squeeze(Op& op) {
     dropped[axis] = op.unify(1, input[axis]) == 1;
   }
   Shape shape;
-  for (size_t axis = 0; axis < input.size(); ++axis) {
-    if (axes.empty()) dropped[axis] = need(is_equal(input[axis], 1).constant()) == 1;
+  for (size_t axis = 0; axis < input.size(); ++axis)
     if (!dropped[axis]) shape.push_back(input[axis]);
-  }
   relabel(op, std::move(shape));
 }
 
@@ -108,6 +161,46 @@ void infer_transpose(Op& op) {
     op.output().set_contents(need(SmallTensor::of(op.input(0))).transpose(order).elements);
 }
 
+/// Whether ONNX Runtime takes a Concat's other sizes from this part. It skips empty parts unchecked, and
+/// takes the sizes of the first if all are empty.
+bool decides_sizes(const Op& op, const std::vector<Shape>& parts, size_t index, size_t axis) {
+  const bool is_like_first = parts[index][axis] == parts.front()[axis];
+  return std::ranges::all_of(parts[index], [&](const Dim& size) {
+    if (!is_like_first) return op.host().is_never_zero(size);
+    return std::ranges::all_of(parts, [&](const Shape& other) {
+      return other[axis] == parts[index][axis] || op.host().zero_implies(size, product(other));
+    });
+  });
+}
+
+/// The size of a Concat on an axis that it does not join along.
+Dim shared_size(const Op& op, const std::vector<Shape>& parts, size_t axis) {
+  const Dim& first = parts.front()[axis];
+  if (std::ranges::all_of(parts, [&](const Shape& part) { return part[axis] == first; })) return first;
+
+  Dim plainest;
+  for (const Shape& part : parts)
+    if (std::ranges::find(part, Dim(0)) == part.end()) plainest = op.unify(plainest, part[axis]);
+
+  // A description holds the model's inputs to ONNX's word, that these sizes are equal. It still allows for an
+  // empty cache of any shape, which comes before what is added to it.
+  const auto is_given = [&](const Shape& part) {
+    const Atom* atom = as_atom(part[axis]);
+    return part[axis].constant() ||
+           (atom != nullptr && atom->kind == Atom::Kind::kSymbol && atom->newest_symbol == 0);
+  };
+  const Dim& last = parts.back()[axis];
+  if (!op.host().is_proving() && std::ranges::all_of(parts, is_given) && plainest.is_known())
+    return plainest.constant() ? plainest : last;
+
+  for (const bool wants_plainest : {true, false})
+    for (size_t index = parts.size(); index-- > 0;)
+      if ((parts[index][axis] == plainest) == wants_plainest && parts[index][axis].is_known() &&
+          decides_sizes(op, parts, index, axis))
+        return parts[index][axis];
+  return {};
+}
+
 void infer_plain_concat(Op& op) {
   std::vector<size_t> parts(op.input_count());
   std::iota(parts.begin(), parts.end(), 0);
@@ -123,7 +216,7 @@ void repeat_contents(Op& op) {
 void infer_expand(Op& op) {
   Shape target = need(op.integers(1));
   for (Dim& dim : target) dim = dim.at_least(0);
-  op.output().shape = broadcast(op.shape(0), target);
+  op.output().shape = broadcast(op, op.shape(0), target);
   repeat_contents(op);
 }
 
@@ -190,23 +283,26 @@ void infer_concat(Op& op, const std::vector<size_t>& parts) {
   if (ranked == parts.end()) return;
   Shape shape = op.shape(*ranked);
   const size_t axis = checked_axis(op.integer("axis", 0), shape.size());
-  shape[axis] = 0;
+  std::vector<Shape> shapes;
+  Dim length = 0;
   bool has_contents = false;
   for (const size_t part : parts) {
-    const Shape next = op.input(part).shape.value_or(Shape(shape.size()));
+    const Shape& next = shapes.emplace_back(op.input(part).shape.value_or(Shape(shape.size())));
     if (next.size() != shape.size())
-      fail<InvalidNode>("it cannot join {} with {}: their ranks differ", to_text(op.shape(*ranked)),
-                        to_text(next));
-    for (size_t d = 0; d < shape.size(); ++d)
-      shape[d] = d == axis ? shape[d] + next[d] : op.unify(shape[d], next[d]);
+      fail<InvalidNode>("it cannot join {} with {}: their ranks differ", to_text(shape), to_text(next));
+    length = length + next[axis];
     has_contents |= op.input(part).contents != nullptr;
   }
+
+  for (size_t d = 0; d < shape.size(); ++d) shape[d] = d == axis ? length : shared_size(op, shapes, d);
   op.output().element = op.input(*ranked).element;
   op.output().shape = std::move(shape);
   if (!has_contents || !op.node().is("Concat")) return;
   std::vector<SmallTensor> small;
   small.reserve(parts.size());
   for (const size_t part : parts) small.push_back(need(SmallTensor::of(op.input(part))));
+  const auto is_empty = [](const SmallTensor& part) { return part.elements.empty(); };
+  if (small.front().dims.size() > 1 && std::ranges::any_of(small, is_empty)) return;  // it may not fit
   op.output().set_contents(concatenate(small, axis));
 }
 

@@ -37,7 +37,7 @@ void infer_plain_gemm(Op& op) {
 /// The sizes that an Einsum's labels stand for. "*" is the ellipsis.
 class EinsumLabels {
  public:
-  void read(std::string_view term, const Shape& shape) {
+  void read(const Op& op, std::string_view term, const Shape& shape) {
     const bool has_ellipsis = term.find('*') != std::string_view::npos;
     if (has_ellipsis ? term.size() > shape.size() + 1 : term.size() != shape.size())
       fail<InvalidNode>("the term '{}' does not fit the shape {}", term, to_text(shape));
@@ -45,7 +45,7 @@ class EinsumLabels {
     for (const char label : term) {
       const ptrdiff_t count = label == '*' ? std::ssize(shape) + 1 - std::ssize(term) : 1;
       if (count > shape.end() - next) fail<InvalidNode>("the term '{}' has two ellipses", term);
-      sizes_[label] = broadcast(sizes_[label], Shape(next, next + count));
+      sizes_[label] = broadcast(op, sizes_[label], Shape(next, next + count));
       ++uses_[label];
       next += count;
     }
@@ -78,7 +78,7 @@ void infer_einsum(Op& op) {
   const std::vector<std::string_view> sides = absl::StrSplit(equation, "->");
   const std::vector<std::string_view> terms = absl::StrSplit(sides.front(), ',');
   EinsumLabels labels;
-  for (size_t i = 0; i < terms.size(); ++i) labels.read(terms[i], op.shape(i));
+  for (size_t i = 0; i < terms.size(); ++i) labels.read(op, terms[i], op.shape(i));
   op.output().shape =
       sides.size() > 1 ? labels.shape_of(sides[1]) : labels.shape_of(labels.implicit_output());
 }
@@ -152,7 +152,7 @@ Shape matmul_shape(const Op& op, Shape a, Shape b) {
   if (!a.empty()) tail.push_back(pop(a));
   if (b.size() > 1) tail.push_back(pop(b));
   std::ignore = op.unify(inner, pop(b));
-  Shape shape = broadcast(a, b);
+  Shape shape = broadcast(op, a, b);
   shape.insert(shape.end(), tail.begin(), tail.end());
   return shape;
 }

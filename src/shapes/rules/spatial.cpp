@@ -1,5 +1,6 @@
 // Convolution, pooling and resizing.
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -44,18 +45,43 @@ std::vector<Sweep> sweeps_of(const Op& op, const Shape& input, const Shape& weig
 
 bool pads_to_same(const Op& op) { return op.text("auto_pad", "").starts_with("SAME"); }
 
-Dim swept_size(const Op& op, const Dim& size, const Sweep& sweep) {
-  if (pads_to_same(op)) return ceil_div(size, sweep.stride);
-  const Dim room = size + sweep.pad_before + sweep.pad_after - sweep.extent;
-  if (surely_at_most(room, -1)) return {};  // runtimes disagree on a kernel that is larger than its input
-  if (op.integer("ceil_mode", 0) == 0) return floor_div(room, sweep.stride) + 1;
+/// How far the kernel can move.
+Dim room_to_sweep(const Dim& size, const Sweep& sweep) {
+  return size + sweep.pad_before + sweep.pad_after - sweep.extent;
+}
+
+Dim conv_size(const Op& op, const Dim& size, const Sweep& sweep) {
+  const Dim swept = pads_to_same(op) ? ceil_div(size, sweep.stride)
+                                     : floor_div(room_to_sweep(size, sweep), sweep.stride) + 1;
+  if (surely_at_most(swept, 0))
+    fail<InvalidNode>("its kernel of {} does not fit an axis of {}", sweep.extent.text(), size.text());
+  return op.host().require_positive(swept);
+}
+
+Dim pool_size(const Op& op, const Dim& size, const Sweep& sweep) {
+  constexpr int kOnnxDropsLastWindow = 22;
+  const bool rounds_up = op.integer("ceil_mode", 0) != 0;
+  const Dim room = room_to_sweep(size, sweep);
+  if (pads_to_same(op)) {
+    const Dim same = ceil_div(size, sweep.stride);
+    return rounds_up && same.constant() && sweep.stride != 1 ? op.host().disputed(same) : same;
+  }
+  // Runtimes disagree on a kernel that is larger than its input.
+  if (surely_at_most(room, -1) || (op.host().is_proving() && !surely_at_most(0, room))) return {};
+  if (!rounds_up) return op.host().require_positive(floor_div(room, sweep.stride) + 1);
+
   // A last window that would start in the padding is dropped.
-  return min(ceil_div(room, sweep.stride), floor_div(size + sweep.pad_before - 1, sweep.stride)) + 1;
+  const Dim windows = ceil_div(room, sweep.stride) + 1;
+  const Dim kept = min(windows - 1, floor_div(size + sweep.pad_before - 1, sweep.stride)) + 1;
+  if (kept.constant() && kept != windows && op.opset() < kOnnxDropsLastWindow)
+    return op.host().disputed(kept);
+  return op.host().is_proving() ? kept : op.host().require_positive(kept);
 }
 
 Shape swept_shape(const Op& op, const Shape& input, const Shape& weights) {
   const std::vector<Sweep> sweeps = sweeps_of(op, input, weights);
   Shape shape = {input[0], weights.empty() ? input[1] : weights[0]};
+  const auto swept_size = weights.empty() ? pool_size : conv_size;
   for (size_t i = 0; i < sweeps.size(); ++i) shape.push_back(swept_size(op, input[i + 2], sweeps[i]));
   return shape;
 }
@@ -105,11 +131,14 @@ void infer_max_unpool(Op& op) {
 }
 
 /// floor(size * scale), which runtimes compute in floats.
-Dim scaled_size(const Dim& size, const Element& scale) {
+Dim scaled_size(const Op& op, const Dim& size, const Element& scale) {
   if (const auto fixed = size.constant(); fixed && scale.number) {
     const float scaled = static_cast<float>(*fixed) * static_cast<float>(*scale.number);
     return scaled >= 0 && scaled < 1e18F ? Dim(static_cast<int64_t>(scaled)) : Dim();
   }
+  // A power of two only moves the point. Another scale may round a long axis.
+  const auto numerator = static_cast<uint64_t>(scale.value.constant().value_or(0));
+  if (op.host().is_proving() && !std::has_single_bit(numerator)) return {};
   return scale.is_exact() ? floor_div(size * scale.value, scale.divisor) : Dim();
 }
 
@@ -154,7 +183,7 @@ void infer_resize(Op& op) {
     sizes = policy == "stretch" ? wanted : keep_aspect_ratio(sizes, wanted, policy == "not_larger");
   } else {
     const Elements scales = resize_scales(op, axes.size());
-    for (size_t i = 0; i < axes.size(); ++i) sizes[i] = scaled_size(sizes[i], scales[i]);
+    for (size_t i = 0; i < axes.size(); ++i) sizes[i] = scaled_size(op, sizes[i], scales[i]);
   }
   for (size_t i = 0; i < axes.size(); ++i) shape[checked_axis(axes[i], shape.size())] = sizes[i];
   op.output().shape = std::move(shape);

@@ -4,7 +4,8 @@ namespace onnxsplit::test {
 namespace {
 
 TEST(Arithmetic, EitherOfTwoSymbolsMayBeTheOneThatIsStretched) {
-  EXPECT_EQ(type_of_y("float[a, 1, c] x, float[b, d, 4] z", "y = Less (x, z)"), "bool[max(a, b), d, 4]");
+  EXPECT_EQ(type_of_y("float[a, 1, c] x, float[b, d, 4] z", "y = Less (x, z)"),
+            "bool[max(a, b)*min(1, a, b), d, 4]");
   EXPECT_THAT(invalid_in("float[2] x, float[3] z", "y = Add (x, z)"),
               HasSubstr("[2] and [3] do not broadcast"));
 }
