@@ -83,4 +83,15 @@ Dim with_zero(const Dim& size, const std::string& zeroed, const std::set<std::st
   });
 }
 
+bool takes_two_zeros(const Dim& a, const Dim& b) {
+  const Dim both = a + b;
+  const std::set<std::string> symbols = symbols_in(both);
+  return both.is_known() && both.newest_symbol() == 0 &&
+         std::ranges::all_of(symbols,
+                             [&](const std::string& symbol) {
+                               return surely_at_most(1, with_zero(both, symbol, symbols));
+                             }) &&
+         surely_at_most(1, with_zero(both, "", symbols));
+}
+
 }  // namespace onnxsplit

@@ -37,4 +37,7 @@ class ZeroSizes {
 /// A size where the symbol `zeroed` is 0, and the others among `positive` are 1 or more.
 Dim with_zero(const Dim& size, const std::string& zeroed, const std::set<std::string>& positive);
 
+/// Whether two sizes are both 0 only where two different symbols of the inputs are.
+bool takes_two_zeros(const Dim& a, const Dim& b);
+
 }  // namespace onnxsplit

@@ -6,6 +6,7 @@
 #include "shapes/contents.h"
 #include "shapes/dim/polynomial.h"
 #include "shapes/rules/rules.h"
+#include "shapes/zero_sizes.h"
 
 namespace onnxsplit {
 namespace {
@@ -35,12 +36,15 @@ Dim remaining_size(const Op& op, Shape input, const Shape& target, size_t open, 
   const Dim size = floor_div(product(input), product(divisors));
   if (refuses_zero) return size;
 
-  // For a -1, ONNX Runtime leaves the zeros out of both counts, which cancels them as we do.
+  // For a -1, ONNX Runtime leaves the zeros out of both counts, which cancels them as we do
+  // unless a 0 is left over.
   const auto has_no_zero = [&](const Shape& sizes) {
     return std::ranges::all_of(sizes, [&](const Dim& dim) { return op.host().is_never_zero(dim); });
   };
-  const auto is_positive = [](const Dim& dim) { return dim.known_least() > 0; };
-  const bool zeros_cancel = target[open] == -1 && std::ranges::all_of(input, is_positive);
+  const bool zeros_cancel =
+      target[open] == -1 &&
+      (surely_at_most(1, product(input)) ||
+       (!op.host().is_proving() && takes_two_zeros(product(input), product(cancelled))));
   return has_no_zero(divisors) && (zeros_cancel || has_no_zero(cancelled)) ? size : Dim();
 }
 
