@@ -1,5 +1,6 @@
 #include "onnxsplit/inspect.h"
 
+#include "analysis/closed_body.h"
 #include "api/diagnostics.h"
 #include "cut/declarations.h"
 #include "manifest/json.h"

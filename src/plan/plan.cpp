@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/closed_body.h"
 #include "base/messages.h"
-#include "rewrite/fix_inputs.h"
 
 namespace onnxsplit {
 namespace {

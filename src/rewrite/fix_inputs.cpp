@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/messages.h"
-#include "rewrite/inline_branch.h"
+#include "rewrite/decided_ifs.h"
+#include "rewrite/editor.h"
 #include "shapes/element_math.h"
 
 namespace onnxsplit {
@@ -35,54 +36,6 @@ Type declared_type(const Value& input) {
   return from_proto(input.input->type(), [](const std::string&) { return Dim(); });
 }
 
-void make_constant(Model& model, const TensorProto& value) {
-  onnx::GraphProto& graph = *model.proto->mutable_graph();
-  const auto erase_named = [&](auto& list) {
-    list.erase(std::remove_if(list.begin(), list.end(),
-                              [&](const auto& item) { return item.name() == value.name(); }),
-               list.end());
-  };
-  erase_named(*graph.mutable_input());
-  erase_named(*graph.mutable_initializer());
-  *graph.add_initializer() = value;
-}
-
-/// The Ifs of the main graph whose condition is known, each with the branch that it takes.
-std::vector<TakenBranch> decided_branches(const Model& model, const DimSizes& dims) {
-  std::vector<TakenBranch> decided;
-  const Inference shapes = infer_shapes(model, {.dims = dims, .distrust_declarations = true});
-  for (const Node& node : model.graph.nodes) {
-    if (!node.is("If") || node.inputs.empty() || node.inputs[0] == kNone) continue;
-    const std::optional<int64_t> condition = shapes.types[node.inputs[0]].scalar().constant();
-    const auto* branch =
-        condition ? node.attribute(*condition != 0 ? "then_branch" : "else_branch") : nullptr;
-    if (branch != nullptr && branch->g().output_size() == node.proto->output_size())
-      decided.push_back({.node = node.proto, .branch = &branch->g()});
-  }
-  return decided;
-}
-
-size_t size_of(const Node& node) {
-  size_t count = 0;
-  for_each_nested(node, [&](const Node&) { ++count; });
-  return count;
-}
-
-/// The inputs that a value is computed from.
-std::vector<ValueId> inputs_behind(const Model& model, ValueId value) {
-  std::set<ValueId> seen = {value};
-  for (std::vector<ValueId> pending = {value}; !pending.empty();) {
-    const NodeId producer = model.graph.values[pending.back()].producer;
-    pending.pop_back();
-    if (producer != kNone)
-      std::ranges::copy_if(model.graph.nodes[producer].reads, std::back_inserter(pending),
-                           [&](ValueId id) { return seen.insert(id).second; });
-  }
-  std::vector<ValueId> inputs;
-  std::ranges::copy_if(seen, std::back_inserter(inputs), [&](ValueId id) { return model.is_input(id); });
-  return inputs;
-}
-
 }  // namespace
 
 TensorProto fixed_value(const Model& model, const std::string& name, const std::string& text) {
@@ -95,6 +48,7 @@ TensorProto fixed_value(const Model& model, const std::string& name, const std::
     fail<PlanError>("the model has no input '{}'{}; its inputs are: {}", name, suggest(name, inputs),
                     list_names(inputs));
   }
+
   const Type type = declared_type(graph.values[id]);
   const Shape shape = type.shape.value_or(Shape());
   if (type.container != Container::kTensor || product(shape) != 1)
@@ -104,6 +58,7 @@ TensorProto fixed_value(const Model& model, const std::string& name, const std::
       type.element != TensorProto::DOUBLE)
     fail<PlanError>("cannot fix '{}', which is {}; only a bool, an integer, a float or a double can be fixed",
                     name, element_name(type.element));
+
   TensorProto value;
   value.set_name(name);
   value.set_data_type(type.element);
@@ -118,41 +73,12 @@ TensorProto fixed_value(const Model& model, const std::string& name, const std::
 
 void fix_inputs(Model& model, const Settings& settings, const Observer& observer) {
   if (settings.fixed_inputs.empty()) return;
-  for (const auto& [name, text] : settings.fixed_inputs) {
-    make_constant(model, fixed_value(model, name, text));
-    index_model(model);
-  }
-  // A branch may hold further Ifs, which come into the main graph with it.
-  for (;;) {
-    const std::vector<TakenBranch> decided = decided_branches(model, settings.dims);
-    if (decided.empty()) return;
-    for (const TakenBranch& taken : decided)
-      explain(observer, fmt::format("replacing {} by its branch", describe_node(*taken.node)));
-    inline_branches(*model.proto->mutable_graph(), decided);
-    index_model(model);
-  }
-}
 
-void require_open_body(const ModelAnalysis& analysis) {
-  if (!analysis.layers.list.empty() || analysis.flow.steps.empty()) return;
-  const Model& model = analysis.model;
-  const Node& largest = model.graph.nodes[std::ranges::max(analysis.flow.steps, {}, [&](const Step& step) {
-                                            return size_of(model.graph.nodes[step.node]);
-                                          }).node];
-  const size_t others = analysis.flow.steps.size() - 1;
-  if (!largest.is("If") || largest.inputs.empty() || largest.inputs[0] == kNone ||
-      size_of(largest) <= 4 * others + 1)
-    return;
-  std::vector<std::string> flags;
-  for (const ValueId id : inputs_behind(model, largest.inputs[0])) {
-    const Type& type = analysis.shapes.types[id];
-    if (type.static_count() != 1) return;  // no flag opens it, so we cut what lies around it
-    flags.push_back(fmt::format("--fix-input {}={}", model.graph.values[id].name,
-                                type.element == TensorProto::BOOL ? "true|false" : "VALUE"));
-  }
-  if (!flags.empty())
-    fail<PlanError>("the model's body is inside {}, where no cut can fall; choose a branch with {}",
-                    describe_node(*largest.proto), fmt::join(flags, " "));
+  GraphEditor editor(model);
+  for (const auto& [name, text] : settings.fixed_inputs)
+    editor.set_initializer(fixed_value(model, name, text));
+  editor.commit();
+  open_decided_ifs(model, settings.dims, observer);
 }
 
 }  // namespace onnxsplit

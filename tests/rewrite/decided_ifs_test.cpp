@@ -3,7 +3,7 @@
 namespace onnxsplit::test {
 namespace {
 
-TEST(InlineBranch, ANestedGraphMayUseTheNameOfAnOutput) {
+TEST(DecidedIfs, ANestedGraphMayUseTheNameOfAnOutput) {
   split_and_prove(save(R"(g (float[n] x, bool c, bool d) => (float[n] y) { y = If (c) <
     then_branch = t () => (float[n] q) {
       p = Relu (x)
@@ -12,7 +12,7 @@ TEST(InlineBranch, ANestedGraphMayUseTheNameOfAnOutput) {
                   {.num_splits = 2, .settings = {.fixed_inputs = {{"c", "1"}}}});
 }
 
-TEST(InlineBranch, TwoBranchesMayUseTheSameNames) {
+TEST(DecidedIfs, TwoBranchesMayUseTheSameNames) {
   const std::string branches =
       R"(<then_branch = t () => (float[n] r) <float k = {{{1}}}> {{ ["same"] m = Mul ({0}, k)  r = Tanh (m) }},
                                    else_branch = e () => (float[n] r) {{ r = Neg ({0}) }}>)";

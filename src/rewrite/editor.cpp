@@ -1,0 +1,190 @@
+#include "rewrite/editor.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+namespace onnxsplit {
+namespace {
+
+void count_names(const onnx::GraphProto& graph, int change, absl::flat_hash_map<std::string, int>& counts) {
+  for (const std::string& name : names_defined_in(graph)) counts[name] += change;
+  for (const onnx::NodeProto& node : graph.node())
+    for_each_subgraph(node, [&](const onnx::GraphProto& inner) { count_names(inner, change, counts); });
+}
+
+/// Up to IR 3, each weight is listed as an input too.
+void list_as_input(const TensorProto& weight, onnx::GraphProto& graph) {
+  onnx::ValueInfoProto& input = *graph.add_input();
+  input.set_name(weight.name());
+  auto& type = *input.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(weight.data_type());
+  onnx::TensorShapeProto& shape = *type.mutable_shape();
+  for (const int64_t size : weight.dims()) shape.add_dim()->set_dim_value(size);
+}
+
+}  // namespace
+
+GraphEditor::NameCounts& GraphEditor::value_names() {
+  if (!value_names_) count_names(model_.proto->graph(), 1, value_names_.emplace());
+  return *value_names_;
+}
+
+std::string GraphEditor::unique_name(std::string wanted) {
+  while (value_names()[wanted] > 0) wanted += '_';
+  ++value_names()[wanted];
+  return wanted;
+}
+
+void GraphEditor::replace(NodeId id, std::vector<onnx::NodeProto> nodes) {
+  replacements_[id] = std::move(nodes);
+}
+
+/// The renames after which `body` gives the node's own outputs, and defines no name that is defined
+/// elsewhere.
+Renames GraphEditor::names_to_fit(const onnx::NodeProto& node, const onnx::GraphProto& body) {
+  absl::flat_hash_set<std::string_view> computed;
+  for (const auto& inner : body.node()) computed.insert(inner.output().begin(), inner.output().end());
+  Renames renames;
+  for (int i = 0; i < body.output_size(); ++i)
+    if (computed.contains(body.output(i).name()) && !node.output(i).empty())
+      renames.try_emplace(body.output(i).name(), node.output(i));
+
+  // The node's outputs were not in scope inside it, so a graph at any depth may have used their names.
+  NameCounts inside;
+  count_names(body, 1, inside);
+  std::vector<std::string> may_clash = names_defined_in(body);
+  std::ranges::copy_if(node.output(), std::back_inserter(may_clash),
+                       [&](const std::string& name) { return inside[name] > 0; });
+
+  for (const std::string& name : may_clash) {
+    if (value_names()[name] == 0) continue;
+    std::string unique = name;
+    while (value_names()[unique] > 0 || inside[unique] > 0) unique += '_';
+    ++inside[unique];
+    renames.try_emplace(name, unique);
+  }
+  return renames;
+}
+
+void GraphEditor::inline_graph(NodeId id, onnx::GraphProto body) {
+  const onnx::NodeProto& node = *model_.graph.nodes[id].proto;
+  for_each_subgraph(node, [&](const onnx::GraphProto& dropped) { count_names(dropped, -1, value_names()); });
+  rename_values(body, names_to_fit(node, body));
+
+  for (int i = 0; i < body.output_size(); ++i) {
+    if (body.output(i).name() == node.output(i) || node.output(i).empty()) continue;
+    onnx::NodeProto& identity = *body.add_node();
+    identity.set_op_type("Identity");
+    identity.add_input(body.output(i).name());
+    identity.add_output(node.output(i));
+  }
+  count_names(body, 1, value_names());
+
+  replace(id, {body.node().begin(), body.node().end()});
+  added_.mutable_initializer()->MergeFrom(body.initializer());
+  added_.mutable_sparse_initializer()->MergeFrom(body.sparse_initializer());
+  added_.mutable_value_info()->MergeFrom(body.value_info());
+  added_.mutable_quantization_annotation()->MergeFrom(body.quantization_annotation());
+}
+
+void GraphEditor::set_initializer(TensorProto tensor) { *added_.add_initializer() = std::move(tensor); }
+
+void GraphEditor::rename_value(ValueId id, std::string name) {
+  renames_[model_.graph.name(id)] = std::move(name);
+}
+
+void GraphEditor::rename_node(NodeId id, std::string name) { node_renames_[id] = std::move(name); }
+
+void GraphEditor::commit_nodes(onnx::GraphProto& graph) {
+  // The index only reads the protos, but the model is ours to change.
+  const auto proto_of = [&](NodeId id) { return const_cast<onnx::NodeProto*>(model_.graph.nodes[id].proto); };
+  for (const auto& [id, name] : node_renames_) proto_of(id)->set_name(name);
+  if (replacements_.empty()) return;
+
+  // ONNX Runtime refuses two nodes of one name in a graph.
+  absl::flat_hash_set<std::string> node_names;
+  for (NodeId id = 0; id < model_.graph.nodes.size(); ++id)
+    if (!replacements_.contains(id)) node_names.insert(proto_of(id)->name());
+
+  // On the model's arena, so that moving a node copies nothing.
+  auto& ordered = *google::protobuf::Arena::Create<onnx::GraphProto>(model_.arena.get())->mutable_node();
+  for (NodeId id = 0; id < model_.graph.nodes.size(); ++id) {
+    const auto replacement = replacements_.find(id);
+    if (replacement == replacements_.end()) {
+      ordered.Add()->Swap(proto_of(id));
+      continue;
+    }
+    for (onnx::NodeProto& node : replacement->second) {
+      while (!node.name().empty() && !node_names.insert(node.name()).second) *node.mutable_name() += '_';
+      *ordered.Add() = std::move(node);
+    }
+  }
+  graph.mutable_node()->Swap(&ordered);
+}
+
+void GraphEditor::commit_weights(onnx::GraphProto& graph) {
+  absl::flat_hash_set<std::string_view> names;
+  for (const TensorProto& weight : added_.initializer()) names.insert(weight.name());
+  const auto is_replaced = [&](const auto& item) { return names.contains(item.name()); };
+  erase_fields_if(*graph.mutable_input(), is_replaced);
+  erase_fields_if(*graph.mutable_initializer(), is_replaced);
+
+  if (model_.proto->ir_version() < 4)
+    for (const TensorProto& weight : added_.initializer()) list_as_input(weight, graph);
+  graph.MergeFrom(added_);
+}
+
+void GraphEditor::commit() {
+  onnx::GraphProto& graph = *model_.proto->mutable_graph();
+  commit_nodes(graph);
+  commit_weights(graph);
+  if (!renames_.empty()) rename_values(graph, renames_);
+  index_model(model_);
+}
+
+void remove_unused(Model& model) {
+  const Graph& index = model.graph;
+  std::vector<bool> is_needed(index.values.size());
+  for (const ValueId id : index.outputs) is_needed[id] = true;
+
+  std::vector<NodeId> live;
+  absl::flat_hash_set<const onnx::NodeProto*> live_protos;
+  for (NodeId id = index.nodes.size(); id-- > 0;) {
+    const Node& node = index.nodes[id];
+    if (std::ranges::none_of(node.outputs,
+                             [&](ValueId output) { return output != kNone && is_needed[output]; }))
+      continue;
+    live.push_back(id);
+    live_protos.insert(node.proto);
+    for (const Ids* values : {&node.reads, &node.outputs})
+      for (const ValueId value : *values)
+        if (value != kNone) is_needed[value] = true;
+  }
+
+  // Names are copied, since the protos that the index points into are about to change.
+  absl::flat_hash_set<std::string> kept;
+  for (ValueId id = 0; id < is_needed.size(); ++id)
+    if (is_needed[id]) kept.insert(index.name(id));
+  absl::flat_hash_set<const onnx::FunctionProto*> called;
+  for (const uint32_t callee : called_functions(model, live)) called.insert(model.functions[callee].proto);
+
+  onnx::GraphProto& graph = *model.proto->mutable_graph();
+  erase_fields_if(*graph.mutable_quantization_annotation(),
+                  [&](const auto& annotation) { return !kept.contains(annotation.tensor_name()); });
+  for (const onnx::TensorAnnotation& annotation : graph.quantization_annotation())
+    for (const auto& parameter : annotation.quant_parameter_tensor_names()) kept.insert(parameter.value());
+
+  const auto is_unused = [&](const auto& item) { return !kept.contains(item.name()); };
+  erase_fields_if(*graph.mutable_node(), [&](const auto& node) { return !live_protos.contains(&node); });
+  erase_fields_if(*graph.mutable_input(), is_unused);
+  erase_fields_if(*graph.mutable_initializer(), is_unused);
+  erase_fields_if(*graph.mutable_sparse_initializer(),
+                  [&](const auto& sparse) { return is_unused(sparse.values()); });
+  erase_fields_if(*graph.mutable_value_info(), is_unused);
+  erase_fields_if(*model.proto->mutable_functions(),
+                  [&](const auto& function) { return !called.contains(&function); });
+  index_model(model);
+}
+
+}  // namespace onnxsplit
