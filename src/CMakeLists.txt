@@ -8,7 +8,7 @@ target_include_directories(onnxsplit_objects PUBLIC . ../include)
 target_include_directories(onnxsplit_objects SYSTEM PUBLIC ${ONNXSPLIT_ONNXRUNTIME_INCLUDE_DIR})
 target_compile_definitions(onnxsplit_objects PRIVATE ONNXSPLIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(onnxsplit_objects PUBLIC
-  ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::flat_hash_map absl::flat_hash_set absl::strings
+  ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::flat_hash_map absl::flat_hash_set absl::strings utf8_range::utf8_validity
   fmt::fmt nlohmann_json::nlohmann_json libzip::zip Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(onnxsplit SHARED)

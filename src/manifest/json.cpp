@@ -1,5 +1,7 @@
 #include "manifest/json.h"
 
+#include "base/text.h"
+
 namespace onnxsplit {
 
 Json json_of(const Tensor& tensor) {
@@ -11,6 +13,6 @@ Json json_of(const Tensor& tensor) {
           {"shape", tensor.shape ? json_array(*tensor.shape, dimension) : Json()}};
 }
 
-std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
+std::string dump(const Json& json) { return map_text(json, to_json_text).dump(2, ' ', true) + "\n"; }
 
 }  // namespace onnxsplit

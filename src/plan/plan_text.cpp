@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/messages.h"
+#include "base/text.h"
 
 namespace onnxsplit {
 namespace {
@@ -89,7 +90,7 @@ Json parse_json(std::string_view text) {
 
 Assignments parse_json_plan(std::string_view text) {
   try {
-    const Json plan = parse_json(text);
+    const Json plan = map_text(parse_json(text), from_json_text);
     if (!plan.is_object() || !plan.contains("split_assignments")) return {.names = indexes_in(plan)};
     if (const Json version = plan.value("format_version", Json(kFormatVersion));
         !version.is_number() || version > kFormatVersion)
