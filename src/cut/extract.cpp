@@ -34,6 +34,12 @@ void copy_annotations(const Model& model, const Inference& shapes, const Shard& 
   for (const onnx::TensorAnnotation& annotation : source.quantization_annotation()) {
     if (!held.contains(model.graph.find(annotation.tensor_name()))) continue;
     *graph.add_quantization_annotation() = annotation;
+    // No node need read the scale and the zero point that it names.
+    for (const auto& parameter : annotation.quant_parameter_tensor_names()) {
+      const ValueId id = model.graph.find(parameter.value());
+      if (id != kNone && model.graph.values[id].has_weight() && held.insert(id).second)
+        copy_weight(model, shapes, id, graph);
+    }
   }
 }
 

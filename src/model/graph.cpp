@@ -183,6 +183,8 @@ Graph index_graph(const onnx::GraphProto& graph) { return Indexer(0).index(graph
 
 Graph index_function(const onnx::FunctionProto& function) { return Indexer(0).index(function); }
 
+Graph index_subgraph(const onnx::GraphProto& graph) { return Indexer(1).index(graph); }
+
 std::string_view plain_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 
 std::string describe_node(const onnx::NodeProto& node) {

@@ -69,6 +69,8 @@ struct Subgraph {
 /// These throw a ModelError for a cycle, and for a name that is undefined or defined twice.
 Graph index_graph(const onnx::GraphProto& graph);
 Graph index_function(const onnx::FunctionProto& function);
+/// For a graph that may read names from outside.
+Graph index_subgraph(const onnx::GraphProto& graph);
 
 /// "" for both spellings of ONNX's own domain.
 std::string_view plain_domain(std::string_view domain);

@@ -26,8 +26,7 @@ void link_calls(Model& model) {
     if (found != indexes.end()) node.callee = found->second;
   };
   for (Node& node : model.graph.nodes) for_each_nested(node, link);
-  for (Function& function : model.functions)
-    for (Node& node : function.body.nodes) for_each_nested(node, link);
+  for (Function& function : model.functions) for_each_node(function, link);
 }
 
 /// Measures what calls would expand to, without expanding them, and refuses what is past the limits.
@@ -75,9 +74,13 @@ class CallChecker {
                        kMaxCallDepth, function.proto->name());
     if (known.depth == 0) {
       known.in_progress = true;
-      known = calls_in(function.body, depth);
-      ++known.depth;
-      for (const Node& node : function.body.nodes) for_each_nested(node, [&](const Node&) { ++known.nodes; });
+      Expansion inside = calls_in(function.body, depth);
+      for (const Graph& graph : function.default_graphs) {
+        const Expansion more = calls_in(graph, depth);
+        inside = {.nodes = inside.nodes + more.nodes, .depth = std::max(inside.depth, more.depth)};
+      }
+      known = {.nodes = inside.nodes, .depth = inside.depth + 1};
+      for_each_node(function, [&](const Node&) { ++known.nodes; });
     }
     return known;
   }
@@ -119,12 +122,14 @@ Model load_model(const fs::path& path, std::shared_ptr<WeightStore> weights) {
 
   locate_weights(model, file, skipped);
   index_model(model);
+  locate_side_files(model, file);
   return model;
 }
 
 Model empty_like(const Model& model) {
   Model empty = new_model(model.source, model.weights);
   empty.has_external_data = model.has_external_data;
+  empty.side_files = model.side_files;
   *empty.proto = shell_of(*model.proto);
   *empty.proto->mutable_graph() = shell_of(model.proto->graph());
   return empty;
@@ -133,8 +138,14 @@ Model empty_like(const Model& model) {
 void index_model(Model& model) {
   model.graph = index_graph(model.proto->graph());
   model.functions.clear();
-  for (const onnx::FunctionProto& proto : model.proto->functions())
-    model.functions.push_back({.proto = &proto, .body = index_function(proto)});
+  for (const onnx::FunctionProto& proto : model.proto->functions()) {
+    Function& function = model.functions.emplace_back(&proto, index_function(proto));
+    for (const onnx::AttributeProto& fallback : proto.attribute_proto()) {
+      if (fallback.has_g()) function.default_graphs.push_back(index_subgraph(fallback.g()));
+      for (const onnx::GraphProto& graph : fallback.graphs())
+        function.default_graphs.push_back(index_subgraph(graph));
+    }
+  }
   if (model.functions.empty()) return;
   link_calls(model);
   CallChecker(model).check();
@@ -159,7 +170,7 @@ std::vector<uint32_t> called_functions(const Model& model, const std::vector<Nod
   while (!pending.empty()) {
     const Function& function = model.functions[pending.back()];
     pending.pop_back();
-    for (const Node& node : function.body.nodes) for_each_nested(node, note);
+    for_each_node(function, note);
   }
   return {called.begin(), called.end()};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "model/graph.h"
@@ -10,7 +11,16 @@ namespace onnxsplit {
 struct Function {
   const onnx::FunctionProto* proto = nullptr;
   Graph body;
+  std::vector<Graph> default_graphs;  ///< the defaults of those of its attributes that are graphs
 };
+
+/// Calls `visit` for each node that a call of the function may run, but not for those of its callees.
+template <class AnyFunction, class Visit>
+void for_each_node(AnyFunction& function, const Visit& visit) {
+  for (auto& node : function.body.nodes) for_each_nested(node, visit);
+  for (auto& graph : function.default_graphs)
+    for (auto& node : graph.nodes) for_each_nested(node, visit);
+}
 
 /// A model's protos, with an index over them. Large tensors stay on disk, as payloads.
 struct Model {
@@ -19,6 +29,7 @@ struct Model {
   fs::path source;  ///< the file that it, or the model that it was made from, was loaded from
   std::shared_ptr<WeightStore> weights;
   bool has_external_data = false;
+  std::map<std::string, Payload> side_files;  ///< by location: whole files that nodes name
   Graph graph;
   std::vector<Function> functions;
 

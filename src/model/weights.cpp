@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "model/compiled_contexts.h"
 #include "model/limits.h"
 
 namespace onnxsplit {
@@ -57,6 +58,11 @@ class WeightLocator {
     } else {
       require_size(tensor, inline_bytes(tensor), bytes);
     }
+  }
+
+  void locate_side_file(const std::string& location) {
+    const SourceFile& file = file_at(location, "an EPContext node");
+    model_.side_files[location] = {.file = &file, .stored_bytes = file.size, .bytes = file.size};
   }
 
  private:
@@ -148,6 +154,12 @@ class WeightLocator {
 };
 
 }  // namespace
+
+void locate_side_files(Model& model, const SourceFile& file) {
+  const SkippedFields none;
+  WeightLocator locator(model, file, none);
+  for (const std::string& location : side_file_locations(model)) locator.locate_side_file(location);
+}
 
 void locate_weights(Model& model, const SourceFile& file, const SkippedFields& skipped) {
   WeightLocator locator(model, file, skipped);

@@ -9,4 +9,7 @@ namespace onnxsplit {
 /// where inference and runtimes read them; large ones end up as payloads.
 void locate_weights(Model& model, const SourceFile& file, const SkippedFields& skipped);
 
+/// Finds the files that the nodes of an indexed model name, under the same rules as its data files.
+void locate_side_files(Model& model, const SourceFile& file);
+
 }  // namespace onnxsplit

@@ -40,7 +40,7 @@ class Batcher {
     for (const FileLayout::Piece& piece : image.pieces()) {
       if (!piece.bytes.empty()) add({.offset = offset_, .bytes = piece.bytes}, piece.bytes.size());
       offset_ += piece.gap;
-      if (piece.payload != nullptr) add_payload(*piece.payload);
+      if (piece.payload) add_payload(*piece.payload);
     }
     return std::move(batches_);
   }

@@ -9,7 +9,7 @@
 namespace onnxsplit {
 
 FileLayout::Piece& FileLayout::open_piece() {
-  return pieces_.empty() || pieces_.back().payload != nullptr ? pieces_.emplace_back() : pieces_.back();
+  return pieces_.empty() || pieces_.back().payload ? pieces_.emplace_back() : pieces_.back();
 }
 
 void FileLayout::append(std::string_view bytes) {
@@ -30,7 +30,7 @@ void FileLayout::append(const FileLayout& other) {
 uint64_t FileLayout::append(const Payload& payload, uint64_t alignment) {
   Piece& piece = open_piece();
   piece.gap = (alignment - (size_ % alignment)) % alignment;
-  piece.payload = &payload;
+  piece.payload = payload;
   size_ += piece.gap + payload.bytes;
   return size_ - payload.bytes;
 }
@@ -64,7 +64,7 @@ std::string FileLayout::load() const {
   for (const Piece& piece : pieces_) {
     bytes += piece.bytes;
     bytes.append(piece.gap, '\0');
-    if (piece.payload != nullptr) bytes += read_payload(*piece.payload);
+    if (piece.payload) bytes += read_payload(*piece.payload);
   }
   return bytes;
 }

@@ -11,7 +11,7 @@ class FileLayout {
   struct Piece {
     std::string bytes;
     uint64_t gap = 0;
-    const Payload* payload = nullptr;
+    std::optional<Payload> payload;
   };
 
   FileLayout() = default;

@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "base/sorted.h"
+#include "model/compiled_contexts.h"
 #include "model/limits.h"
 #include "write/encoder.h"
 
@@ -76,6 +77,27 @@ ModelFiles lay_out_references(const onnx::ModelProto& proto, const WeightStore& 
   return result;
 }
 
+ModelFiles lay_out_weights(const Model& model, const std::string& name, const Storage& storage) {
+  if (storage.mode == Weights::kReference)
+    return lay_out_references(*model.proto, *model.weights, name, storage.folder);
+  if (storage.mode == Weights::kEmbed) return lay_out_embedded(model, name);
+  if (storage.mode == Weights::kAuto && !model.has_external_data) {
+    ModelFiles embedded = lay_out_embedded(model, name);
+    if (embedded.file_bytes <= kMaxProtobufBytes) return embedded;
+  }
+  return lay_out_external(model, name);
+}
+
+void add_side_files(const Model& model, const fs::path& folder, ModelFiles& result) {
+  for (const std::string& location : side_file_locations(model)) {
+    const Payload& payload = model.side_files.at(location);
+    result.data_files.push_back(location);
+    result.file_bytes += payload.bytes;
+    if (!same_file(payload.file->path, folder / location))
+      result.side_files.emplace_back(location).contents.append(payload);
+  }
+}
+
 }  // namespace
 
 bool can_reference(const Model& model, const fs::path& folder) {
@@ -97,14 +119,9 @@ void require_possible(const Storage& storage, const Model& model) {
 }
 
 ModelFiles lay_out_model(const Model& model, const std::string& file_name, const Storage& storage) {
-  if (storage.mode == Weights::kReference)
-    return lay_out_references(*model.proto, *model.weights, file_name, storage.folder);
-  if (storage.mode == Weights::kEmbed) return lay_out_embedded(model, file_name);
-  if (storage.mode == Weights::kAuto && !model.has_external_data) {
-    ModelFiles embedded = lay_out_embedded(model, file_name);
-    if (embedded.file_bytes <= kMaxProtobufBytes) return embedded;
-  }
-  return lay_out_external(model, file_name);
+  ModelFiles result = lay_out_weights(model, file_name, storage);
+  add_side_files(model, storage.folder, result);
+  return result;
 }
 
 void require_within_protobuf(const ModelFiles& model) {

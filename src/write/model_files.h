@@ -15,6 +15,7 @@ struct Storage {
 /// A model as files, with every offset settled.
 struct ModelFiles {
   std::vector<OutputFile> files;        ///< the model, then its data file if it has one
+  std::vector<OutputFile> side_files;   ///< copies of those that its nodes name
   std::vector<std::string> data_files;  ///< all that it points into
   uint64_t file_bytes = 0;              ///< of the model's file, and of all that it points to
 };
