@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/model.h"
+
+namespace onnxsplit {
+
+/// Makes a model whose inputs may be declared with more sizes than their source's load wherever that did.
+///
+/// A runtime infers shapes in every branch, and refuses the model if one of them cannot run, even one that
+/// is never taken. So an If that the sizes decide is replaced by its branch. With `folds_all`, as when the
+/// user has fixed sizes, the arithmetic on those is folded away too.
+void settle_sizes(Model& model, bool folds_all);
+
+}  // namespace onnxsplit
