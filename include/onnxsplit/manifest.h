@@ -49,6 +49,9 @@ struct Manifest {
   Settings settings;
   std::vector<ShardSummary> shards;
   std::vector<std::string> extra_files;
+  // The model's own, in its order, even those that no shard reads. An older manifest may have none.
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
 };
 
 ONNXSPLIT_API std::string to_json(const Manifest& manifest);

@@ -48,7 +48,7 @@ void annotate(Model& model, const Inference& shapes) {
 
 /// Beside the source it shares the source's data files; anywhere else it gets its own.
 Storage storage_for(const Model& model, const fs::path& path) {
-  if (!model.has_external_data) return {.mode = Weights::kEmbed};
+  if (!model.has_external_data) return {.mode = Weights::kEmbed, .folder = folder_of(path)};
   const bool is_beside =
       same_file(folder_of(path), folder_of(model.path())) && can_reference(model, folder_of(path));
   return {.mode = is_beside ? Weights::kReference : Weights::kExternal, .folder = folder_of(path)};
@@ -61,13 +61,12 @@ void write_annotated_model(Model model, const Inference& shapes, const fs::path&
   if (!path.has_filename() || fs::is_directory(path))
     fail<UsageError>("{} is a folder; give -o the name of a file", path.string());
   annotate(model, shapes);
-  std::vector<OutputFile> files =
-      lay_out_model(model, path.filename().string(), storage_for(model, path)).files;
-  if (files.front().contents.size() > kMaxProtobufBytes)
+  ModelFiles laid_out = lay_out_model(model, path.filename().string(), storage_for(model, path));
+  if (laid_out.files.front().contents.size() > kMaxProtobufBytes)
     fail<ModelError>(
         "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
         "with `onnxsplit -n 1 --weights external`");
-  publish_model(*model.weights, std::move(files), folder_of(path), observer);
+  publish_model(*model.weights, std::move(laid_out), folder_of(path), observer);
 }
 
 }  // namespace onnxsplit

@@ -1,17 +1,112 @@
+// A node may be in several shards: a constant, or a size that is worked out again. Tools that join shards
+// refuse a name that two of them define, so only the shard of its first reader keeps the node's names, and
+// the others add their number:
+//
+//   split_0: dims = Shape(x)          split_2: dims_split2 = Shape(h)
+//
+// Weights keep their names everywhere, since those tools take equal weights for one.
 #include "cut/shard_models.h"
 
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "base/messages.h"
+#include "base/text.h"
 #include "cut/extract.h"
+#include "model/compiled_contexts.h"
+#include "rewrite/editor.h"
+#include "rewrite/settle_sizes.h"
 
 namespace onnxsplit {
+namespace {
 
-Model cut_shard(const ModelAnalysis& analysis, const Shard& shard, size_t /*index*/) {
-  return extract_part(analysis.model, analysis.shapes, shard);
+/// A rewrite may have left a later shard with no need for something that this one was to give it.
+void drop_untaken_outputs(Model& shard, const Graph& source,
+                          const absl::flat_hash_set<std::string_view>& taken) {
+  const auto is_untaken = [&](const onnx::ValueInfoProto& output) {
+    const ValueId id = source.find(output.name());
+    return !taken.contains(output.name()) && (id == kNone || source.values[id].output == nullptr);
+  };
+  auto& outputs = *shard.proto->mutable_graph()->mutable_output();
+  // A model must give something.
+  if (std::ranges::none_of(outputs, is_untaken) || std::ranges::all_of(outputs, is_untaken)) return;
+
+  erase_fields_if(outputs, is_untaken);
+  index_model(shard);
+  remove_unused(shard);
 }
 
-std::vector<Model> cut_shards(const ModelAnalysis& analysis, const std::vector<Shard>& shards) {
-  std::vector<Model> models;
-  models.reserve(shards.size());
-  for (const Shard& shard : shards) models.push_back(cut_shard(analysis, shard, models.size()));
+}  // namespace
+
+ShardCutter::ShardCutter(const ModelAnalysis& analysis) : analysis_(analysis), home_(analysis.flow.step_of) {
+  const Graph& graph = analysis.model.graph;
+  for (NodeId id = graph.nodes.size(); id-- > 0;) {
+    for (const ValueId read : graph.nodes[id].reads) {
+      const NodeId producer = graph.values[read].producer;
+      if (producer != kNone && analysis.flow.step_of[producer] == kNone)
+        home_[producer] = std::min(home_[producer], home_[id]);
+    }
+  }
+}
+
+void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) const {
+  const Graph& source = analysis_.model.graph;
+  const Graph& graph = model.graph;
+  std::vector<StepId> steps = shard.steps;
+  std::ranges::sort(steps);
+
+  const auto is_at_home = [&](ValueId id) {
+    const ValueId original = source.find(graph.values[id].name);
+    if (original == kNone) return false;
+    const Value& value = source.values[original];
+    if (value.producer == kNone) return graph.values[id].producer == kNone;
+    return value.output == nullptr && std::ranges::binary_search(steps, home_[value.producer]);
+  };
+
+  GraphEditor editor(model);
+  bool has_renamed = false;
+  const auto rename = [&](ValueId id, std::string name) {
+    while (source.find(name) != kNone) name += '_';
+    editor.rename_value(id, editor.unique_name(name));
+    has_renamed = true;
+  };
+
+  const std::string suffix = fmt::format("_split{}", index);
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    const Value& value = graph.values[id];
+    const bool is_edge = value.output != nullptr || model.is_input(id);
+    if (is_edge && !is_utf8(value.name)) {
+      // Python cannot pass a tensor by such a name. The model's own inputs and outputs must keep theirs.
+      const Value& original = source.values[source.find(value.name)];
+      if (original.input == nullptr && original.output == nullptr) rename(id, as_ascii(value.name));
+    }
+    if (is_edge || is_at_home(id)) continue;
+
+    rename(id, graph.name(id) + suffix);
+    if (value.producer == kNone) continue;
+    const onnx::NodeProto& node = *graph.nodes[value.producer].proto;
+    editor.rename_node(value.producer, (node.name().empty() ? graph.name(id) : node.name()) + suffix);
+  }
+  if (has_renamed) editor.commit();
+}
+
+Model ShardCutter::cut(const Shard& shard, size_t index) const {
+  Model model = extract_part(analysis_.model, analysis_.shapes, shard);
+  settle_sizes(model, !analysis_.dims.empty());
+  name_apart(model, shard, index);
+  return model;
+}
+
+std::vector<Model> ShardCutter::cut(const std::vector<Shard>& shards) const {
+  std::vector<Model> models(shards.size());
+  absl::flat_hash_set<std::string_view> taken;
+  for (size_t index = shards.size(); index-- > 0;) {
+    Model& model = models[index] = cut(shards[index], index);
+    drop_untaken_outputs(model, analysis_.model.graph, taken);
+    require_whole_contexts(analysis_.model, model, fmt::format("shard {}", index));
+    for (const ValueId id : model.graph.inputs) taken.insert(model.graph.values[id].name);
+  }
   return models;
 }
 

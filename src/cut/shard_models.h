@@ -4,9 +4,21 @@
 
 namespace onnxsplit {
 
-/// One shard as a model that is ready to be written.
-Model cut_shard(const ModelAnalysis& analysis, const Shard& shard, size_t index);
+/// Turns the shards of a plan into models that are ready to be written.
+class ShardCutter {
+ public:
+  explicit ShardCutter(const ModelAnalysis& analysis);
 
-std::vector<Model> cut_shards(const ModelAnalysis& analysis, const std::vector<Shard>& shards);
+  /// One shard, without a look at the others. Among them it can only get smaller.
+  [[nodiscard]] Model cut(const Shard& shard, size_t index) const;
+
+  [[nodiscard]] std::vector<Model> cut(const std::vector<Shard>& shards) const;
+
+ private:
+  void name_apart(Model& model, const Shard& shard, size_t index) const;
+
+  const ModelAnalysis& analysis_;
+  std::vector<StepId> home_;  // by node: the step whose shard keeps the node's names
+};
 
 }  // namespace onnxsplit

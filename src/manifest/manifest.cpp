@@ -1,6 +1,7 @@
 #include "manifest/manifest.h"
 
 #include "base/messages.h"
+#include "base/text.h"
 #include "manifest/json.h"
 #include "plan/plan_text.h"
 
@@ -72,7 +73,7 @@ ShardSummary shard_in(const nlohmann::json& json) {
 
 Manifest parse_manifest(const std::string& text) {
   Assignments plan = parse_plan(text);
-  const auto json = nlohmann::json::parse(text);
+  const nlohmann::json json = map_text(nlohmann::json::parse(text), from_json_text);
   if (json.at("format_version") < 1 || json.at("shards").empty()) fail<PlanError>("it lists no shards");
   Manifest manifest{.source = json.at("source"),
                     .found_by = json.at("found_by"),
@@ -82,6 +83,10 @@ Manifest parse_manifest(const std::string& text) {
                     .extra_files = json.value("extra_files", std::vector<std::string>())};
   for (const auto& block : json.at("blocks"))
     manifest.blocks.push_back({.name = block.at("name"), .count = block.at("count")});
+  for (const auto& input : json.value("inputs", nlohmann::json::array()))
+    manifest.inputs.push_back(tensor_in(input));
+  for (const auto& output : json.value("outputs", nlohmann::json::array()))
+    manifest.outputs.push_back(tensor_in(output));
   for (const auto& shard : json.at("shards")) manifest.shards.push_back(shard_in(shard));
   return manifest;
 }
@@ -97,6 +102,11 @@ std::string to_json(const Manifest& manifest) {
   if (!manifest.shard_starts.empty()) json["shard_starts"] = json_of(manifest.shard_starts);
   json["settings"] = json_of(manifest.settings);
   if (!manifest.extra_files.empty()) json["extra_files"] = manifest.extra_files;
+  const auto tensor = [](const Tensor& declared) { return json_of(declared); };
+  if (!manifest.outputs.empty()) {
+    json["inputs"] = json_array(manifest.inputs, tensor);
+    json["outputs"] = json_array(manifest.outputs, tensor);
+  }
   json["shards"] = json_array(manifest.shards, [](const ShardSummary& shard) { return json_of(shard); });
   return dump(json);
 }

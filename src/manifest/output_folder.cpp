@@ -58,7 +58,6 @@ void require_replaceable(const fs::path& folder, const std::string& name, const 
 
 void publish_result(const WeightStore& sources, std::vector<OutputFile> files, const Manifest& manifest,
                     const fs::path& folder, unsigned jobs, const Observer& observer) {
-  if (observer.progress) observer.progress(0, 0);
   const Workspace workspace(sources, folder, Workspace::IfBusy::kFail, observer);
 
   const EarlierResult earlier = earlier_result(folder);

@@ -4,11 +4,20 @@
 #include <set>
 
 #include "base/messages.h"
+#include "cut/declarations.h"
 
 namespace onnxsplit {
 namespace {
 
 Tensor tensor_of(const onnx::ValueInfoProto& info) { return describe_tensor(info.name(), info.type()); }
+
+void describe_interface(const ModelAnalysis& analysis, Manifest& manifest) {
+  const Model& model = analysis.model;
+  for (const ValueId id : model.graph.inputs)
+    if (model.is_input(id)) manifest.inputs.push_back(tensor_of(declare_input(model, analysis.shapes, id)));
+  for (const ValueId id : model.graph.outputs)
+    manifest.outputs.push_back(tensor_of(declare_output(model, analysis.shapes, id)));
+}
 
 /// Each input comes from the latest earlier shard that gives its name, or else from the caller.
 void describe_edges(const Model& source, const std::vector<Model>& shards,
@@ -51,6 +60,12 @@ void list_layers(const ModelAnalysis& analysis, const Plan& plan, std::vector<Sh
 
 }  // namespace
 
+void add_extra_file(Result& result, OutputFile file) {
+  if (std::ranges::count(result.manifest.extra_files, file.name) > 0) return;
+  result.manifest.extra_files.push_back(file.name);
+  result.files.push_back(std::move(file));
+}
+
 std::string shard_file_name(size_t index) { return fmt::format("split_{}.onnx", index); }
 
 Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std::vector<Model>& shards,
@@ -71,8 +86,10 @@ Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std
                                       .weight_bytes = plan.shards[index].weight_bytes,
                                       .file_bytes = laid_out.file_bytes});
     std::ranges::move(laid_out.files, std::back_inserter(result.files));
+    for (OutputFile& file : laid_out.side_files) add_extra_file(result, std::move(file));
   }
 
+  describe_interface(analysis, result.manifest);
   describe_edges(analysis.model, shards, result.manifest.shards);
   list_layers(analysis, plan, result.manifest.shards);
   return result;

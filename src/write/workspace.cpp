@@ -6,6 +6,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <random>
 
 #include "base/messages.h"
 #include "write/copier.h"
@@ -14,6 +15,7 @@ namespace onnxsplit {
 namespace {
 
 constexpr const char* kStaging = ".onnxsplit-staging";
+constexpr const char* kUnlockedMarker = ".onnxsplit-unlocked";
 constexpr const char* kJournal = ".journal";
 constexpr uint64_t kMaxJournalBytes = uint64_t{64} << 20;
 
@@ -48,19 +50,39 @@ Workspace::Workspace(const WeightStore& sources, const fs::path& folder, IfBusy 
       folder_(folder),
       made_(folder),
       lock_(folder, File::Mode::kFolder) {
-  // The kernel drops the lock with the process, so a killed run blocks nobody.
-  if (lock_.lock(if_busy == IfBusy::kWait) == File::Lock::kBusy) {
+  claim(if_busy);
+}
+
+// The kernel drops a lock with its process, so whoever gets it may clear what an earlier run left. Where the
+// file system has no locks, making a folder is the lock, and nobody can tell whether its maker still runs.
+// Such a run first makes a marker, so that one on a machine that does have locks leaves its files alone.
+void Workspace::claim(IfBusy if_busy) {
+  const File::Lock lock = lock_.lock(if_busy == IfBusy::kWait);
+  if (lock == File::Lock::kBusy) {
     made_.keep();
     fail<FileError>("another run is writing into {}; wait for it, or choose another folder with -o",
-                    folder.string());
+                    folder_.string());
   }
-  clear_leftovers();
-  fs::create_directory(staging());
+
+  const fs::path marker = folder_ / kUnlockedMarker;
+  const bool is_locked = lock == File::Lock::kTaken;
+  has_marker_ = !is_locked && fs::create_directory(marker);
+  if (is_locked && is_present(staging()) && !is_present(marker)) clear_leftovers();
+  if ((is_locked || has_marker_) && fs::create_directory(staging())) return;
+
+  if (has_marker_) fs::remove(marker);
+  made_.keep();
+  fail<FileError>(
+      "another run is writing into {0}, or one was killed there, and with no file locks we cannot tell "
+      "which; wait "
+      "for it, or else remove {0}/.onnxsplit-*",
+      folder_.string());
 }
 
 Workspace::~Workspace() {
   try {
     clear_leftovers();
+    if (has_marker_) fs::remove(folder_ / kUnlockedMarker);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run tries again
   }
 }
@@ -115,6 +137,27 @@ void Workspace::clear_leftovers() const {
   fs::remove_all(staging());
 }
 
+PendingFile::PendingFile(fs::path path, std::string_view contents)
+    : path_(std::move(path)),
+      made_(folder_of(path_)),
+      temporary_(folder_of(path_) / fmt::format(".onnxsplit-{:x}", std::random_device()())) {
+  if (fs::is_directory(path_)) fail<FileError>("{} is a folder; give the name of a file", path_.string());
+  try {
+    write_file(temporary_, contents);
+  } catch (const FileError&) {
+    std::error_code missing;
+    fs::remove(temporary_, missing);
+    throw;
+  }
+}
+
+PendingFile::~PendingFile() {
+  std::error_code committed;
+  fs::remove(temporary_, committed);
+}
+
+void PendingFile::commit() const { fs::rename(temporary_, path_); }
+
 bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
 void require_not_source(const WeightStore& sources, const fs::path& path) {
@@ -123,8 +166,10 @@ void require_not_source(const WeightStore& sources, const fs::path& path) {
                     path.string());
 }
 
-void publish_model(const WeightStore& sources, std::vector<OutputFile> files, const fs::path& folder,
+void publish_model(const WeightStore& sources, ModelFiles model, const fs::path& folder,
                    const Observer& observer) {
+  std::vector<OutputFile>& files = model.files;
+  std::ranges::move(model.side_files, std::back_inserter(files));
   for (const OutputFile& file : files) {
     const fs::path path = folder / file.name;
     require_not_source(sources, path);

@@ -2,9 +2,8 @@
 
 #include <set>
 
-#include "model/weight_store.h"
 #include "onnxsplit/common.h"
-#include "write/file_layout.h"
+#include "write/model_files.h"
 
 namespace onnxsplit {
 
@@ -43,12 +42,30 @@ class Workspace {
   [[nodiscard]] fs::path staging() const;
   void remove(const std::string& name) const;
   void clear_leftovers() const;
+  void claim(IfBusy if_busy);
 
   const WeightStore& sources_;
   const Observer& observer_;
   fs::path folder_;
   MadeFolder made_;
   File lock_;
+  bool has_marker_ = false;
+};
+
+/// A small file that takes its name only on `commit`, and else leaves no trace.
+class PendingFile {
+ public:
+  PendingFile(fs::path path, std::string_view contents);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  void commit() const;
+
+ private:
+  fs::path path_;
+  MadeFolder made_;
+  fs::path temporary_;
 };
 
 /// Whether anything has this name, even a link that leads nowhere.
@@ -57,8 +74,8 @@ bool is_present(const fs::path& path);
 /// Throws a FileError if `path` is a model's own file or one of its data files.
 void require_not_source(const WeightStore& sources, const fs::path& path);
 
-/// Writes a model, which is the first of `files`, and its data into `folder`.
-void publish_model(const WeightStore& sources, std::vector<OutputFile> files, const fs::path& folder,
+/// Writes one model, and the files that it needs, into `folder`.
+void publish_model(const WeightStore& sources, ModelFiles model, const fs::path& folder,
                    const Observer& observer);
 
 }  // namespace onnxsplit

@@ -48,7 +48,10 @@ TEST(Failure, CtrlCAndAFullDiskLeaveTheEarlierResult) {
     EXPECT_EQ(shell(prefix + kLaterRun, folder).code, code) << prefix;
     EXPECT_THAT(snapshot(folder), SizeIs(1)) << prefix;
     const Outcome outcome = shell(fmt::format("{}; {}{}", kEarlierRun, prefix, kLaterRun), folder);
-    EXPECT_THAT(outcome.err, HasSubstr(code == 1 ? "free some space" : "")) << prefix;
+    EXPECT_EQ(outcome.code, code) << prefix;
+    // Ctrl-C is no error, so it has no message.
+    EXPECT_EQ(outcome.err.find("free some space") != std::string::npos, code == 1) << prefix << outcome.err;
+    EXPECT_EQ(outcome.err.find("error:") != std::string::npos, code == 1) << prefix << outcome.err;
     EXPECT_TRUE(snapshot(folder / "out") == earlier) << prefix;
   }
 }
@@ -71,6 +74,38 @@ TEST(Failure, RunsThatRaceLeaveOneWholeResult) {
   const auto left =
       result_of(fmt::format("for round in 1 2 3; do {} & {} & done; wait", kEarlierRun, kLaterRun));
   EXPECT_TRUE(left == result_of(kEarlierRun) || left == result_of(kLaterRun));
+}
+
+TEST(Failure, WithNoFileLocksASecondRunIsStillRefused) {
+  EXPECT_TRUE(result_of(with_fault("no-locks") + kLaterRun) == result_of(kLaterRun));
+
+  // The first run stops at each write. The second has no locks either, or comes from a machine that does.
+  for (const std::string& second : {with_fault("no-locks"), std::string()}) {
+    const fs::path folder = folder_with_sample();
+    const Outcome outcome = shell(fmt::format(R"({}{} & first=$!
+        until [[ $(cut -d' ' -f3 /proc/$first/stat) == T ]]; do sleep 0.01; done
+        {}{}; code=$?
+        while kill -CONT $first 2>/dev/null; do sleep 0.001; done
+        exit $code)",
+                                              with_fault("no-locks-stop"), kLaterRun, second, kEarlierRun),
+                                  folder);
+    EXPECT_EQ(outcome.code, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("another run is writing"));
+    EXPECT_TRUE(snapshot(folder / "out") == result_of(kLaterRun));
+  }
+}
+
+TEST(Failure, AFailedRunLeavesNoReportAndKeepsTheEarlierOne) {
+  for (const std::string& fault : {with_fault("full-at-once"), with_fault("interrupt")}) {
+    const fs::path folder = folder_with_sample();
+    EXPECT_NE(shell(fault + kLaterRun + " --report out/pages/plan.html", folder).code, 0);
+    EXPECT_THAT(snapshot(folder), SizeIs(1));
+
+    write_file(folder / "plan.html", "earlier");
+    EXPECT_NE(shell(fault + kLaterRun + " --report plan.html", folder).code, 0);
+    EXPECT_EQ(contents(folder / "plan.html"), "earlier");
+    EXPECT_THAT(snapshot(folder), SizeIs(2));
+  }
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kInterrupt = 2;
 constexpr int kKill = 9;
+constexpr int kStop = 19;
 
 std::string_view fault() {
   const char* text = std::getenv("FAULT");  // NOLINT(concurrency-mt-unsafe)
@@ -49,6 +50,10 @@ int remove(const char* path) {
   return call_real("remove", path);
 }
 
+int flock(int file, int operation) {
+  return fault().starts_with("no-locks") ? refuse(ENOLCK) : call_real("flock", file, operation);
+}
+
 int fallocate(int file, int mode, off_t offset, off_t length) {
   count_change();
   if (fault() == "full-at-once") return refuse(ENOSPC);
@@ -58,6 +63,7 @@ int fallocate(int file, int mode, off_t offset, off_t length) {
 
 ssize_t pwrite(int fd, const void* buf, size_t n, off_t offset) {
   count_change();
+  if (fault() == "no-locks-stop") call_real("raise", kStop);
   if (fault() == "interrupt") call_real("raise", kInterrupt);
   if (fault() == "full-later" && offset > 0) return refuse(ENOSPC);
   return call_real<ssize_t>("pwrite", fd, buf, fault() == "short" ? std::min<size_t>(n, 999) : n, offset);

@@ -20,6 +20,14 @@ TEST(Report, ShowsThePlanAndKeepsNamesAsText) {
 TEST(Report, NeverReplacesTheModel) {
   const fs::path model = save(Stack().layers("/h", 2).text());
   EXPECT_THAT(split_error(model, {.num_splits = 2, .report = model}), HasSubstr("must end in .html"));
+
+  const std::string before = contents(model);
+  const fs::path link = folder_of(model) / "link.html";
+  fs::create_hard_link(model, link);
+  for (const fs::path& source : {model, link})
+    EXPECT_THAT(split_error(source, {.num_splits = 2, .report = link}),
+                HasSubstr("a file of the source model"));
+  EXPECT_TRUE(contents(link) == before);
 }
 
 }  // namespace
