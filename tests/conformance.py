@@ -1,4 +1,7 @@
-"""Hold `onnxsplit shapes` against ONNX's own node test cases, as they are and with symbolic input dimensions."""
+"""Hold `onnxsplit shapes` against ONNX's own node test cases, as they are and with symbolic input dimensions.
+
+It fails if a shape is wrong, if an output is missing, or if fewer are exact than LEAST_EXACT says.
+"""
 
 import json
 import subprocess
@@ -13,6 +16,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx.backend.test.case.node import collect_testcases
+
+# Each is (symbolic, constant): whether input dimensions are symbols, and whether small inputs are stored.
+MODES = [(False, False), (True, False), (False, True), (True, True)]
+# For each release of onnx, whose cases differ: how many outputs are exact in each mode. Raise these as rules improve.
+LEAST_EXACT = {"1.21": [1677, 1646, 1923, 1903]}
 
 
 def as_array(value):
@@ -67,23 +75,30 @@ def run_case(tool, folder, symbolic, constant, case):
     grades = []
     for output, value in zip(model.graph.output, case.data_sets[0][1], strict=True):
         expected = as_array(value)
-        if expected is not None and output.name in inferred:
-            grades.append(grade(inferred[output.name], expected, sizes))
-            if grades[-1] == "wrong":
-                print(f"{case.name}: {inferred[output.name]} is {expected.dtype}{list(expected.shape)} at {sizes}")
+        if expected is None:
+            continue
+        tensor = inferred.get(output.name)
+        grades.append(grade(tensor, expected, sizes) if tensor else "missing")
+        if grades[-1] in ("wrong", "missing"):
+            print(f"{case.name}: {tensor or output.name} is {expected.dtype}{list(expected.shape)} at {sizes}")
     return grades
 
 
 def main():
     warnings.simplefilter("ignore")
-    cases, wrong = collect_testcases(None), 0
+    release = ".".join(onnx.__version__.split(".")[:2])
+    cases, failed = collect_testcases(None), False
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(4) as pool:
-        for symbolic, constant in [(False, False), (True, False), (False, True), (True, True)]:
+        for (symbolic, constant), least in zip(MODES, LEAST_EXACT.get(release, [0] * len(MODES)), strict=True):
             run = partial(run_case, sys.argv[1], Path(folder), symbolic, constant)
             grades = Counter(grade for grades in pool.map(run, cases) for grade in grades)
             print(f"{len(cases)} cases, {symbolic=}, {constant=}: {dict(grades)}", flush=True)
-            wrong += grades["wrong"]
-    return 1 if wrong or not cases else 0
+            if grades["exact"] < least:
+                print(f"only {grades['exact']} outputs are exact, and {least} were before")
+            failed |= grades["wrong"] > 0 or grades["missing"] > 0 or grades["exact"] < least
+    if release not in LEAST_EXACT:
+        sys.exit(f"there are no figures for the cases of onnx {release}; add those above to LEAST_EXACT")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
