@@ -1,5 +1,5 @@
 #include "onnxsplit/verify.h"
-#include "support/splitting.h"
+#include "support/every_size.h"
 
 namespace onnxsplit::test {
 namespace {
@@ -40,6 +40,41 @@ TEST(Declarations, AnOutputThatIsDeclaredTooNarrowlyIsTakenInAsItIs) {
   const fs::path doubled =
       save("g (float[n] x) => (float[n] a, float[?] y) { a = Concat <axis = 0> (x, x)  y = Neg (a) }");
   EXPECT_THAT(split_only(doubled, {.num_splits = 2}).crossing(1), ElementsAre("float[2*n] a"));
+}
+
+TEST(Declarations, ANumberAsANameIsNoConstant) {
+  const Split result = split_for_every_size(
+      R"(g (float["1", 4] x) => (float[?, 4] y) { h = Relu (x)  y = Neg (h) })", {.cut_at = {"h"}});
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[dim0_of_x, 4] h"));
+}
+
+TEST(Declarations, AxesOfOnePlaceholderNameAreNotDeclaredEqual) {
+  const std::string text = R"(g (float["*", "*"] x) => (float[?, ?] y) { h = Transpose (x)  y = Neg (h) })";
+  const Split result = split_for_every_size(text, {.cut_at = {"h"}});
+  EXPECT_EQ(describe_type(result.manifest.shards[0].inputs.at(0)), "float[?, ?]");
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[dim1_of_x, dim0_of_x] h"));
+  EXPECT_THAT(split_only(save(text), {.cut_at = {"h"}, .settings = {.dims = {{"*", 3}}}}).crossing(1),
+              ElementsAre("float[3, 3] h"));
+}
+
+TEST(Declarations, AStoredRankBehindASqueezeWithNoAxesIsNoProof) {
+  const std::string text =
+      R"(g (float[b, 8, 1] x) => (float[?, 8] y) <int64[2] form = {-1, 8}, float[b, 8] s, float[b, 8] h> {
+    p = Abs (x)  s = Squeeze (p)  h = Relu (s)  y = Reshape (h, form) })";
+  EXPECT_THAT(split_error(save(text), {.cut_at = {"h"}}),
+              AllOf(HasSubstr("it has no axes"), HasSubstr("--dim")));
+  EXPECT_THAT(split_for_every_size(text, {.num_splits = 2}).crossing(1), ElementsAre("float[b, 8, 1] p"));
+  EXPECT_EQ(shape_for_every_size("g (float[b, 1] x) => (float y) { s = Squeeze (x)  y = Neg (s) }"),
+            "no rank");
+}
+
+TEST(Declarations, ASizeThatOnnxGetsWrongIsLeftOpen) {
+  const std::string text = R"(g (float[1, 1, 5] x) => (float[1, 1, ?] y) {
+    p = MaxPool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1> (x)  q = Abs (p)  y = Neg (q) })";
+  EXPECT_EQ(shape_for_every_size(text, 17), "[1, 1, 3]");
+  EXPECT_THAT(split_for_every_size(text, {.cut_at = {"q"}}, 17).crossing(1),
+              ElementsAre("float[1, 1, unknown_1] q"));
+  EXPECT_THAT(split_for_every_size(text, {.cut_at = {"q"}}, 22).crossing(1), ElementsAre("float[1, 1, 3] q"));
 }
 
 }  // namespace

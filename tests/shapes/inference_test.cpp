@@ -1,3 +1,4 @@
+#include "shapes/inference.h"
 #include "onnxsplit/shapes.h"
 #include "support/inferring.h"
 
@@ -42,6 +43,14 @@ TEST(Inference, BlamesTheFirstOpThatBlocked) {
   const ShapeReport report = shapes(
       save("g (float[n] x) => (y, z) { a = custom.Op (x)  y = Relu (a)  b = NonZero (x)  z = Neg (b) }"));
   EXPECT_EQ(report.blocked_by, (std::map<std::string, size_t>{{"NonZero", 2}, {"Op", 2}}));
+}
+
+TEST(Inference, AProofFollowsNoSizeThroughAFloat) {
+  const Model model =
+      load("g (float[n] x) => (y) { s = Size (x)  f = Cast <to = 1> (s)  y = Cast <to = 7> (f) }");
+  const ValueId y = model.graph.find("y");
+  EXPECT_EQ(infer_shapes(model).types[y].scalar().text(), "n");
+  EXPECT_FALSE(infer_shapes(model, {.distrust_declarations = true}).types[y].scalar().is_known());
 }
 
 }  // namespace

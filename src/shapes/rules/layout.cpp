@@ -183,8 +183,12 @@ Dim shared_size(const Op& op, const std::vector<Shape>& parts, size_t axis) {
   if (std::ranges::all_of(parts, [&](const Shape& part) { return part[axis] == first; })) return first;
 
   Dim plainest;
-  for (const Shape& part : parts)
-    if (std::ranges::find(part, Dim(0)) == part.end()) plainest = op.unify(plainest, part[axis]);
+  Dim last;
+  for (const Shape& part : parts) {
+    if (std::ranges::find(part, Dim(0)) != part.end()) continue;
+    last = part[axis];
+    plainest = op.unify(plainest, last);
+  }
 
   // A description holds the model's inputs to ONNX's word, that these sizes are equal. It still allows for an
   // empty cache of any shape, which comes before what is added to it.
@@ -193,7 +197,6 @@ Dim shared_size(const Op& op, const std::vector<Shape>& parts, size_t axis) {
     return part[axis].constant() ||
            (atom != nullptr && atom->kind == Atom::Kind::kSymbol && atom->newest_symbol == 0);
   };
-  const Dim& last = parts.back()[axis];
   if (!op.host().is_proving() && std::ranges::all_of(parts, is_given) && plainest.is_known())
     return plainest.constant() ? plainest : last;
 

@@ -64,7 +64,8 @@ Dim pool_size(const Op& op, const Dim& size, const Sweep& sweep) {
   const Dim room = room_to_sweep(size, sweep);
   if (pads_to_same(op)) {
     const Dim same = ceil_div(size, sweep.stride);
-    return rounds_up && same.constant() && sweep.stride != 1 ? op.host().disputed(same) : same;
+    const bool leaves_a_rest = surely_at_most((same - 1) * sweep.stride + sweep.extent + 1, size);
+    return rounds_up && same.constant() && leaves_a_rest ? op.host().disputed(same) : same;
   }
   // Runtimes disagree on a kernel that is larger than its input.
   if (surely_at_most(room, -1) || (op.host().is_proving() && !surely_at_most(0, room))) return {};

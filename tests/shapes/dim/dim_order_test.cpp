@@ -19,5 +19,14 @@ TEST(DimOrder, ASizeIsNeverMinusOne) {
   EXPECT_EQ(is_equal(difference.at_least(0), -1).constant(), 0);
 }
 
+TEST(DimOrder, IsNotMisledByNumbersThatADoubleRounds) {
+  constexpr int64_t kLarge = int64_t{1} << 60;
+  const Dim n = Dim::symbol("n");
+  EXPECT_FALSE(surely_at_most(kLarge + 1, kLarge));
+  EXPECT_FALSE(surely_at_most(kLarge + 1, n + kLarge));
+  EXPECT_FALSE(surely_at_most(min(n, kLarge + 1), kLarge));
+  EXPECT_TRUE(surely_at_most(kLarge, n + kLarge));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

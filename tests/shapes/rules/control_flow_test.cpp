@@ -1,3 +1,4 @@
+#include "support/every_size.h"
 #include "support/inferring.h"
 
 namespace onnxsplit::test {
@@ -36,6 +37,23 @@ TEST(ControlFlow, ScanAgreesWithTheRuntime) {
                         R"(last, y = Scan (h, x) <num_scan_inputs = 1, scan_input_axes = [1],
     body = b (float[2] state, float[2] item) => (float[2] next, float[4] each) { next = Add (state, item)  each = Concat <axis = 0> (state, item) }>)",
                         {{"n", 5}});
+}
+
+TEST(ControlFlow, AConditionThatRepeatsTheTripCountEndsNothingEarly) {
+  const auto loop = [](const std::string& step) {
+    return R"(n = Size (x)  go = Less ($0, n)  last, y = Loop (n, go, $0) <body = b (int64 pass, bool c, int64 i) =>
+      (bool more, int64 j, float each) { j = Add (i, $)" +
+           step + ")  more = Less (j, n)  each = Gather (x, i) }>";
+  };
+  EXPECT_EQ(type_of_y("float[t] x", loop("1")), "float[t]");
+  EXPECT_THAT(type_of_y("float[t] x", loop("2")), HasSubstr("unknown"));
+}
+
+TEST(ControlFlow, AStoredRankIsNoProofWhereASizeChoosesTheRank) {
+  EXPECT_EQ(shape_for_every_size(R"(g (float[n] x) => (float[n] y) <int64 one = {1}, int64[1] axes = {0}> {
+    size = Size (x)  c = Equal (size, one)
+    y = If (c) <then_branch = t () => (p) { p = Squeeze (x, axes) }, else_branch = e () => (q) { q = Identity (x) }> })"),
+            "no rank");
 }
 
 }  // namespace
