@@ -3,56 +3,31 @@
 #include <algorithm>
 
 #include "base/messages.h"
-#include "manifest/json.h"
+#include "manifest/genai_files.h"
+#include "manifest/genai_limits.h"
 #include "manifest/manifest.h"
 
 namespace onnxsplit {
 namespace {
 
 constexpr const char* kConfigName = "genai_config.json";
-constexpr uint64_t kMaxTokenizerFileBytes = uint64_t{256} << 20;
-constexpr std::array kTokenizerFiles = {"tokenizer.json",      "tokenizer_config.json",
-                                        "tokenizer.model",     "special_tokens_map.json",
-                                        "added_tokens.json",   "vocab.json",
-                                        "vocab.txt",           "merges.txt",
-                                        "chat_template.jinja", "chat_template.json"};
-
-/// The runtime keeps the cache to itself: a later stage cannot read an output that it manages.
-void require_runnable(const Manifest& manifest, const Json& decoder) {
-  const std::string logits = decoder.value(Json::json_pointer("/outputs/logits"), "logits");
-  bool has_logits = false;
-  for (const ShardSummary& shard : manifest.shards) {
-    for (const ShardOutput& output : shard.outputs) {
-      has_logits |= output.name == logits;
-      if (output.model_output && !output.to.empty())
-        fail<PlanError>(
-            "shard {} reads '{}', an output of the model, which a GenAI pipeline cannot pass on; cut between "
-            "layers",
-            output.to.front(), output.name);
-    }
-  }
-  if (!has_logits)
-    fail<PlanError>(
-        "the GenAI config expects an output '{}', which this model lacks; give the model's own config",
-        logits);
-}
+constexpr uint64_t kMaxSideFileBytes = uint64_t{256} << 20;
 
 Json pipeline_config(const Manifest& manifest, Json config) {
   Json& model = config.at("model");
   Json& decoder = model.at("decoder");
-  for (const char* other :
-       {"encoder", "vision", "speech", "embedding", "mtp", "prefill_filename", "shared_initializers"})
-    if (model.contains(other) || decoder.contains(other))
-      fail<PlanError>(
-          "the GenAI config has '{}', which needs files beside the shards; split without --genai-config",
-          other);
-  require_runnable(manifest, decoder);
+
   const auto name = [](const Tensor& tensor) { return tensor.name; };
   Json stages;
-  for (const ShardSummary& shard : manifest.shards)
-    stages[fs::path(shard.file).stem().string()] = {{"filename", shard.file},
-                                                    {"inputs", json_array(shard.inputs, name)},
-                                                    {"outputs", json_array(shard.outputs, name)}};
+  for (const ShardSummary& shard : manifest.shards) {
+    Json& stage = stages[fs::path(shard.file).stem().string()];
+    stage = {{"filename", shard.file},
+             {"inputs", json_array(shard.inputs, name)},
+             {"outputs", json_array(shard.outputs, name)}};
+    // A stage falls back on the decoder's session options, but not on these.
+    if (decoder.contains("run_options")) stage["run_options"] = decoder["run_options"];
+  }
+
   decoder.erase("filename");
   decoder["pipeline"] = Json::array({stages});
   model["type"] = "decoder-pipeline";
@@ -66,6 +41,8 @@ bool came_with_earlier_result(const fs::path& folder, std::string_view name) {
 }
 
 void add_file(Result& result, const std::string& name, std::string_view bytes) {
+  if (name == kManifestName || std::ranges::count(result.files, name, &OutputFile::name) > 0)
+    fail<PlanError>("the GenAI config names a file '{}', and so does the result; rename that file", name);
   result.manifest.extra_files.push_back(name);
   result.files.push_back({.name = name, .contents = FileLayout(bytes)});
 }
@@ -78,32 +55,24 @@ void add_genai_pipeline(Result& result, const fs::path& config, const fs::path& 
     fail<FileError>(
         "the pipeline's config would replace {}; choose another folder with -o, or rename that file",
         config.string());
-  constexpr int kMaxConfigDepth = 64;
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxConfigDepth)
-      fail<PlanError>("{} nests deeper than the limit of {}; check that it is a GenAI config",
-                      config.string(), kMaxConfigDepth);
-    return true;
-  };
+
+  std::set<std::string> side_files;
   try {
-    const Json pipeline =
-        pipeline_config(result.manifest, Json::parse(read_file(config, kMaxPlanBytes), limit_depth));
+    const Json source = read_genai_json(config);
+    const Json pipeline = pipeline_config(result.manifest, source);
+    require_runnable_pipeline(result.manifest, source);
+    side_files = genai_side_files(config, source, observer);
+    warn_of_pipeline_differences(source, observer);
     add_file(result, kConfigName, pipeline.dump(4) + "\n");
   } catch (const Json::exception& error) {
     fail<PlanError>("{} is not a GenAI decoder's config ({}); give the {} that came with the model",
                     config.string(), error.what(), kConfigName);
   }
-  bool has_tokenizer = false;
-  for (const char* name : kTokenizerFiles) {
-    const fs::path source = folder_of(config) / name;
-    if (!fs::is_regular_file(source)) continue;
-    has_tokenizer = true;
-    if (!same_file(folder_of(config), folder) || came_with_earlier_result(folder, name))
-      add_file(result, name, read_file(source, kMaxTokenizerFileBytes));
-  }
-  if (!has_tokenizer)
-    warn(observer, fmt::format("no tokenizer files lie beside {}; copy them to {} yourself", config.string(),
-                               folder.string()));
+
+  const bool is_in_place = same_file(folder_of(config), folder);
+  for (const std::string& name : side_files)
+    if (!is_in_place || came_with_earlier_result(folder, name))
+      add_file(result, name, read_file(folder_of(config) / name, kMaxSideFileBytes));
 }
 
 }  // namespace onnxsplit

@@ -5,7 +5,7 @@
 namespace onnxsplit {
 
 /// Adds to a result a genai_config.json that runs its shards as a pipeline, made from the one at `config`,
-/// and the tokenizer's files from beside that.
+/// and the files that it needs from beside that.
 void add_genai_pipeline(Result& result, const fs::path& config, const fs::path& folder,
                         const Observer& observer);
 
