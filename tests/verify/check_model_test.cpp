@@ -26,8 +26,13 @@ TEST(CheckModel, AnOpThatOnlyOnnxRuntimeHasIsAWarning) {
   EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("SimplifiedLayerNormalization"), HasSubstr("stale")));
 }
 
-TEST(CheckModel, GivesNoVerdictOnAModelThatIsNewerThanItsOnnx) {
-  EXPECT_THAT(error_of([] { check(save(Stack().op("", "Relu").text(), 99)); }), HasSubstr("opset 99"));
+TEST(CheckModel, AMissingContextFileIsAFault) {
+  const fs::path model =
+      save(R"(<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]> g (float[4] x) => (float[4] y) {
+    y = com.microsoft.EPContext <embed_mode = 0, ep_cache_context = "context.bin"> (x) })");
+  EXPECT_THAT(check(model).faults, ElementsAre(HasSubstr("context.bin")));
+  write_file(folder_of(model) / "context.bin", "code");
+  EXPECT_THAT(check(model).faults, IsEmpty());
 }
 
 }  // namespace
