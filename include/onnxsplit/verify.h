@@ -10,12 +10,16 @@ struct VerifyOptions {
   std::vector<std::filesystem::path> inputs;  ///< a .npz file for each run; with none, inputs are made up
   DimSizes dims;                              ///< sizes for the made-up inputs
   std::filesystem::path save_inputs;          ///< a folder for what each shard was fed
+  /// For shards that were changed on purpose: a value may be off by `atol + rtol * abs(expected)`.
+  double rtol = 0;
+  double atol = 0;
 };
 
 struct OutputComparison {
   std::string name;
   bool matches = false;
-  double max_error = 0;  ///< infinite where a type, a shape or a NaN differs
+  double max_error = 0;    ///< infinite where a type, a shape or a NaN differs
+  bool has_values = true;  ///< false if the model's is empty or all NaN, so that a match proves nothing
 };
 
 struct VerifyRun {
@@ -28,11 +32,14 @@ struct VerifyRun {
 struct VerifyReport {
   bool ok = false;
   std::string runtime_version;
-  double tolerance = 0;  ///< as a share of an output's largest value; 0 is bit for bit
+  double tolerance = 0;  ///< always 0; see `rtol` and `atol`
   std::vector<VerifyRun> runs;
+  double rtol = 0;  ///< as in the options; with both at 0, the comparison was bit for bit
+  double atol = 0;
 };
 
 /// Runs `model` and the chain of shards in `folder` in ONNX Runtime, and compares every output.
+/// In place of a folder it takes one other model, such as the shards merged again.
 ONNXSPLIT_API VerifyReport verify(const std::filesystem::path& model, const std::filesystem::path& folder,
                                   const VerifyOptions& options = {}, const Observer& observer = {});
 

@@ -1,43 +1,68 @@
+// First the shards run as they are on disk, against a whole model that rounds its 16-bit floats where they
+// cross a cut. That nearly always settles it. But a cut can also change where else the runtime rounds, and
+// threads can finish in another order. So before we blame a shard, both sides run once more in a strict way
+// that leaves the runtime neither choice: on one thread, with every 16-bit tensor rounded. Right shards then
+// match.
 #include "verify/chain.h"
 
 #include <algorithm>
 
 #include "base/messages.h"
-#include "model/flow.h"
-#include "verify/compare.h"
 #include "verify/npz.h"
-#include "write/model_files.h"
 
 namespace onnxsplit {
 namespace {
 
-/// Runs the model as we loaded it, with more of its tensors as outputs.
-RuntimeValues run_loaded_model(const Model& model, const std::vector<std::string>& outputs,
-                               const RuntimeValues& inputs) {
-  onnx::ModelProto proto = *model.proto;
-  for (const std::string& name : outputs) proto.mutable_graph()->add_output()->set_name(name);
-  return run_model(serialize_beside(model, proto), folder_of(model.path()), inputs);
+enum class Rigor : uint8_t { kAsOnDisk, kStrict };
+
+Threads threads_for(Rigor rigor) { return rigor == Rigor::kStrict ? Threads::kOne : Threads::kAll; }
+
+/// What the shards gave, on top of the model's inputs.
+struct ChainResult {
+  RuntimeValues values;
+  std::optional<size_t> stopped_at;  ///< the shard that did not run
+  std::string reason;
+};
+
+/// By the shards' own files. One that is damaged is left for its run to report.
+std::unordered_map<std::string, size_t> shard_of_each_tensor(const Trial& trial) {
+  std::unordered_map<std::string, size_t> shard_of;
+  for (size_t index = 0; index < trial.manifest.shards.size(); ++index) {
+    try {
+      const Model shard = load_model(trial.folder / trial.manifest.shards[index].file);
+      for (const Value& value : shard.graph.values)
+        if (value.producer != kNone) shard_of.try_emplace(std::string(value.name), index);
+    } catch (const Error&) {
+      break;
+    }
+  }
+  return shard_of;
 }
 
-RuntimeValues run_source(const Model& model, const RuntimeValues& inputs) {
-  try {
-    return run_model(model.path(), inputs);
-  } catch (const RuntimeError&) {
-    if (!model.has_external_data) throw;
-    // ONNX Runtime cannot read a small tensor, such as a shape, from a data file. We have those inline.
-    return run_loaded_model(model, {}, inputs);
+RunEdits edits_of_whole(const Trial& trial, Rigor rigor) {
+  RunEdits edits{.seeds_noise = has_unseeded_noise(trial.model)};
+  if (rigor == Rigor::kStrict) {
+    edits.rounded = half_tensors(trial.model);
+    return edits;
   }
+
+  for (const ShardSummary& shard : trial.manifest.shards)
+    for (const ShardInput& input : shard.inputs)
+      if (input.from && (input.type == "float16" || input.type == "bfloat16"))
+        edits.rounded.insert(input.name);
+  if (!edits.rounded.empty()) edits.shard_of = shard_of_each_tensor(trial);
+  return edits;
 }
 
-RuntimeValues run_reference(const Model& model, const Feed& feed, const RuntimeValues& inputs) {
-  try {
-    return run_source(model, inputs);
-  } catch (const RuntimeError& refusal) {
-    fail<RuntimeError>("the whole model does not run on {}; {}. ONNX Runtime {} says: {}", feed.origin,
-                       feed.is_made_up ? "give sizes that it accepts with --dim, or real inputs with --inputs"
-                                       : "check those inputs",
-                       load_runtime(), refusal.what());
-  }
+/// A shard gets the seeds of the whole model and, in a strict run, its rounding. Most need neither.
+Session open_shard(const fs::path& path, const RunEdits& whole, Rigor rigor) {
+  const bool rounds = rigor == Rigor::kStrict && !whole.rounded.empty();
+  if (!rounds && !whole.seeds_noise) return Session(path, threads_for(rigor));
+
+  const Model shard = load_model(path);
+  RunEdits edits{.seeds_noise = has_unseeded_noise(shard)};
+  if (rounds) edits.rounded = whole.rounded;
+  return edits.empty() ? Session(path, threads_for(rigor)) : open_edited(shard, edits, threads_for(rigor));
 }
 
 void save_inputs(const fs::path& folder, const ShardSummary& shard, const RuntimeValues& values) {
@@ -53,87 +78,117 @@ void save_inputs(const fs::path& folder, const ShardSummary& shard, const Runtim
   write_npz(folder / fs::path(shard.file).replace_extension(".npz"), arrays);
 }
 
-/// Adds what each shard gives to `values`. A shard that does not run is a fault, and ends the chain.
-void run_chain(const Trial& trial, RuntimeValues& values, VerifyRun& run) {
-  for (size_t index = 0; index < trial.manifest.shards.size() && run.fault.empty(); ++index) {
+ChainResult run_chain(const Trial& trial, const RuntimeValues& inputs, const RunEdits& edits, Rigor rigor) {
+  ChainResult result{.values = inputs};
+  for (size_t index = 0; index < trial.manifest.shards.size() && !result.stopped_at; ++index) {
     const ShardSummary& shard = trial.manifest.shards[index];
-    if (!trial.save_inputs.empty()) save_inputs(trial.save_inputs, shard, values);
+    if (!trial.save_inputs.empty() && rigor == Rigor::kAsOnDisk)
+      save_inputs(trial.save_inputs, shard, result.values);
+
     try {
-      RuntimeValues given = run_model(trial.folder / shard.file, values);
+      const RuntimeValues given = open_shard(trial.folder / shard.file, edits, rigor).run(result.values);
       for (const ShardOutput& output : shard.outputs) {
         if (!given.contains(output.name)) fail<RuntimeError>("it does not give '{}'", output.name);
-        values[output.name] = given.at(output.name);
+        result.values[output.name] = given.at(output.name);
       }
-    } catch (const RuntimeError& error) {
-      run.first_wrong_shard = index;
-      run.fault =
-          fmt::format("shard {} ({}) does not run as its manifest says: {}", index, shard.file, error.what());
+    } catch (const Error& error) {
+      result.stopped_at = index;
+      result.reason = error.what();
     }
   }
+  return result;
 }
 
-/// Holds each shard's outputs against the same tensors inside the whole model.
-void blame_shard(const Trial& trial, const RuntimeValues& inputs, RuntimeValues expected,
-                 const RuntimeValues& values, VerifyRun& run) {
-  std::vector<std::string> crossing;
+Difference compare_value(const std::string& name, const RuntimeValues& actual, const RuntimeValues& expected,
+                         Tolerance tolerance) {
+  if (!actual.contains(name)) return compare({Array()}, {}, tolerance);
+  return compare(to_arrays(actual.at(name)), to_arrays(expected.at(name)), tolerance);
+}
+
+std::vector<OutputComparison> compare_outputs(const Model& model, const RuntimeValues& actual,
+                                              const RuntimeValues& expected, Tolerance tolerance) {
+  std::vector<OutputComparison> outputs;
+  for (const onnx::ValueInfoProto& output : model.proto->graph().output()) {
+    const std::string& name = output.name();
+    const Difference difference = compare_value(name, actual, expected, tolerance);
+    outputs.push_back({.name = name,
+                       .matches = difference.matches,
+                       .max_error = difference.max_error,
+                       .has_values = why_it_proves_nothing(to_arrays(expected.at(name))).empty()});
+  }
+  return outputs;
+}
+
+bool all_match(const std::vector<OutputComparison>& outputs) {
+  return std::ranges::all_of(outputs, &OutputComparison::matches);
+}
+
+/// Holds each shard's outputs in a strict run against the same tensors inside the whole model.
+void blame_shard(const Trial& trial, const RuntimeValues& inputs, RunEdits edits, const RuntimeValues& actual,
+                 VerifyRun& run) {
+  const Graph& graph = trial.model.graph;
   for (const ShardSummary& shard : trial.manifest.shards)
     for (const ShardOutput& output : shard.outputs)
-      if (!expected.contains(output.name) && trial.model.graph.find(output.name) != kNone)
-        crossing.push_back(output.name);
-  expected.merge(run_loaded_model(trial.model, crossing, inputs));
+      if (const ValueId id = graph.find(output.name); id != kNone && graph.values[id].output == nullptr)
+        edits.more_outputs.push_back(output.name);
+  const RuntimeValues expected = open_whole_model(trial.model, edits, Threads::kOne).run(inputs);
+
   for (size_t index = 0; index < trial.manifest.shards.size(); ++index) {
     const ShardSummary& shard = trial.manifest.shards[index];
     for (const ShardOutput& output : shard.outputs) {
       if (!expected.contains(output.name)) continue;
-      const Difference difference =
-          compare(to_arrays(values.at(output.name)), to_arrays(expected.at(output.name)),
-                  trial.tolerance(output.name));
+      const Difference difference = compare_value(output.name, actual, expected, trial.tolerance);
       if (difference.matches) continue;
       run.first_wrong_shard = index;
       run.fault = fmt::format("shard {} ({}) is the first to go wrong: '{}' {}", index, shard.file,
                               output.name, difference.text);
-      if (std::ranges::any_of(trace_flow(trial.model).steps, &Step::is_random))
-        run.fault += "; the model has random ops, so give inputs that turn their noise off";
       return;
     }
   }
 }
 
-}  // namespace
+/// For a run whose outputs differ: clears the shards, or finds the first wrong one.
+void judge_strictly(const Trial& trial, const RuntimeValues& inputs, VerifyRun& run,
+                    const Observer& observer) {
+  const RunEdits edits = edits_of_whole(trial, Rigor::kStrict);
+  const RuntimeValues expected = open_whole_model(trial.model, edits, Threads::kOne).run(inputs);
+  const ChainResult chain = run_chain(trial, inputs, edits, Rigor::kStrict);
+  if (chain.stopped_at) return;
 
-std::set<std::string> rounded_values(const Model& model, const Manifest& manifest) {
-  std::set<std::string> rounded;
-  for (const ShardSummary& shard : manifest.shards)
-    for (const ShardInput& input : shard.inputs)
-      if (input.from && input.type.ends_with("float16")) rounded.insert(input.name);
-  for (const Node& node : model.graph.nodes)
-    if (std::ranges::any_of(node.reads, [&](ValueId id) { return rounded.contains(model.graph.name(id)); }))
-      rounded.insert(node.proto->output().begin(), node.proto->output().end());
-  return rounded;
+  std::vector<OutputComparison> outputs = compare_outputs(trial.model, chain.values, expected, {});
+  if (!all_match(outputs)) return blame_shard(trial, inputs, edits, chain.values, run);
+  explain(observer, run.fault + ", but not once both sides run on one thread and round each 16-bit tensor");
+  run.outputs = std::move(outputs);
+  run.fault.clear();
 }
 
-VerifyRun compare_with_chain(const Trial& trial, const Feed& feed) {
-  const RuntimeValues inputs = to_runtime(feed.arrays);
-  const RuntimeValues expected = run_reference(trial.model, feed, inputs);
-  VerifyRun run{.inputs = feed.origin};
-  RuntimeValues values = inputs;
-  run_chain(trial, values, run);
-  if (!run.fault.empty()) return run;
-  for (const onnx::ValueInfoProto& output : trial.model.proto->graph().output()) {
-    const std::string& name = output.name();
-    const std::vector<Array> wanted = to_arrays(expected.at(name));
-    const Difference difference =
-        compare(values.contains(name) ? to_arrays(values.at(name)) : std::vector<Array>(), wanted,
-                trial.tolerance(name));
-    run.outputs.push_back({.name = name, .matches = difference.matches, .max_error = difference.max_error});
-    if (!values.contains(name))
-      run.fault = fmt::format("no shard gives the output '{}'; were they made from another model?", name);
-    else if (is_all_nan(wanted))
-      run.fault = fmt::format(
-          "the whole model's '{}' is all NaN, which proves nothing; give other inputs with --inputs", name);
+}  // namespace
+
+VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds, const Observer& observer) {
+  const RunEdits edits = edits_of_whole(trial, Rigor::kAsOnDisk);
+  const Reference reference =
+      run_reference(open_whole_model(trial.model, edits, Threads::kAll), feeds, observer);
+  const ChainResult chain = run_chain(trial, reference.inputs, edits, Rigor::kAsOnDisk);
+
+  VerifyRun run{.inputs = reference.origin, .first_wrong_shard = chain.stopped_at};
+  if (chain.stopped_at) {
+    run.fault = fmt::format("shard {} ({}) does not run as its manifest says: {}", *chain.stopped_at,
+                            trial.manifest.shards[*chain.stopped_at].file, chain.reason);
+    return run;
   }
-  if (!std::ranges::all_of(run.outputs, &OutputComparison::matches))
-    blame_shard(trial, inputs, expected, values, run);
+
+  run.outputs = compare_outputs(trial.model, chain.values, reference.outputs, trial.tolerance);
+  const auto wrong = std::ranges::find(run.outputs, false, &OutputComparison::matches);
+  if (wrong == run.outputs.end()) return run;
+  if (!chain.values.contains(wrong->name)) {
+    run.fault =
+        fmt::format("no shard gives the output '{}'; were they made from another model?", wrong->name);
+    return run;
+  }
+
+  run.fault = fmt::format("the output '{}' {}", wrong->name,
+                          compare_value(wrong->name, chain.values, reference.outputs, trial.tolerance).text);
+  judge_strictly(trial, reference.inputs, run, observer);
   return run;
 }
 

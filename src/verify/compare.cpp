@@ -1,6 +1,7 @@
 #include "verify/compare.h"
 
 #include <cmath>
+#include <limits>
 
 #include "base/messages.h"
 
@@ -13,33 +14,42 @@ Difference mismatch(std::string text, double error = kInfinity) {
   return {.matches = false, .max_error = error, .text = std::move(text)};
 }
 
-Difference compare_arrays(const Array& actual, const Array& expected, double tolerance) {
+bool is_close(double got, double wanted, Tolerance tolerance) {
+  if (tolerance.is_exact()) return got == wanted && std::signbit(got) == std::signbit(wanted);
+  if (!std::isfinite(got) || !std::isfinite(wanted)) return got == wanted;
+  return std::abs(got - wanted) <= tolerance.absolute + (tolerance.relative * std::abs(wanted));
+}
+
+Difference compare_arrays(const Array& actual, const Array& expected, Tolerance tolerance) {
   if (actual == expected) return {};
   if (actual.element != expected.element || actual.dims != expected.dims)
     return mismatch(fmt::format("is {}, not {}", actual.describe(), expected.describe()));
   const bool real = is_real(expected.element);
-  if (!real && !is_integer(expected.element) && expected.element != TensorProto::BOOL)
-    return mismatch("differs");
+  const bool has_numbers = real || is_integer(expected.element) || expected.element == TensorProto::BOOL;
+  if (!has_numbers || element_bits(expected.element) < 8) return mismatch("differs");
+
   double error = 0;
   double largest = 0;
-  bool signs_differ = false;
-  for (size_t i = 0; i < expected.count(); ++i) {
+  bool matches = real || !tolerance.is_exact();  // two integers may differ past what a double holds
+  const size_t count = expected.count();
+  for (size_t i = 0; i < count; ++i) {
     const double got = actual.at(i);
     const double wanted = expected.at(i);
     if (std::isnan(got) && std::isnan(wanted)) continue;
     if (std::isfinite(wanted)) largest = std::max(largest, std::abs(wanted));
     if (got != wanted) error = std::max(error, std::isnan(got - wanted) ? kInfinity : std::abs(got - wanted));
-    signs_differ |= std::signbit(got) != std::signbit(wanted);
+    matches &= is_close(got, wanted, tolerance);
   }
-  if (real && (tolerance > 0 ? error <= tolerance * largest : error == 0 && !signs_differ))
-    return {.max_error = error};
+
+  if (matches) return {.max_error = error};
   return mismatch(fmt::format("differs by up to {:.3g}, among values of up to {:.3g}", error, largest),
                   error);
 }
 
 }  // namespace
 
-Difference compare(const std::vector<Array>& actual, const std::vector<Array>& expected, double tolerance) {
+Difference compare(const std::vector<Array>& actual, const std::vector<Array>& expected,
+                   Tolerance tolerance) {
   if (actual.size() != expected.size())
     return mismatch(fmt::format("holds {} tensors, not {}", actual.size(), expected.size()));
   Difference worst;
@@ -50,15 +60,15 @@ Difference compare(const std::vector<Array>& actual, const std::vector<Array>& e
   return worst;
 }
 
-bool is_all_nan(const std::vector<Array>& arrays) {
-  bool any = false;
+std::string_view why_it_proves_nothing(const std::vector<Array>& arrays) {
+  std::string_view reason = "empty";
   for (const Array& array : arrays) {
     for (size_t i = 0; i < array.count(); ++i) {
-      if (!is_real(array.element) || !std::isnan(array.at(i))) return false;
-      any = true;
+      if (!is_real(array.element) || !std::isnan(array.at(i))) return "";
+      reason = "all NaN";
     }
   }
-  return any;
+  return reason;
 }
 
 }  // namespace onnxsplit

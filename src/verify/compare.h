@@ -10,11 +10,19 @@ struct Difference {
   std::string text;  ///< "differs by up to 0.5"
 };
 
-/// With no tolerance, the same bits, though any NaN equals any other. A tolerance is a share of the largest
-/// expected value, and holds for floats only.
-Difference compare(const std::vector<Array>& actual, const std::vector<Array>& expected, double tolerance);
+/// As in numpy.allclose: a value may be off by `absolute + relative * abs(expected)`.
+struct Tolerance {
+  double relative = 0;
+  double absolute = 0;
 
-/// Whether there are floats, and each is NaN.
-bool is_all_nan(const std::vector<Array>& arrays);
+  [[nodiscard]] bool is_exact() const { return relative == 0 && absolute == 0; }
+};
+
+/// With no tolerance, the same bits. Either way any NaN equals any other, and nothing else.
+Difference compare(const std::vector<Array>& actual, const std::vector<Array>& expected,
+                   Tolerance tolerance = {});
+
+/// "empty" or "all NaN" for a result that wrong shards would give as well, and otherwise nothing.
+std::string_view why_it_proves_nothing(const std::vector<Array>& arrays);
 
 }  // namespace onnxsplit

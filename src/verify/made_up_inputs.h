@@ -1,11 +1,30 @@
 #pragma once
 
-#include "shapes/inference.h"
 #include "verify/array.h"
+#include "verify/size_search.h"
 
 namespace onnxsplit {
 
-/// Seeded inputs that the model is likely to accept. Failing that, a PlanError asks for --inputs.
+/// Seeded feeds for a model, the likeliest to suit it first. Where none can be made, a PlanError asks for
+/// --inputs.
+class MadeUpInputs {
+ public:
+  /// `shapes` is what inference gives with the sizes `fixed`.
+  MadeUpInputs(const Model& model, const Inference& shapes, DimSizes fixed);
+
+  /// Nothing once all have been given.
+  std::optional<Feed> next();
+
+ private:
+  const Model& model_;
+  const Inference& shapes_;
+  std::vector<InputToFeed> inputs_;
+  SizeSearch search_;
+  size_t attempts_ = 0;
+  std::set<DimSizes> tried_;
+};
+
+/// The feed at the usual guess of the sizes, with no search.
 Feed make_up_inputs(const Model& model, const Inference& shapes);
 
 }  // namespace onnxsplit

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "base/messages.h"
+#include "verify/npy_strings.h"
 
 namespace onnxsplit {
 namespace {
@@ -77,6 +78,43 @@ std::string to_row_major(std::string_view data, const std::vector<int64_t>& dims
   return ordered;
 }
 
+/// An element type, as NumPy stores it.
+struct Dtype {
+  int element = TensorProto::UNDEFINED;
+  size_t width = 0;       ///< of an element
+  size_t word_width = 0;  ///< of the parts of an element, each of which has a byte order
+};
+
+Dtype parse_dtype(std::string_view descr) {
+  if (descr == "O")
+    fail<FileError>(
+        "it holds pickled objects, which are never loaded; save plain arrays, and strings with .astype(str)");
+
+  if (descr.starts_with('U') || descr.starts_with('S')) {
+    uint32_t letters = 0;
+    if (!absl::SimpleAtoi(descr.substr(1), &letters) || letters == 0) fail_damaged();
+    const size_t letter_width = descr[0] == 'U' ? sizeof(char32_t) : 1;
+    return {.element = TensorProto::STRING, .width = letters * letter_width, .word_width = letter_width};
+  }
+
+  const auto* code = std::ranges::find(kCodes, descr, &Code::text);
+  if (code == kCodes.end())
+    fail<FileError>("it has the dtype '{}'; only numbers, bools and strings are read", descr.substr(0, 16));
+  const size_t width = element_bits(code->element) / 8;
+  return {.element = code->element, .width = width, .word_width = descr[0] == 'c' ? width / 2 : width};
+}
+
+std::string with_header(std::string_view descr, const std::vector<int64_t>& dims, const std::string& data) {
+  constexpr size_t kAlignment = 64;
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", descr,
+                                   fmt::join(dims, ", "), dims.size() == 1 ? "," : "");
+  header.append(kAlignment - 1 - ((kMagic.size() + 4 + header.size()) % kAlignment), ' ').append("\n");
+
+  const std::array<char, 4> version_and_length = {1, 0, static_cast<char>(header.size()),
+                                                  static_cast<char>(header.size() >> 8)};
+  return std::string(kMagic).append(version_and_length.data(), version_and_length.size()) + header + data;
+}
+
 }  // namespace
 
 Array parse_npy(std::string_view bytes) {
@@ -89,40 +127,38 @@ Array parse_npy(std::string_view bytes) {
   std::string_view descr = value_of(header, "descr");
   const char quote = take(descr, 1)[0];
   const char order = take(descr, 1)[0];
-  descr = descr.substr(0, descr.find(quote));
-  if (descr == "O")
-    fail<FileError>("it holds pickled objects, which are never loaded; save plain numeric arrays");
-  const auto* code = std::ranges::find(kCodes, descr, &Code::text);
-  if (code == kCodes.end())
-    fail<FileError>("it has the dtype '{}'; only numbers and bools are read", descr.substr(0, 16));
+  const Dtype dtype = parse_dtype(descr.substr(0, descr.find(quote)));
 
-  Array array{.element = code->element, .dims = parse_shape(value_of(header, "shape"))};
-  const size_t width = element_bits(array.element) / 8;
-  size_t size = width;
+  Array array{.element = dtype.element, .dims = parse_shape(value_of(header, "shape"))};
+  size_t size = dtype.width;
   for (const int64_t dim : array.dims)
     if (__builtin_mul_overflow(size, dim, &size)) fail_damaged();
-  const std::string_view data = take(bytes, size);
-  array.bytes =
-      value_of(header, "fortran_order").starts_with("True") ? to_row_major(data, array.dims, width) : data;
-  const size_t part = descr[0] == 'c' ? width / 2 : width;
-  for (size_t at = 0; order == '>' && at < size; at += part)
-    std::reverse(&array.bytes[at], &array.bytes[at] + part);
+
+  std::string data(take(bytes, size));
+  if (value_of(header, "fortran_order").starts_with("True"))
+    data = to_row_major(data, array.dims, dtype.width);
+  for (size_t at = 0; order == '>' && at < size; at += dtype.word_width)
+    std::reverse(&data[at], &data[at] + dtype.word_width);
+
+  if (array.element == TensorProto::STRING)
+    array.strings =
+        unpack_strings({.is_unicode = dtype.word_width > 1, .width = dtype.width, .data = std::move(data)});
+  else
+    array.bytes = std::move(data);
   return array;
 }
 
 std::string to_npy(const Array& array) {
-  constexpr size_t kAlignment = 64;
+  if (array.element == TensorProto::STRING) {
+    const PackedStrings packed = pack_strings(array.strings);
+    return with_header(packed.descr(), array.dims, packed.data);
+  }
+
   const int bits = element_bits(array.element);
   if (bits < 8) fail<FileError>("NumPy has no dtype for {}; leave out --save-inputs", array.describe());
   const auto* code = std::ranges::find(kCodes, array.element, &Code::element);
   const std::string descr = code != kCodes.end() ? std::string(code->text) : fmt::format("V{}", bits / 8);
-  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", descr,
-                                   fmt::join(array.dims, ", "), array.dims.size() == 1 ? "," : "");
-  header.append(kAlignment - 1 - ((kMagic.size() + 4 + header.size()) % kAlignment), ' ').append("\n");
-  const std::array<char, 4> version_and_length = {1, 0, static_cast<char>(header.size()),
-                                                  static_cast<char>(header.size() >> 8)};
-  return std::string(kMagic).append(version_and_length.data(), version_and_length.size()) + header +
-         array.bytes;
+  return with_header(descr, array.dims, array.bytes);
 }
 
 }  // namespace onnxsplit

@@ -1,39 +1,42 @@
 #include "verify/runtime.h"
 
 #define ORT_API_MANUAL_INIT
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
-#include <dlfcn.h>
 #include <onnxruntime_cxx_api.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/messages.h"
+#include "base/shared_library.h"
 
 namespace onnxsplit {
 namespace {
 
 constexpr uint32_t kOldestApi = 23;  // all that we call is in it
 
+const OrtApiBase& load_api_base() {
+  default_environment_variable("ORT_DISABLE_TELEMETRY", "1");
+  const std::string library = environment_variable("ONNXSPLIT_ONNXRUNTIME").value_or("libonnxruntime.so.1");
+  try {
+    return *reinterpret_cast<decltype(&OrtGetApiBase)>(load_symbol(library, "OrtGetApiBase"))();
+  } catch (const FileError& reason) {
+    fail<Error>(
+        "verify needs ONNX Runtime, which did not load ({}); {}, or install onnxruntime-cpp from conda-forge",
+        reason.what(), kHowToGetRuntime);
+  }
+}
+
 class Runtime {
  public:
   Runtime() {
-    // NOLINTBEGIN(concurrency-mt-unsafe): once, before the runtime has threads
-    ::setenv("ORT_DISABLE_TELEMETRY", "1", 0);
-    const char* chosen = std::getenv("ONNXSPLIT_ONNXRUNTIME");
-    void* library = ::dlopen(chosen != nullptr ? chosen : "libonnxruntime.so.1", RTLD_NOW | RTLD_LOCAL);
-    void* entry = library != nullptr ? ::dlsym(library, "OrtGetApiBase") : nullptr;
-    if (entry == nullptr)
-      fail<Error>(
-          "verify needs ONNX Runtime, which did not load ({}); install onnxruntime-cpp from conda-forge, or "
-          "set ONNXSPLIT_ONNXRUNTIME to the path of a libonnxruntime.so, such as the one in Python's "
-          "onnxruntime/capi",
-          ::dlerror());
-    // NOLINTEND(concurrency-mt-unsafe)
-    const OrtApiBase& base = *reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
+    const OrtApiBase& base = load_api_base();
     version = base.GetVersionString();
     const OrtApi* api = base.GetApi(kOldestApi);
     if (api == nullptr)
-      fail<Error>("ONNX Runtime {} is too old; verify needs 1.{} or later", version, kOldestApi);
+      fail<Error>("ONNX Runtime {} is too old; verify needs 1.{} or later: {}", version, kOldestApi,
+                  kHowToGetRuntime);
     Ort::InitApi(api);
     environment.emplace(ORT_LOGGING_LEVEL_FATAL, "onnxsplit").DisableTelemetryEvents();
   }
@@ -43,7 +46,7 @@ class Runtime {
 };
 
 const Runtime& runtime() {
-  static const Runtime kRuntime;
+  static const Runtime kRuntime;  // if this throws, the next call tries again
   return kRuntime;
 }
 
@@ -76,13 +79,15 @@ void collect_arrays(Ort::ConstValue value, std::vector<Array>& arrays) {
     array.bytes.assign(static_cast<const char*>(value.GetTensorRawData()), byte_count(array));
 }
 
-RuntimeValues run_session(Ort::Session session, const RuntimeValues& values) {
+RuntimeValues run_session(OrtSession* handle, const RuntimeValues& values) {
+  const Ort::UnownedSession session(handle);
   std::vector<std::string> taken = session.GetInputNames();
   for (const std::string& name : taken)
     if (!values.contains(name)) fail<RuntimeError>("it takes '{}', which nothing before it gives", name);
   for (size_t i = 0; i < session.GetOverridableInitializerCount(); ++i)  // the call for all of them leaks
     taken.emplace_back(
         session.GetOverridableInitializerNameAllocated(i, Ort::AllocatorWithDefaultOptions()).get());
+
   std::vector<const char*> input_names;
   std::vector<const OrtValue*> inputs;
   for (const std::string& name : taken) {
@@ -90,12 +95,14 @@ RuntimeValues run_session(Ort::Session session, const RuntimeValues& values) {
     input_names.push_back(name.c_str());
     inputs.push_back(values.at(name).get());
   }
+
   const std::vector<std::string> given = session.GetOutputNames();
   std::vector<const char*> output_names(given.size());
   std::ranges::transform(given, output_names.begin(), [](const std::string& name) { return name.c_str(); });
   std::vector<OrtValue*> outputs(given.size());
-  Ort::ThrowOnError(Ort::GetApi().Run(session, nullptr, input_names.data(), inputs.data(), inputs.size(),
+  Ort::ThrowOnError(Ort::GetApi().Run(handle, nullptr, input_names.data(), inputs.data(), inputs.size(),
                                       output_names.data(), outputs.size(), outputs.data()));
+
   RuntimeValues results;
   for (size_t i = 0; i < given.size(); ++i) {
     RuntimeValue value = share(Ort::Value(outputs[i]));
@@ -108,20 +115,31 @@ RuntimeValues run_session(Ort::Session session, const RuntimeValues& values) {
   return results;
 }
 
-RuntimeValues run_with(const auto& open_session, const RuntimeValues& values) {
+std::string on_one_line(const Ort::Exception& error) {
+  const std::vector<std::string_view> lines = absl::StrSplit(error.what(), '\n', absl::SkipWhitespace());
+  return fmt::format("{}", fmt::join(lines, " "));
+}
+
+std::shared_ptr<OrtSession> create_session(Threads threads, const auto& create) {
+  const Ort::Env& environment = *runtime().environment;
   try {
     Ort::SessionOptions options;
     options.SetGraphOptimizationLevel(ORT_DISABLE_ALL)
         .DisableCpuMemArena()
-        .SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
-    return run_session(open_session(options), values);
+        .SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL)
+        .SetIntraOpNumThreads(threads == Threads::kOne ? 1 : 0);
+    return {create(environment, options).release(), Ort::GetApi().ReleaseSession};
   } catch (const Ort::Exception& error) {
-    const std::vector<std::string_view> lines = absl::StrSplit(error.what(), '\n', absl::SkipWhitespace());
-    fail<RuntimeError>("{}", fmt::join(lines, " "));
+    throw LoadError(on_one_line(error));
   }
 }
 
 }  // namespace
+
+bool LoadError::is_about_versions() const {
+  const std::string_view text = what();
+  return absl::StrContains(text, "Unsupported model IR version") || absl::StrContains(text, "is till opset");
+}
 
 std::string load_runtime() { return runtime().version; }
 
@@ -132,7 +150,8 @@ RuntimeValues to_runtime(const Arrays& arrays) {
         Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), array.dims.data(), array.dims.size(),
                                  static_cast<ONNXTensorElementDataType>(array.element));
     for (size_t i = 0; i < array.strings.size(); ++i)
-      value.FillStringTensorElement(array.strings[i].c_str(), i);
+      std::ranges::copy(array.strings[i],
+                        value.GetResizedStringTensorElementBuffer(i, array.strings[i].size()));
     if (!array.bytes.empty())
       std::memcpy(value.GetTensorMutableRawData(), array.bytes.data(), array.bytes.size());
     values[name] = share(std::move(value));
@@ -150,20 +169,27 @@ bool is_tensor(const RuntimeValue& value) {
   return value && Ort::ConstValue(value.get()).HasValue() && Ort::ConstValue(value.get()).IsTensor();
 }
 
-RuntimeValues run_model(const fs::path& path, const RuntimeValues& values) {
-  return run_with(
-      [&](const Ort::SessionOptions& options) {
-        return Ort::Session(*runtime().environment, path.c_str(), options);
-      },
-      values);
+Session::Session(const fs::path& path, Threads threads)
+    : session_(create_session(threads, [&](const Ort::Env& environment, const Ort::SessionOptions& options) {
+        return Ort::Session(environment, path.c_str(), options);
+      })) {}
+
+Session::Session(const std::string& bytes, const fs::path& folder, Threads threads)
+    : session_(create_session(threads, [&](const Ort::Env& environment, Ort::SessionOptions& options) {
+        options.AddConfigEntry("session.model_external_initializers_file_folder_path", folder.c_str());
+        return Ort::Session(environment, bytes.data(), bytes.size(), options);
+      })) {}
+
+RuntimeValues Session::run(const RuntimeValues& values) const {
+  try {
+    return run_session(session_.get(), values);
+  } catch (const Ort::Exception& error) {
+    throw RuntimeError(on_one_line(error));
+  }
 }
 
-RuntimeValues run_model(const std::string& bytes, const fs::path& folder, const RuntimeValues& values) {
-  const auto open_session = [&](Ort::SessionOptions& options) {
-    options.AddConfigEntry("session.model_external_initializers_file_folder_path", folder.c_str());
-    return Ort::Session(*runtime().environment, bytes.data(), bytes.size(), options);
-  };
-  return run_with(open_session, values);
+RuntimeValues run_model(const fs::path& path, const RuntimeValues& values) {
+  return Session(path).run(values);
 }
 
 }  // namespace onnxsplit

@@ -6,6 +6,7 @@
 #include "onnxsplit/error.h"
 #include "verify/array.h"
 
+struct OrtSession;
 struct OrtValue;
 
 namespace onnxsplit {
@@ -16,7 +17,22 @@ class RuntimeError : public Error {
   using Error::Error;
 };
 
-/// Loads ONNX Runtime and returns its version. Throws an Error that says how to get it. It must come first.
+/// It refused the model itself, so no other inputs can help.
+class LoadError : public RuntimeError {
+ public:
+  using RuntimeError::RuntimeError;
+
+  /// Whether the model's IR version or one of its opsets is newer than this release of the runtime.
+  [[nodiscard]] bool is_about_versions() const;
+};
+
+/// How a user gets another release of the runtime.
+inline constexpr std::string_view kHowToGetRuntime =
+    "`pip install onnxruntime`, and set ONNXSPLIT_ONNXRUNTIME to the path of the libonnxruntime.so.* in its "
+    "onnxruntime/capi folder";
+
+/// Loads ONNX Runtime and returns its version. It must come first. Throws an Error that says how to get the
+/// runtime, and may then be called again.
 std::string load_runtime();
 
 /// A tensor, a sequence or a map that the runtime holds.
@@ -28,9 +44,23 @@ RuntimeValues to_runtime(const Arrays& arrays);
 std::vector<Array> to_arrays(const RuntimeValue& value);
 bool is_tensor(const RuntimeValue& value);
 
-/// Loads a model with graph optimizations off, runs it on those of `values` that it takes, and unloads it.
+enum class Threads : uint8_t { kAll, kOne };
+
+/// A model that the runtime has loaded, for the CPU and with graph optimizations off.
+class Session {
+ public:
+  explicit Session(const fs::path& path, Threads threads = Threads::kAll);
+  /// For a serialized model whose data files are in `folder`.
+  Session(const std::string& bytes, const fs::path& folder, Threads threads);
+
+  /// Runs the model on those of `values` that it takes. The results outlive the session.
+  [[nodiscard]] RuntimeValues run(const RuntimeValues& values) const;
+
+ private:
+  std::shared_ptr<OrtSession> session_;
+};
+
+/// Loads a model, runs it once and unloads it.
 RuntimeValues run_model(const fs::path& path, const RuntimeValues& values);
-/// The same for a serialized model whose data files are in `folder`.
-RuntimeValues run_model(const std::string& bytes, const fs::path& folder, const RuntimeValues& values);
 
 }  // namespace onnxsplit

@@ -32,13 +32,65 @@ TEST(Chain, NamesTheFirstOfTwoSwappedShards) {
   }
 }
 
-TEST(Chain, ForgivesRoundingOnlyAfterA16BitCut) {
-  const auto model_with = [](const std::string& gain) {
-    return save("g (float16[n] x, float[n] z) => (float16[n] y, float[n] v) <float gain = {" + gain +
-                "}> { a = Tanh (x)  y = Exp (a)  v = Mul (z, gain) }");
+/// Whether the shards match as they are on disk, with no need of the strict run.
+bool matches_at_once(const Split& result) {
+  Strings details;
+  const Observer observer{.detail = [&](const std::string& text) { details.push_back(text); }};
+  return verify(result.source, result.folder, {}, observer).ok && details.empty();
+}
+
+TEST(Chain, TheWholeModelRoundsFloat16WhereItCrossesACut) {
+  // `a` is an output, crosses, and has a reader on its own side of the cut too.
+  const std::string text = R"(g (float16[n, 64] x) => (float16[n, 64] a, float16[n, 64] y) {
+    t = Tanh (x)  a = Exp (t)  b = Log (a)  c = Sqrt (a)  y = Mul (b, c) })";
+  for (const int opset : {9, 21})
+    EXPECT_TRUE(matches_at_once(split_only(save(text, opset), {.cut_at = {"b"}})));
+}
+
+TEST(Chain, NeverBlamesShardsForWhereTheRuntimeRounds) {
+  const fs::path model = save(R"(g (float16[n, 64] x) => (float16[n, 64] y) {
+    t = Exp (x)  wide = Cast <to = 1> (t)  narrow = Cast <to = 10> (wide)  u = Log (narrow)  v = Sum (u, x)  y = Tanh (v) })");
+  for (const char* cut : {"t", "wide", "narrow", "u", "v"}) split_and_prove(model, {.cut_at = {cut}});
+}
+
+TEST(Chain, FindsASmallErrorInFloat16BesideALargeValue) {
+  const auto model_with = [](const std::string& op) {
+    return save(
+        "g (float16[n, 2] x) => (float16[n, 2] y) <float[2] mask = {-10000, 0}> { a = Tanh (x)  b = " + op +
+        " (a)  m = Cast <to = 10> (mask)  y = Add (b, m) }");
   };
-  const Split result = split_and_prove(model_with("1.0"), {.cut_at = {"a"}});
-  EXPECT_THAT(verify(model_with("1.01"), result.folder).runs[0].fault, HasSubstr("'v' differs"));
+  const VerifyReport report =
+      verify(model_with("Tanh"), split_only(model_with("Sin"), {.cut_at = {"a"}}).folder);
+  EXPECT_FALSE(report.ok);
+  EXPECT_EQ(report.runs[0].first_wrong_shard, 1U);
+}
+
+TEST(Chain, GivesBothSidesTheSameNoise) {
+  const auto model_with = [](const std::string& op) {
+    return save(
+        "g (float[n, 8] x) => (float[n, 8] y) { a = Neg (x)  b = Abs (a)  noise = RandomNormalLike (b)  y "
+        "= " +
+        op + " (b, noise) }");
+  };
+  const Split result = split_only(model_with("Add"), {.cut_at = {"b"}});
+  EXPECT_TRUE(matches_at_once(result));
+  EXPECT_FALSE(verify(model_with("Sub"), result.folder).ok);
+}
+
+TEST(Chain, TakesAToleranceForShardsThatWereChanged) {
+  const auto model_with = [](const std::string& last) {
+    return save("g (float[n] x) => (float[n] y) <float gain = {1.001}> { a = Neg (x)  " + last + " }");
+  };
+  const fs::path source = model_with("y = Abs (a)");
+  const Split result = split_only(source, {.cut_at = {"a"}});
+  const Split changed = split_only(model_with("b = Abs (a)  y = Mul (b, gain)"), {.cut_at = {"a"}});
+  write_file(result.folder / "split_1.onnx", contents(changed.folder / "split_1.onnx"));
+
+  EXPECT_EQ(verify(source, result.folder, {.rtol = 1e-4}).runs[0].first_wrong_shard, 1U);
+  const VerifyReport report = verify(source, result.folder, {.rtol = 2e-3});
+  EXPECT_TRUE(report.ok);
+  EXPECT_THAT(to_json(report), HasSubstr("\"rtol\": 0.002"));
+  EXPECT_THAT(error_of([&] { verify(source, result.folder, {.atol = -1}); }), HasSubstr("no tolerance"));
 }
 
 TEST(Chain, PassesOnTypesThatTheRuntimeNumbersDifferently) {
@@ -47,19 +99,19 @@ TEST(Chain, PassesOnTypesThatTheRuntimeNumbersDifferently) {
   EXPECT_THAT(split_and_prove(model, {.num_splits = 2}).crossing(1), ElementsAre("int2[n] a"));
 }
 
-TEST(Chain, AnOutputOfNanProvesNothing) {
-  const Split result = split_only(save("g (float[n] x) => (float[n] y) { a = Sub (x, x)  y = Div (a, a) }"),
-                                  {.num_splits = 2});
-  EXPECT_THAT(verify(result.source, result.folder).runs[0].fault, HasSubstr("all NaN"));
-}
+TEST(Chain, OutputsWithNoValuesProveNothing) {
+  for (const std::string last : {"y = Div (a, a)", "i = NonZero (a)  y = Cast <to = 1> (i)"}) {
+    const std::string nodes = " { a = Sub (x, x)  " + last + " }";
+    const Split alone = split_only(save("g (float[1, n] x) => (float[?, ?] y)" + nodes), {.cut_at = {"a"}});
+    EXPECT_THAT(verify(alone.source, alone.folder).runs[0].fault, HasSubstr("'y' is empty or all NaN"));
 
-TEST(Chain, AsksForSizesThatItCannotGuess) {
-  const Split result = split_only(save("g (float[1, 3, h, k] x, float[1, 3, 7, 7] w) => (float[1, 3, 7, 7] "
-                                       "y) { a = Relu (x)  y = Add (a, w) }"),
-                                  {.num_splits = 2});
-  EXPECT_THAT(error_of([&] { verify(result.source, result.folder); }),
-              HasSubstr("with --dim, or real inputs with --inputs"));
-  EXPECT_TRUE(verify(result.source, result.folder, {.dims = {{"h", 7}, {"k", 7}}}).ok);
+    const Split among =
+        split_only(save("g (float[1, n] x) => (float[1, n] a, float[?, ?] y)" + nodes), {.cut_at = {"a"}});
+    Strings warnings;
+    const Observer observer{.warning = [&](const std::string& text) { warnings.push_back(text); }};
+    EXPECT_TRUE(verify(among.source, among.folder, {}, observer).ok);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("'y' is empty or all NaN")));
+  }
 }
 
 TEST(Chain, RunsASourceWhoseShapesAreExternal) {

@@ -11,16 +11,23 @@ std::vector<Array> floats(std::initializer_list<double> numbers) {
 }
 
 TEST(Compare, IsBitForBitWithoutATolerance) {
-  EXPECT_TRUE(compare(floats({1, NAN}), floats({1, -NAN}), 0).matches);
-  EXPECT_FALSE(compare(floats({0.0}), floats({-0.0}), 0).matches);
-  EXPECT_EQ(compare(floats({1, 2.5}), floats({1, 2}), 0).max_error, 0.5);
-  EXPECT_EQ(compare(floats({1}), floats({1, 2}), 0).text, "is float[1], not float[2]");
+  EXPECT_TRUE(compare(floats({1, NAN}), floats({1, -NAN})).matches);
+  EXPECT_FALSE(compare(floats({0.0}), floats({-0.0})).matches);
+  EXPECT_EQ(compare(floats({1, 2.5}), floats({1, 2})).max_error, 0.5);
+  EXPECT_EQ(compare(floats({1}), floats({1, 2})).text, "is float[1], not float[2]");
 }
 
-TEST(Compare, AToleranceForgivesNoNan) {
-  EXPECT_TRUE(compare(floats({100, 1}), floats({100, 2}), 0.02).matches);
-  EXPECT_FALSE(compare(floats({100, NAN}), floats({100, 2}), 0.02).matches);
-  EXPECT_FALSE(compare(floats({INFINITY, 1}), floats({INFINITY, 2}), 0.02).matches);
+TEST(Compare, AToleranceHoldsForEachValueByItself) {
+  EXPECT_FALSE(compare(floats({100, 1}), floats({100, 2}), {.relative = 0.25}).matches);
+  EXPECT_TRUE(compare(floats({100, 1}), floats({100, 2}), {.relative = 0.25, .absolute = 0.5}).matches);
+  EXPECT_FALSE(compare(floats({100, NAN}), floats({100, 2}), {.absolute = 9}).matches);
+  EXPECT_FALSE(compare(floats({1}), floats({INFINITY}), {.relative = 9}).matches);
+}
+
+TEST(Compare, KnowsWhatProvesNothing) {
+  EXPECT_EQ(why_it_proves_nothing(floats({})), "empty");
+  EXPECT_EQ(why_it_proves_nothing(floats({NAN})), "all NaN");
+  EXPECT_EQ(why_it_proves_nothing(floats({NAN, 0})), "");
 }
 
 }  // namespace

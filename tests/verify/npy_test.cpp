@@ -28,9 +28,27 @@ TEST(Npy, RefusesPicklesAndDamage) {
     });
   };
   EXPECT_THAT(error_for("|O", "(1,)"), HasSubstr("pickled"));
-  EXPECT_THAT(error_for("<U3", "(1,)"), HasSubstr("dtype 'U3'"));
+  EXPECT_THAT(error_for("<M8[s]", "(1,)"), HasSubstr("dtype 'M8[s]'"));
+  EXPECT_THAT(error_for("<U1", "(1,)"), HasSubstr("not Unicode"));
+  EXPECT_THAT(error_for("<U0", "(4611686018427387904,)"), HasSubstr("damaged"));
   for (const char* shape : {"(2,)", "(-1,)", "(4611686018427387904, 4)", "x"})
     EXPECT_THAT(error_for("<f4", shape), HasSubstr("damaged")) << shape;
+}
+
+TEST(Npy, ReadsAndWritesStrings) {
+  const auto strings_in = [](const std::string& descr, const std::string& data) {
+    return parse_npy(npy_of("{'descr': '" + descr + "', 'fortran_order': False, 'shape': (2,), }", data))
+        .strings;
+  };
+  EXPECT_THAT(strings_in("|S2", std::string("abc\0", 4)), ElementsAre("ab", "c"));
+  EXPECT_THAT(strings_in(">U1", std::string("\0\0\x20\xac\0\0\0\0", 8)), ElementsAre("€", ""));
+
+  for (const auto& [word, descr] :
+       std::map<std::string, std::string>{{"é€😀", "<U3"}, {"\xc0\x80\xff", "<S3"}}) {
+    const Array array{.element = TensorProto::STRING, .dims = {2}, .strings = {"a", word}};
+    EXPECT_THAT(to_npy(array), HasSubstr(descr));
+    EXPECT_EQ(parse_npy(to_npy(array)), array);
+  }
 }
 
 }  // namespace

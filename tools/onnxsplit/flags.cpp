@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -15,23 +16,35 @@ std::optional<Number> parse_number(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+/// The pairs in "a=1,b=2". A comma ends a pair only after its value, so that "min(a, b)=3" is one.
+std::vector<std::string> split_pairs(const std::string& text) {
+  std::vector<std::string> pairs;
+  for (size_t start = 0; start < text.size() || pairs.empty();) {
+    const size_t end = std::min(text.find(',', text.find('=', start)), text.size());
+    pairs.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return pairs;
+}
+
 /// A repeatable NAME=VALUE flag. `parse` gives nothing for a value that will not do.
 template <class Value>
-void add_pairs(CLI::App& command, const std::string& flag, const std::string& form,
-               std::map<std::string, Value>& pairs, std::optional<Value> (*parse)(const std::string&),
-               const std::string& help) {
-  const auto store = [&pairs, flag, form, parse](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) {
-      const size_t equals = text.rfind('=');
-      const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
-      const std::optional<Value> value =
-          equals == std::string::npos ? std::nullopt : parse(CLI::detail::trim_copy(text.substr(equals + 1)));
-      if (name.empty() || !value) throw CLI::ValidationError(flag, fmt::format("'{}' is not {}", text, form));
-      if (pairs.try_emplace(name, *value).first->second != *value)
-        throw CLI::ValidationError(flag, fmt::format("'{}' is given two values", name));
-    }
+CLI::Option* add_pairs(CLI::App& command, const std::string& flag, const std::string& form,
+                       std::map<std::string, Value>& pairs, std::optional<Value> (*parse)(const std::string&),
+                       const std::string& help) {
+  const auto store_pair = [&pairs, flag, form, parse](const std::string& text) {
+    const size_t equals = text.rfind('=');
+    const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
+    const std::optional<Value> value =
+        equals == std::string::npos ? std::nullopt : parse(CLI::detail::trim_copy(text.substr(equals + 1)));
+    if (name.empty() || !value) throw CLI::ValidationError(flag, fmt::format("'{}' is not {}", text, form));
+    if (pairs.try_emplace(name, *value).first->second != *value)
+      throw CLI::ValidationError(flag, fmt::format("'{}' is given two values", name));
   };
-  command.add_option_function<std::vector<std::string>>(flag, store, help)
+  const auto store = [store_pair](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) std::ranges::for_each(split_pairs(text), store_pair);
+  };
+  return command.add_option_function<std::vector<std::string>>(flag, store, help)
       ->type_name(form)
       ->allow_extra_args(false);
 }
@@ -54,11 +67,20 @@ CLI::Option* add_count(CLI::App& command, const std::string& names,
   return command.add_option_function<std::string>(names, parse, help)->type_name("N");
 }
 
-void add_dims(CLI::App& command, DimSizes& dims, const std::string& help) {
+CLI::Option* add_dims(CLI::App& command, DimSizes& dims, const std::string& help, const std::string& names) {
   const auto parse = +[](const std::string& text) {
     return text.starts_with('-') ? std::nullopt : parse_number<int64_t>(text);
   };
-  add_pairs(command, "--dim", "NAME=SIZE", dims, parse, help);
+  return add_pairs(command, names, "NAME=SIZE", dims, parse, help);
+}
+
+void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help) {
+  const auto store = [&tolerance, flag](const std::string& text) {
+    tolerance = parse_number<double>(text).value_or(-1);
+    if (tolerance < 0 || !std::isfinite(tolerance))
+      throw CLI::ValidationError(flag, fmt::format("'{}' is not a number of 0 or more, such as 1e-3", text));
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name("X");
 }
 
 void add_layer_flags(CLI::App& command, Settings& settings) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "verify/array.h"
+#include "verify/size_guess.h"
+
+namespace onnxsplit {
+
+/// What the floats among the inputs hold.
+enum class Noise : uint8_t { kNormal, kPositive };
+
+/// Seeded values for each input, at the guessed sizes. Throws a PlanError for sizes that no tensor can have.
+Arrays make_up_values(const Model& model, const Inference& shapes, const std::vector<InputToFeed>& inputs,
+                      const SizeGuess& guess, Noise noise);
+
+}  // namespace onnxsplit

@@ -1,0 +1,21 @@
+#include "base/shared_library.h"
+#include "support/models.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(SharedLibrary, NamesWhatIsMissing) {
+  EXPECT_THAT(error_of([] { load_symbol("absent.so", "cos"); }), HasSubstr("absent.so"));
+  EXPECT_THAT(error_of([] { load_symbol("libm.so.6", "absent"); }), HasSubstr("no symbol absent"));
+  EXPECT_EQ(reinterpret_cast<double (*)(double)>(load_symbol("libm.so.6", "cos"))(0), 1);
+}
+
+TEST(SharedLibrary, ADefaultLeavesAVariableThatIsSet) {
+  EXPECT_EQ(environment_variable("ONNXSPLIT_TEST_VARIABLE"), std::nullopt);
+  default_environment_variable("ONNXSPLIT_TEST_VARIABLE", "first");
+  default_environment_variable("ONNXSPLIT_TEST_VARIABLE", "second");
+  EXPECT_EQ(environment_variable("ONNXSPLIT_TEST_VARIABLE"), "first");
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
