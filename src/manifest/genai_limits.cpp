@@ -18,6 +18,10 @@ const Json& setting(const Json& config, const std::string& pointer) {
   return config.contains(path) ? config.at(path) : kAbsent;
 }
 
+bool is_set(const Json& value) {
+  return value.is_string() ? !value.get<std::string>().empty() : !value.empty();
+}
+
 int64_t number_at(const Json& config, const std::string& pointer, int64_t fallback) {
   const Json& value = setting(config, pointer);
   return value.is_number() ? value.get<int64_t>() : fallback;
@@ -83,7 +87,7 @@ void require_plain_decoder(const Json& config) {
   const auto refuse = [&](std::initializer_list<const char*> keys, std::string_view reason) {
     for (const char* key : keys)
       for (const char* parent : {"/", "/model/", "/model/decoder/"})
-        if (const Json& value = setting(config, std::string(parent) + key); !value.empty() && value != "")
+        if (is_set(setting(config, std::string(parent) + key)))
           fail<PlanError>("the GenAI config has '{}', {}; split without --genai-config, or take that key out",
                           key, reason);
   };

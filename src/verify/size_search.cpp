@@ -13,8 +13,6 @@
 namespace onnxsplit {
 namespace {
 
-/// In nodes that inference visits: a few seconds, for a model that no size suits.
-constexpr int64_t kMaxSearchWork = 2'000'000;
 constexpr int64_t kMaxSweptSize = 2048;
 constexpr int64_t kMaxSuggestedSize = int64_t{1} << 18;
 /// A symbol that was guessed this small is a batch. Only a size in the graph itself can fix one.
@@ -32,6 +30,7 @@ void for_each_change(const std::set<std::string>& symbols, const std::set<int64_
   std::map<int64_t, SymbolGroup, std::greater<>> alike;
   for (const std::string& symbol : symbols) alike[now.at(symbol)].push_back(symbol);
   std::vector<SymbolGroup> groups;
+  groups.reserve(alike.size() + symbols.size());
   for (const auto& [size, group] : alike) groups.push_back(group);
   for (const std::string& symbol : symbols)
     if (alike.at(now.at(symbol)).size() > 1) groups.push_back({symbol});
@@ -93,7 +92,7 @@ bool is_invalid(const Inference& inference, const Node& node) {
 
 SizeSearch::SizeSearch(const Model& model, const Inference& shapes, const std::vector<InputToFeed>& inputs,
                        DimSizes fixed)
-    : model_(model), shapes_(shapes), inputs_(inputs), fixed_(std::move(fixed)), work_left_(kMaxSearchWork) {
+    : model_(model), shapes_(shapes), inputs_(inputs), fixed_(std::move(fixed)) {
   for (size_t id = 0; id < model.graph.nodes.size(); ++id)
     if (is_invalid(shapes, model.graph.nodes[id])) unavoidable_.insert(id + 1);
 }

@@ -16,6 +16,9 @@ class SizeSearch {
   SizeGuess find(AxisSizes wanted);
 
  private:
+  /// In nodes that inference visits. Only a model that no size suits uses it up.
+  static constexpr int64_t kMaxWork = 2'000'000;
+
   /// 0 for the inputs, then one more than a node's id, and past the last node for no obstacle at all.
   using Place = size_t;
 
@@ -44,7 +47,7 @@ class SizeSearch {
   const std::vector<InputToFeed>& inputs_;
   DimSizes fixed_;
   std::set<Place> unavoidable_;
-  int64_t work_left_;
+  int64_t work_left_ = kMaxWork;
 };
 
 }  // namespace onnxsplit
