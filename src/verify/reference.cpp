@@ -42,9 +42,9 @@ Session open_whole_model(const Model& model, const RunEdits& edits, Threads thre
   } catch (const LoadError& refusal) {
     if (refusal.is_about_versions())
       fail<LoadError>(
-          "ONNX Runtime {} is too old to load {}, which has IR version {} and opset {}; to use a newer one, "
-          "{}. "
-          "It says: {}",
+          "ONNX Runtime {} is too old to load {}, which has IR version {} and opset {}; export the model "
+          "with "
+          "lower ones, or use a newer runtime: {}. It says: {}",
           load_runtime(), model.path().string(), model.proto->ir_version(),
           opset_version(model.proto->opset_import(), ""), kHowToGetRuntime, refusal.what());
     fail<LoadError>(
