@@ -1,6 +1,7 @@
 #include "support/splitting.h"
 
 #include "onnxsplit/check.h"
+#include "onnxsplit/prove.h"
 #include "onnxsplit/verify.h"
 
 namespace onnxsplit::test {
@@ -40,6 +41,8 @@ Split split_only(const fs::path& source, const SplitOptions& options) {
 Split split_and_prove(const fs::path& source, const SplitOptions& options) {
   Split result = split_only(source, options);
   EXPECT_THAT(check(result.folder).faults, IsEmpty());
+  const ProveReport proof = prove(source, result.folder);
+  EXPECT_TRUE(proof.ok) << to_json(proof);
   const VerifyReport report = verify(source, result.folder);
   EXPECT_TRUE(report.ok) << to_json(report);
   auto files = snapshot(result.folder);

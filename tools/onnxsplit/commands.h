@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "onnxsplit/prove.h"
 #include "onnxsplit/verify.h"
 
 namespace onnxsplit::cli {
@@ -26,8 +27,10 @@ Command inspect_command(CLI::App& app);
 Command shapes_command(CLI::App& app);
 Command check_command(CLI::App& app);
 Command verify_command(CLI::App& app);
+Command prove_command(CLI::App& app);
 
 /// Faults go to the log; what held goes to `say`.
 ExitCode tell_verdict(const VerifyReport& report, const std::function<void(std::string_view)>& say);
+ExitCode tell_proof(const ProveReport& report, const std::function<void(std::string_view)>& say);
 
 }  // namespace onnxsplit::cli

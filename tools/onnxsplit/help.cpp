@@ -22,11 +22,12 @@ constexpr auto kExamples = std::to_array<Example>({
     {"shapes", "shapes model.onnx -o shaped.onnx", "the model with every shape stored"},
     {"check", "check model_splits", "are the shards valid?"},
     {"verify", "verify model.onnx model_splits", "do they give the same results?"},
+    {"prove", "prove model.onnx model_splits", "are they the same model, on every input?"},
 });
 
 constexpr std::string_view kExitCodes =
-    "0 done; 1 the model, the plan or the disk did not allow it; 2 the command line is wrong; 3 check or "
-    "verify found a fault.";
+    "0 done; 1 the model, the plan or the disk did not allow it; 2 the command line is wrong; 3 check, "
+    "verify or prove found a fault.";
 constexpr std::string_view kEnvironment =
     "ONNXSPLIT_ONNXRUNTIME is the path of the ONNX Runtime library for verify. NO_COLOR turns colour off.";
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+
+#include "onnxsplit/common.h"
+
+namespace onnxsplit {
+
+enum class Verdict : std::uint8_t { kProven, kDifferent, kUndecided };
+
+struct ProveReport {
+  bool ok = false;  ///< whether the verdict is kProven
+  Verdict verdict = Verdict::kUndecided;
+  std::string fault;  ///< the first difference, or why there is no verdict; empty if `ok`
+
+  // Where the fault lies. Each is empty if it does not apply.
+  std::string file;
+  std::string node;  ///< its name, or that of its first output if it has none
+  std::string weight;
+
+  /// The proof holds only for inputs that meet these, such as "batch=1". They come from the manifest.
+  std::vector<std::string> conditions;
+
+  std::size_t outputs = 0;
+  std::uint64_t compared_bytes = 0;  ///< of weights
+};
+
+/// Shows that `other`, a folder of shards or an .onnx file, computes what `model` does on every input.
+/// It runs nothing, and holds no weight in memory.
+ONNXSPLIT_API ProveReport prove(const std::filesystem::path& model, const std::filesystem::path& other,
+                                const Observer& observer = {});
+
+ONNXSPLIT_API std::string to_json(const ProveReport& report);
+
+}  // namespace onnxsplit

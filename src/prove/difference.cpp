@@ -1,0 +1,310 @@
+// The numbers have decided that two values are not the same; this file only finds the words for why. From a
+// pair that differs we walk back through both sides at once, for as long as they do the same thing to
+// different operands. Where that ends lies a cause, and we report the one that runs first.
+#include "prove/difference.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/messages.h"
+
+namespace onnxsplit::proof {
+namespace {
+
+using Kind = Operation::Kind;
+
+std::string describe_attribute(const Operation& operation, const std::string& name) {
+  const auto found = operation.attributes.find(name);
+  onnx::AttributeProto attribute;
+  if (found == operation.attributes.end() || !attribute.ParseFromString(found->second)) return "none";
+  constexpr size_t kLongestText = 40;
+  switch (attribute.type()) {
+    case onnx::AttributeProto::INT:
+      return fmt::to_string(attribute.i());
+    case onnx::AttributeProto::FLOAT:
+      return fmt::to_string(attribute.f());
+    case onnx::AttributeProto::STRING:
+      return attribute.s().size() > kLongestText ? "a long text" : fmt::format("'{}'", attribute.s());
+    case onnx::AttributeProto::INTS:
+      return fmt::format("[{}]", fmt::join(attribute.ints(), ", "));
+    default:
+      return "another value";
+  }
+}
+
+/// How a node differs from the source's, apart from the values that it reads; empty if it does not.
+std::string compare_forms(const Definition& source, const Definition& other) {
+  const Operation& theirs = *source.operation;
+  const Operation& ours = *other.operation;
+  if (ours.name != theirs.name) return "it is another op";
+  if (ours.domain != theirs.domain)
+    return fmt::format("its domain is '{}', not '{}'", ours.domain, theirs.domain);
+  if (ours.opset != theirs.opset) return fmt::format("its opset is {}, not {}", ours.opset, theirs.opset);
+
+  for (const Operation* operation : {&theirs, &ours}) {
+    for (const auto& [name, value] : operation->attributes) {
+      const Operation& against = operation == &ours ? theirs : ours;
+      if (against.attributes.contains(name) && against.attributes.at(name) == value) continue;
+      return fmt::format("for its attribute '{}' it has {}, where the source has {}", name,
+                         describe_attribute(ours, name), describe_attribute(theirs, name));
+    }
+  }
+
+  if (ours.outputs != theirs.outputs) return "it has another number of outputs, or leaves out others";
+  if (ours.other_fields != theirs.other_fields) return "its overload differs, or a field that we do not know";
+  const auto is_absent = [](Number number) { return number == kNone; };
+  if (!std::ranges::equal(source.operands, other.operands, {}, is_absent, is_absent))
+    return "it has another number of inputs, or leaves out others";
+  return "";
+}
+
+class Search {
+ public:
+  Search(const NumberTable& table, WeightClasses& classes, const Numbering& numbering)
+      : table_(table), classes_(classes), source_(numbering.source), other_(numbering.other) {}
+
+  void run(const std::vector<NamePair>& pairs) {
+    for (const auto& [theirs, ours] : pairs)
+      follow({.theirs = source_.values.at(theirs), .ours = other_.values.at(ours)});
+    if (pending_.empty()) return;
+
+    while (!pending_.empty()) {
+      const Pair pair = pending_.back();
+      pending_.pop_back();
+      examine(pair);
+    }
+    throw first_cause_ ? first_cause_()
+                       : Fault(Verdict::kUndecided, {}, "an output differs for no cause that we can name");
+  }
+
+ private:
+  /// A value that only a rule has made, such as a weight that is joined from pieces, has no name.
+  struct Pair {
+    Numbered theirs;
+    Numbered ours;
+    std::optional<Numbered> reader;  ///< on our side
+  };
+
+  void follow(const Pair& pair) {
+    if (pair.theirs.number != pair.ours.number && seen_.insert({pair.theirs.number, pair.ours.number}).second)
+      pending_.push_back(pair);
+  }
+
+  /// Causes are put into words only at the end, since a weight's takes a pass over it.
+  void blame(const Numbered& culprit, std::function<Fault()> cause) {
+    if (first_cause_ && first_position_ <= culprit.position) return;
+    first_position_ = culprit.position;
+    first_cause_ = std::move(cause);
+  }
+
+  void blame(const Numbered& culprit, Verdict verdict, std::string text) {
+    blame(culprit, [fault = Fault(verdict, other_.origin(culprit), std::move(text))] { return fault; });
+  }
+
+  void examine(const Pair& pair) {
+    const auto& [theirs, ours, reader] = pair;
+    if (is_weight(source_, theirs) && is_weight(other_, ours))
+      return blame(reader.value_or(ours), [this, pair] { return weight_fault(pair); });
+    if (is_size(source_, theirs) && is_size(other_, ours) && !is_copy(pair)) return blame_size(pair);
+    if (source_.names.contains(ours.number) && !is_copy(pair)) return blame_edge(pair);
+
+    const Number their_step = step_of(source_, theirs);
+    const Number our_step = step_of(other_, ours);
+    if (their_step == kNone || our_step == kNone) return blame_stranger(pair);
+    if (their_step == our_step) return blame_twin(pair);
+
+    const Definition& their_node = table_[their_step];
+    const Definition& our_node = table_[our_step];
+    if (their_node.operation->name != our_node.operation->name) return blame_stranger(pair);
+    if (const std::string how = compare_forms(their_node, our_node); !how.empty())
+      return blame_node(pair, how);
+    for (size_t i = 0; i < our_node.operands.size(); ++i) follow_operand(pair, their_step, our_step, i);
+  }
+
+  void follow_operand(const Pair& pair, Number their_step, Number our_step, size_t index) {
+    const Number theirs = table_[their_step].operands[index];
+    const Number ours = table_[our_step].operands[index];
+    if (theirs == ours) return;
+    if (index < table_[our_step].index)
+      return follow({.theirs = input(source_, pair.theirs, their_step, index),
+                     .ours = input(other_, pair.ours, our_step, index),
+                     .reader = named(pair)});
+
+    const Definition& their_graph = table_[theirs];
+    const Definition& our_graph = table_[ours];
+    if (our_graph.operation->kind != Kind::kGraph)
+      return blame_node(pair, "a tensor in its attributes, or a file that they name, has other values");
+    if (their_graph.operation != our_graph.operation || their_graph.index != our_graph.index)
+      return blame_node(pair, "its subgraph has other inputs or outputs");
+    for (size_t i = 0; i < our_graph.operands.size(); ++i)
+      follow({.theirs = any_value(source_, their_graph.operands[i], pair.theirs),
+              .ours = any_value(other_, our_graph.operands[i], pair.ours),
+              .reader = named(pair)});
+  }
+
+  [[nodiscard]] Numbered input(const Numbers& numbers, const Numbered& value, Number step,
+                               size_t index) const {
+    if (value.node != nullptr && value.step == step)
+      return numbers.values.at(value.node->proto->input(static_cast<int>(index)));
+    return any_value(numbers, table_[step].operands[index], value);
+  }
+
+  static Numbered any_value(const Numbers& numbers, Number number, const Numbered& reader) {
+    const auto name = numbers.names.find(number);
+    return name != numbers.names.end() ? numbers.values.at(name->second)
+                                       : Numbered{.number = number, .position = reader.position};
+  }
+
+  /// The node behind a value, or the one that a rule has put in its place; kNone for an input or a weight.
+  [[nodiscard]] Number step_of(const Numbers& numbers, const Numbered& value) const {
+    const Definition& definition = table_[value.number];
+    if (is_size(numbers, value) || definition.operation->kind != Kind::kOutput) return value.step;
+    const Number run = definition.operands.front();
+    return table_[run].operation->kind == Kind::kDraw ? table_[run].operands.front() : run;
+  }
+
+  /// Our value if it has a name, and else its reader.
+  static Numbered named(const Pair& pair) { return pair.ours.name.empty() ? *pair.reader : pair.ours; }
+
+  [[nodiscard]] bool is_weight(const Numbers& numbers, const Numbered& value) const {
+    const Kind kind = table_[value.number].operation->kind;
+    return (kind == Kind::kWeight || kind == Kind::kSparse) &&
+           (value.node == nullptr || !is_size(numbers, value));
+  }
+
+  static bool is_size(const Numbers& numbers, const Numbered& value) {
+    const Type* type = numbers.type(value.name);
+    return type != nullptr && known_integers(*type);
+  }
+
+  /// Whether our node looks like a copy of theirs, by its op and the names that it reads.
+  [[nodiscard]] bool is_copy(const Pair& pair) const {
+    if (pair.theirs.node == nullptr || pair.ours.node == nullptr) return false;
+    const Origin& theirs = source_.origin(pair.theirs);
+    const Origin& ours = other_.origin(pair.ours);
+    return theirs.name == ours.name && theirs.node->op_type() == ours.node->op_type() &&
+           std::ranges::equal(theirs.node->input(), ours.node->input());
+  }
+
+  static std::string words(const Numbers& numbers, const Numbered& value) {
+    return value.name.empty() ? "what is joined from pieces" : describe(numbers.origin(value));
+  }
+
+  void blame_node(const Pair& pair, const std::string& how) {
+    const Numbered culprit = named(pair);
+    blame(culprit, Verdict::kDifferent,
+          fmt::format("{} differs from {}: {}", words(other_, culprit), words(source_, pair.theirs), how));
+  }
+
+  void blame_twin(const Pair& pair) {
+    const Ids& run = table_[pair.ours.number].operands;
+    blame_node(pair, !run.empty() && table_[run.front()].operation->kind == Kind::kDraw
+                         ? "it is random, and so a copy of it gives other values"
+                         : "another of its outputs is read");
+  }
+
+  void blame_edge(const Pair& pair) {
+    if (!pair.reader || pair.ours.name.empty() || pair.theirs.name.empty()) return blame_stranger(pair);
+    blame(*pair.reader, Verdict::kDifferent,
+          fmt::format("{} reads '{}' where the source reads '{}'", words(other_, *pair.reader),
+                      other_.origin(pair.ours).name, source_.origin(pair.theirs).name));
+  }
+
+  void blame_size(const Pair& pair) {
+    const auto spelt = [](const Numbers& numbers, const Numbered& value) {
+      const Type& type = *numbers.type(value.name);
+      return fmt::format("{}{} {}", element_name(type.element), to_text(*type.shape),
+                         to_text(*known_integers(type)));
+    };
+    blame(pair.ours, Verdict::kDifferent,
+          fmt::format("the size '{}', from {}, is {}, where the source's '{}' is {}",
+                      other_.origin(pair.ours).name, words(other_, pair.ours), spelt(other_, pair.ours),
+                      source_.origin(pair.theirs).name, spelt(source_, pair.theirs)));
+  }
+
+  /// Two values that are made in different ways. If ours may be theirs worked out, we cannot tell.
+  void blame_stranger(const Pair& pair) {
+    const auto& [theirs, ours, reader] = pair;
+    const bool is_new = !source_.names.contains(ours.number);
+    const bool may_be_folded = is_new && theirs.node != nullptr && !is_size(source_, theirs) &&
+                               (is_weight(other_, ours) || is_size(other_, ours)) &&
+                               rests_on_sizes(theirs.number);
+    const Numbered culprit = is_new || !reader ? named(pair) : *reader;
+    const std::string text =
+        fmt::format("{} stands in the place of {}", words(other_, ours), words(source_, theirs));
+    if (may_be_folded) return blame(culprit, Verdict::kUndecided, text + ", whose value we cannot work out");
+    blame(culprit, Verdict::kDifferent, text);
+  }
+
+  /// Whether a value follows from weights and the shapes of tensors alone.
+  [[nodiscard]] bool rests_on_sizes(Number start) const {
+    absl::flat_hash_set<Number> seen = {start, kNone};
+    for (std::vector<Number> pending = {start}; !pending.empty();) {
+      const Definition& definition = table_[pending.back()];
+      pending.pop_back();
+      const Operation& operation = *definition.operation;
+      if (operation.kind == Kind::kDraw || (operation.kind == Kind::kInput && definition.index == 0))
+        return false;
+      if (operation.is("Shape") || operation.is("Size")) continue;
+      for (const Number operand : definition.operands)
+        if (seen.insert(operand).second) pending.push_back(operand);
+    }
+    return true;
+  }
+
+  [[nodiscard]] Fault weight_fault(const Pair& pair) const {
+    Origin place = other_.origin(named(pair));
+    std::string text = words(other_, pair.ours);
+    if (pair.ours.name.empty()) {
+      text = fmt::format("the weight whose pieces {} joins", describe(place));
+      if (!pair.theirs.name.empty()) place.name = source_.origin(pair.theirs).name;
+      place.is_weight = true;
+    } else if (pair.reader) {
+      text += fmt::format(", which {} reads,", describe_node(*other_.origin(*pair.reader).node));
+    }
+
+    Fault fault(
+        Verdict::kDifferent, place,
+        fmt::format("{} differs from {}{}", text, words(source_, pair.theirs), how_weights_differ(pair)));
+    if (pair.reader) fault.node = Fault(Verdict::kDifferent, other_.origin(*pair.reader), "").node;
+    return fault;
+  }
+
+  [[nodiscard]] std::string how_weights_differ(const Pair& pair) const {
+    const ViewId their_id = table_.view_of(pair.theirs.number);
+    const ViewId our_id = table_.view_of(pair.ours.number);
+    if (their_id == kNone || our_id == kNone) return "";
+
+    const View& theirs = table_.views()[their_id];
+    const View& ours = table_.views()[our_id];
+    if (theirs.element != ours.element || theirs.dims != ours.dims)
+      return fmt::format(": it is {}[{}], not {}[{}]", element_name(ours.element), fmt::join(ours.dims, ", "),
+                         element_name(theirs.element), fmt::join(theirs.dims, ", "));
+    if (const auto twin = source_.names.find(pair.ours.number); twin != source_.names.end())
+      return fmt::format(": it has the values of '{}'", source_.side.flat.origins.at(twin->second).name);
+    if (ours.element == TensorProto::STRING) return "";
+    return fmt::format(", first at byte {}", classes_.first_difference(their_id, our_id).value_or(0));
+  }
+
+  const NumberTable& table_;
+  WeightClasses& classes_;
+  const Numbers& source_;
+  const Numbers& other_;
+  std::vector<Pair> pending_;
+  absl::flat_hash_set<std::pair<Number, Number>> seen_;
+  std::function<Fault()> first_cause_;
+  size_t first_position_ = 0;
+};
+
+}  // namespace
+
+void require_equal(const NumberTable& table, WeightClasses& classes, const Numbering& numbering,
+                   const std::vector<NamePair>& pairs) {
+  Search(table, classes, numbering).run(pairs);
+}
+
+}  // namespace onnxsplit::proof

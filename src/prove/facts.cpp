@@ -1,0 +1,182 @@
+// Sizes and conditions are followed by the inference that distrusts declarations. It gives types only for a
+// main graph, so each subgraph is inferred as a model of its own, whose inputs are what it captures.
+#include "prove/facts.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "shapes/inference.h"
+
+namespace onnxsplit::proof {
+namespace {
+
+std::vector<Type> proven_types(const Model& model) {
+  return infer_shapes(model, {.distrust_declarations = true}).types;
+}
+
+/// A subgraph as a model. Of what it captures it knows the static sizes and the constants.
+Model stand_alone(const Model& outer, const std::vector<Type>& types, const onnx::GraphProto& subgraph,
+                  const Graph& index) {
+  Model model = empty_like(outer);
+  onnx::GraphProto& graph = *model.proto->mutable_graph() = subgraph;
+  for (onnx::ValueInfoProto& input : *graph.mutable_input()) input.clear_type();  // no runtime checks these
+
+  for (const ValueId id : index.outer) {
+    const Type& type = types[outer.graph.find(index.values[id].name)];
+    std::optional<TensorProto> constant = type.constant != nullptr ? *type.constant : known_constant(type);
+    if (constant) {
+      constant->set_name(index.name(id));
+      *graph.add_initializer() = std::move(*constant);
+    } else {
+      onnx::ValueInfoProto& input = *graph.add_input();
+      input.set_name(index.name(id));
+      *input.mutable_type() = to_proto(type, [](const Dim&) { return "?"; });
+    }
+  }
+  index_model(model);
+  return model;
+}
+
+void find_inner_constants(const Model& model, const std::vector<Type>& types, Facts& facts) {
+  for (const Node& node : model.graph.nodes) {
+    for (const Subgraph& subgraph : node.subgraphs) {
+      const onnx::AttributeProto& attribute = *node.attribute(subgraph.attribute);
+      if (!attribute.graphs().empty()) continue;
+
+      const Model inner = stand_alone(model, types, attribute.g(), subgraph.graph);
+      const std::vector<Type> inner_types = proven_types(inner);
+      for (ValueId id = 0; id < inner_types.size(); ++id)
+        if (inner.graph.values[id].producer != kNone)
+          if (auto constant = known_constant(inner_types[id]))
+            facts.inner_constants[inner.graph.name(id)] = std::move(*constant);
+      find_inner_constants(inner, inner_types, facts);
+    }
+  }
+}
+
+/// Puts branches in the place of Ifs. No name can clash, and a branch has no weights of its own.
+class IfOpener {
+ public:
+  IfOpener(const Model& model, const Facts& facts) {
+    for (const Node& outer : model.graph.nodes) {
+      for_each_nested(outer, [&](const Node& node) {
+        if (!node.is("If") || node.inputs.size() != 1) return;
+        const std::string& name = node.proto->input(0);
+        Dim condition;
+        if (const ValueId id = model.graph.find(name); id != kNone) condition = facts.types[id].scalar();
+        if (const auto inner = facts.inner_constants.find(name); inner != facts.inner_constants.end())
+          condition = type_of(inner->second).scalar();
+        if (!condition.constant()) return;
+
+        const auto* branch = node.attribute(condition == 0 ? "else_branch" : "then_branch");
+        if (branch != nullptr && branch->g().input().empty() &&
+            branch->g().output_size() == node.proto->output_size())
+          taken_[node.proto] = const_cast<onnx::GraphProto*>(&branch->g());  // the model is ours to change
+      });
+    }
+  }
+
+  [[nodiscard]] bool has_work() const { return !taken_.empty(); }
+
+  void open(onnx::GraphProto& graph) {
+    Nodes nodes;
+    gather(graph, nodes);
+    *graph.mutable_node() = std::move(nodes);
+  }
+
+ private:
+  using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+
+  void gather(onnx::GraphProto& graph, Nodes& nodes) {
+    for (onnx::NodeProto& node : *graph.mutable_node()) {
+      if (const auto taken = taken_.find(&node); taken != taken_.end()) {
+        gather(*taken->second, nodes);
+        hand_on(*taken->second, node, nodes);
+        continue;
+      }
+
+      for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+        if (attribute.has_g()) open(*attribute.mutable_g());
+        for (onnx::GraphProto& inner : *attribute.mutable_graphs()) open(inner);
+      }
+      *nodes.Add() = node;
+    }
+  }
+
+  static void hand_on(const onnx::GraphProto& branch, const onnx::NodeProto& node, Nodes& nodes) {
+    for (int i = 0; i < node.output_size(); ++i) {
+      if (node.output(i).empty()) continue;
+      onnx::NodeProto& identity = *nodes.Add();
+      identity.set_op_type("Identity");
+      identity.add_input(branch.output(i).name());
+      identity.add_output(node.output(i));
+    }
+  }
+
+  absl::flat_hash_map<const onnx::NodeProto*, onnx::GraphProto*> taken_;
+};
+
+/// The declaration to use for a value whose type inference cannot find, or null.
+using FindDeclaration = std::function<const onnx::ValueInfoProto*(const Origin&)>;
+
+bool add_declarations(FlatModel& flat, Facts& facts, const FindDeclaration& find) {
+  const size_t before = facts.declared.size();
+  for (ValueId id = 0; id < facts.types.size(); ++id) {
+    const Value& value = flat.model.graph.values[id];
+    if (facts.types[id].is_declarable() || value.producer == kNone) continue;
+    const Origin& origin = flat.origins.at(value.name);
+    const onnx::ValueInfoProto* declared = origin.function == nullptr ? find(origin) : nullptr;
+    if (declared == nullptr || !facts.declared.try_emplace(origin.name, value.name).second) continue;
+
+    onnx::ValueInfoProto& info = *flat.model.proto->mutable_graph()->add_value_info() = *declared;
+    info.set_name(value.name);
+  }
+  return facts.declared.size() > before;
+}
+
+Facts learn(FlatModel& flat, const FindDeclaration& find) {
+  for (Facts facts;; index_model(flat.model)) {
+    facts.types = proven_types(flat.model);
+    if (add_declarations(flat, facts, find)) continue;
+
+    find_inner_constants(flat.model, facts.types, facts);
+    IfOpener opener(flat.model, facts);
+    if (!opener.has_work()) return facts;
+    opener.open(*flat.model.proto->mutable_graph());
+  }
+}
+
+}  // namespace
+
+Facts learn_source(FlatModel& source) {
+  return learn(source, [](const Origin& origin) { return origin.declared; });
+}
+
+Facts learn_other(FlatModel& other, const FlatModel& source, const Facts& source_facts) {
+  return learn(other, [&](const Origin& origin) {
+    const auto twin = source_facts.declared.find(origin.name);
+    return twin == source_facts.declared.end() ? nullptr : source.origins.at(twin->second).declared;
+  });
+}
+
+std::optional<Shape> known_integers(const Type& type) {
+  if (!type.contents || type.static_count() != std::ssize(*type.contents)) return std::nullopt;
+  if (!is_integer(type.element) && type.element != TensorProto::BOOL) return std::nullopt;
+
+  Shape values;
+  for (const Element& element : *type.contents) {
+    if (!element.value.is_known() || element.divisor != 1) return std::nullopt;
+    values.push_back(element.value);
+  }
+  return values;
+}
+
+std::optional<TensorProto> known_constant(const Type& type) {
+  const std::optional<Shape> elements = known_integers(type);
+  const auto values = elements ? constants_of(*elements) : std::nullopt;
+  if (!values) return std::nullopt;
+  return integer_tensor(type.element, *constants_of(*type.shape), *values);
+}
+
+}  // namespace onnxsplit::proof

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "model/model.h"
+#include "onnxsplit/prove.h"
+
+namespace onnxsplit::proof {
+
+/// Where a value stands in the files on disk.
+struct Origin {
+  const Model* file = nullptr;
+  std::string_view name;
+  const onnx::NodeProto* node = nullptr;  ///< the node that makes it, if one does
+  const onnx::ValueInfoProto* declared = nullptr;
+  const onnx::FunctionProto* function = nullptr;  ///< the one whose body it is in
+  int opset = 0;                                  ///< the version that is in force for `node`
+  bool is_weight = false;
+};
+
+/// "split_1.onnx"
+std::string file_name(const Model& model);
+
+/// "Relu node 'act' of split_1.onnx", or "weight 'w' of model.onnx"
+std::string describe(const Origin& origin);
+
+/// Ends a proof.
+struct Fault : std::exception {
+  Fault(Verdict its_verdict, const Origin& its_place, std::string its_text);
+
+  Verdict verdict;
+  std::string text;
+  std::string file;
+  std::string node;
+  std::string weight;
+};
+
+}  // namespace onnxsplit::proof

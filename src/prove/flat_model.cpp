@@ -1,0 +1,330 @@
+// Names, functions and the form of a constant change nothing that a model computes, so we copy its nodes into
+// one graph that has none of those differences. Two files that differ only in them then look alike, whichever
+// side has inlined a function. Inference sees through the cuts, too, as a chain of shards is one graph here.
+#include "prove/flat_model.h"
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/messages.h"
+#include "model/versions.h"
+#include "prove/stored_values.h"
+
+namespace onnxsplit::proof {
+namespace {
+
+using onnx::AttributeProto;
+using onnx::GraphProto;
+using onnx::NodeProto;
+
+struct Scope;
+
+/// An attribute, with what is needed to read a graph in it.
+struct Attribute {
+  const AttributeProto* proto = nullptr;
+  const Node* owner = nullptr;  ///< null for a function's default
+  const Scope* scope = nullptr;
+};
+
+using Attributes = std::map<std::string_view, Attribute>;
+
+/// A graph or a function body that is being copied.
+struct Scope {
+  const Graph& graph;
+  const onnx::FunctionProto* function = nullptr;
+  const Attributes* bindings = nullptr;  ///< what the function's caller gave
+  std::vector<std::string> names = std::vector<std::string>(graph.values.size());
+
+  [[nodiscard]] std::string name(ValueId id) const { return id == kNone ? "" : names[id]; }
+};
+
+std::string add_name(FlatModel& flat, const Origin& origin) {
+  std::string name = flat.prefix + std::to_string(flat.origins.size());
+  flat.origins.emplace(name, origin);
+  return name;
+}
+
+std::string add_sparse_weight(FlatModel& flat, const onnx::SparseTensorProto& tensor, Origin origin) {
+  origin.is_weight = true;
+  onnx::SparseTensorProto& added = *flat.model.proto->mutable_graph()->add_sparse_initializer() = tensor;
+  added.mutable_values()->set_name(add_name(flat, origin));
+  return added.values().name();
+}
+
+/// An input that no caller can foresee: whether the runtime has an op of its own for a function.
+std::string has_built_in(const FlatModel& flat) { return flat.prefix + "has_built_in"; }
+
+bool may_be_built_in(const Node& node) {
+  const std::string domain(plain_domain(node.proto->domain()));
+  return domain.starts_with("com.microsoft") || onnx::OpSchemaRegistry::Schema(node.op, domain) != nullptr;
+}
+
+/// Whether two opsets define an op in the same way.
+bool is_same_op(const Node& node, int opset, int other_opset) {
+  if (opset == other_opset) return true;
+  if (!node.is_standard || std::max(opset, other_opset) > linked_opset()) return false;
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op, opset);
+  return schema != nullptr && schema == onnx::OpSchemaRegistry::Schema(node.op, other_opset);
+}
+
+std::vector<bool> needed_nodes(const Graph& graph) {
+  std::vector<bool> needed(graph.nodes.size());
+  const auto need = [&](ValueId id) {
+    if (const NodeId producer = graph.values[id].producer; producer != kNone) needed[producer] = true;
+  };
+  std::ranges::for_each(graph.outputs, need);
+  for (size_t id = graph.nodes.size(); id-- > 0;)
+    if (needed[id]) std::ranges::for_each(graph.nodes[id].reads, need);
+  return needed;
+}
+
+class Flattener {
+ public:
+  Flattener(FlatModel& flat, const Model& file) : flat_(flat), file_(file) {}
+
+  void add_graph(Scope& scope, GraphProto& target) {
+    const Graph& graph = scope.graph;
+    for (ValueId id = 0; id < graph.values.size(); ++id)
+      if (graph.values[id].has_weight() && scope.names[id].empty())
+        scope.names[id] = add_weight(flat_, file_, graph.values[id]);
+
+    const std::vector<bool> needed = needed_nodes(graph);
+    for (NodeId id = 0; id < graph.nodes.size(); ++id)
+      if (needed[id]) add_node(scope, graph.nodes[id], target);
+  }
+
+ private:
+  [[nodiscard]] Origin origin_of(const Scope& scope, const Node& node, size_t output) const {
+    Origin origin{.file = &file_, .node = node.proto, .function = scope.function};
+    const auto& imports =
+        scope.function != nullptr ? scope.function->opset_import() : file_.proto->opset_import();
+    origin.opset = opset_version(imports, node.proto->domain());
+    const int common = opset_version(flat_.model.proto->opset_import(), node.proto->domain());
+    if (is_same_op(node, origin.opset, common)) origin.opset = common;
+
+    if (node.outputs[output] == kNone) return origin;
+    const Value& value = scope.graph.values[node.outputs[output]];
+    origin.name = value.name;
+    origin.declared = value.output != nullptr && value.output->has_type() ? value.output : value.stored;
+    return origin;
+  }
+
+  [[noreturn]] void give_up(const Scope& scope, const Node& node, std::string_view why) const {
+    const Origin origin = origin_of(scope, node, 0);
+    throw Fault(Verdict::kUndecided, origin, fmt::format("{} {}", describe(origin), why));
+  }
+
+  /// A node's attributes, with each reference to one of the function's replaced by what it stands for.
+  [[nodiscard]] Attributes attributes_of(const Scope& scope, const Node& node) const {
+    Attributes attributes;
+    for (const AttributeProto& proto : node.proto->attribute()) {
+      if (node.attribute(proto.name()) != &proto)
+        give_up(scope, node, fmt::format("has the attribute '{}' twice", proto.name()));
+      if (proto.ref_attr_name().empty()) {
+        attributes[proto.name()] = {.proto = &proto, .owner = &node, .scope = &scope};
+      } else if (scope.bindings == nullptr) {
+        give_up(scope, node, "refers to an attribute of a function, but is in none");
+      } else if (const auto bound = scope.bindings->find(proto.ref_attr_name());
+                 bound != scope.bindings->end()) {
+        attributes[proto.name()] = bound->second;
+      }
+    }
+    return attributes;
+  }
+
+  void add_node(Scope& scope, const Node& node, GraphProto& target) {
+    const Attributes attributes = attributes_of(scope, node);
+    if (node.callee == kNone && add_constant(scope, node, attributes)) return;
+
+    std::vector<std::string> outputs;
+    if (node.callee == kNone)
+      outputs = add_op(scope, node, attributes, target);
+    else if (may_be_built_in(node))
+      outputs = add_op_or_call(scope, node, attributes, target);
+    else
+      outputs = add_call(scope, node, attributes, target);
+
+    for (size_t i = 0; i < outputs.size(); ++i)
+      if (node.outputs[i] != kNone) scope.names[node.outputs[i]] = std::move(outputs[i]);
+  }
+
+  bool add_constant(Scope& scope, const Node& node, const Attributes& attributes) {
+    if (!node.is("Constant") || attributes.size() != 1 || node.outputs.size() != 1) return false;
+    const auto& [name, attribute] = *attributes.begin();
+    std::string& added = scope.names[node.outputs[0]];
+
+    if (name == "sparse_value" && attribute.proto->has_sparse_tensor())
+      added = add_sparse_weight(flat_, attribute.proto->sparse_tensor(), origin_of(scope, node, 0));
+    else if (const std::optional<TensorProto> tensor = constant_value(name, *attribute.proto))
+      added = add_weight(flat_, *tensor, origin_of(scope, node, 0));
+    return !added.empty();
+  }
+
+  std::vector<std::string> add_outputs(const Scope& scope, const Node& node, NodeProto& added) {
+    for (size_t i = 0; i < node.outputs.size(); ++i)
+      added.add_output(node.outputs[i] == kNone ? "" : add_name(flat_, origin_of(scope, node, i)));
+    return {added.output().begin(), added.output().end()};
+  }
+
+  std::vector<std::string> add_op(const Scope& scope, const Node& node, const Attributes& attributes,
+                                  GraphProto& target) {
+    NodeProto& added = *target.add_node();
+    added.set_op_type(node.op);
+    added.set_domain(plain_domain(node.proto->domain()));
+    added.set_overload(node.proto->overload());
+    added.mutable_unknown_fields()->MergeFrom(node.proto->unknown_fields());
+    for (const ValueId input : node.inputs) added.add_input(scope.name(input));
+
+    // Inference would read the node by the model's opset, so it must not know one that has another.
+    const int common = opset_version(flat_.model.proto->opset_import(), added.domain());
+    if (origin_of(scope, node, 0).opset != common && !node.is("Identity"))
+      added.set_domain(flat_.prefix + added.domain());
+
+    for (const auto& [name, attribute] : attributes) {
+      AttributeProto& copy = *added.add_attribute();
+      if (attribute.proto->has_g() || !attribute.proto->graphs().empty())
+        add_subgraphs(scope, node, attribute, copy);
+      else
+        copy = *attribute.proto;
+      copy.set_name(name);
+    }
+    attach_context_file(file_, added);
+    return add_outputs(scope, node, added);
+  }
+
+  void add_subgraphs(const Scope& scope, const Node& reader, const Attribute& attribute,
+                     AttributeProto& copy) {
+    if (attribute.owner == nullptr) give_up(scope, reader, "takes a graph from a function's defaults");
+    copy.set_type(attribute.proto->type());
+    for (const Subgraph& subgraph : attribute.owner->subgraphs) {
+      if (subgraph.attribute != attribute.proto->name()) continue;
+      const bool is_single = attribute.proto->has_g() && !copy.has_g();
+      add_subgraph(*attribute.scope, reader, subgraph.graph,
+                   is_single ? *copy.mutable_g() : *copy.add_graphs());
+    }
+  }
+
+  void add_subgraph(const Scope& outer, const Node& reader, const Graph& graph, GraphProto& target) {
+    Scope scope{.graph = graph, .function = outer.function, .bindings = outer.bindings};
+    for (const ValueId id : graph.outer)
+      scope.names[id] = outer.name(outer.graph.find(graph.values[id].name));
+
+    // Up to IR 3, a graph lists its weights after the inputs that it is fed.
+    const size_t fed = reader.is("If") ? 0 : reader.inputs.size();
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      const Value& value = graph.values[graph.inputs[i]];
+      if (value.has_weight() && i >= fed && reader.is_standard) continue;
+      if (value.has_weight()) give_up(outer, reader, "has a subgraph with a default for an input");
+      scope.names[graph.inputs[i]] =
+          add_name(flat_, {.file = &file_, .name = value.name, .function = scope.function});
+      onnx::ValueInfoProto& input = *target.add_input() = *value.input;
+      input.set_name(scope.names[graph.inputs[i]]);
+    }
+
+    add_graph(scope, target);
+    for (const ValueId id : graph.outputs) {
+      // A loop that makes no pass gives what its body declares.
+      onnx::ValueInfoProto& output = *target.add_output();
+      if (!reader.is("If")) output = *graph.values[id].output;
+      output.set_name(scope.names[id]);
+    }
+  }
+
+  std::vector<std::string> add_call(const Scope& outer, const Node& node, Attributes bindings,
+                                    GraphProto& target) {
+    const Function& function = file_.functions[node.callee];
+    const Graph& body = function.body;
+    if (node.inputs.size() > body.inputs.size() || node.outputs.size() > body.outputs.size())
+      give_up(outer, node, "has more inputs or outputs than its function");
+    for (const AttributeProto& fallback : function.proto->attribute_proto())
+      bindings.try_emplace(fallback.name(), Attribute{.proto = &fallback});
+
+    Scope scope{.graph = body, .function = function.proto, .bindings = &bindings};
+    for (size_t i = 0; i < node.inputs.size(); ++i) scope.names[body.inputs[i]] = outer.name(node.inputs[i]);
+    add_graph(scope, target);
+
+    std::vector<std::string> outputs(node.outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (node.outputs[i] == kNone) continue;
+      if (scope.names[body.outputs[i]].empty()) give_up(outer, node, "gives an input that it leaves out");
+      NodeProto& identity = *target.add_node();
+      identity.set_op_type("Identity");
+      identity.add_input(scope.names[body.outputs[i]]);
+      identity.add_output(outputs[i] = add_name(flat_, origin_of(outer, node, i)));
+    }
+    return outputs;
+  }
+
+  /// A runtime that has an op of a function's name runs that instead, so both must agree with the other side.
+  std::vector<std::string> add_op_or_call(const Scope& scope, const Node& node, const Attributes& attributes,
+                                          GraphProto& target) {
+    NodeProto& choice = *target.add_node();
+    choice.set_op_type("If");
+    choice.add_input(has_built_in(flat_));
+    for (const bool is_built_in : {false, true}) {
+      AttributeProto& branch = *choice.add_attribute();
+      branch.set_name(is_built_in ? "then_branch" : "else_branch");
+      branch.set_type(AttributeProto::GRAPH);
+      GraphProto& graph = *branch.mutable_g();
+      for (const std::string& name :
+           is_built_in ? add_op(scope, node, attributes, graph) : add_call(scope, node, attributes, graph))
+        if (!name.empty()) graph.add_output()->set_name(name);
+    }
+
+    std::vector<std::string> outputs = add_outputs(scope, node, choice);
+    auto& named = *choice.mutable_output();
+    named.erase(std::remove(named.begin(), named.end(), ""), named.end());
+    return outputs;
+  }
+
+  FlatModel& flat_;
+  const Model& file_;
+};
+
+}  // namespace
+
+FlatModel start_flat_model(const Model& source, const std::vector<onnx::ValueInfoProto>& inputs) {
+  FlatModel flat{.model = empty_like(source), .prefix = "%"};
+  for (const onnx::ValueInfoProto& input : inputs)
+    while (input.name().starts_with(flat.prefix))
+      flat.prefix += input.name()[flat.prefix.size()] == '%' ? '_' : '%';
+
+  onnx::ModelProto& proto = *flat.model.proto;
+  for (const onnx::FunctionProto& function : source.proto->functions())
+    for (const onnx::OperatorSetIdProto& import : function.opset_import())
+      if (opset_version(proto.opset_import(), import.domain()) == 0) *proto.add_opset_import() = import;
+
+  for (const onnx::ValueInfoProto& input : inputs) {
+    *proto.mutable_graph()->add_input() = input;
+    const Value& value = source.graph.values[source.graph.find(input.name())];
+    flat.origins[input.name()] = {.file = &source, .name = value.name};
+  }
+  proto.mutable_graph()->add_input()->set_name(has_built_in(flat));
+  flat.origins[has_built_in(flat)] = {.file = &source};
+  return flat;
+}
+
+std::string add_weight(FlatModel& flat, const TensorProto& tensor, Origin origin) {
+  origin.is_weight = true;
+  TensorProto& added = *flat.model.proto->mutable_graph()->add_initializer() = tensor;
+  added.set_name(add_name(flat, origin));
+  return added.name();
+}
+
+std::string add_weight(FlatModel& flat, const Model& file, const Value& value) {
+  const Origin origin{.file = &file, .name = value.name, .declared = value.stored};
+  return value.sparse != nullptr ? add_sparse_weight(flat, *value.sparse, origin)
+                                 : add_weight(flat, *value.initializer, origin);
+}
+
+std::vector<std::string> add_file(FlatModel& flat, const Model& file, std::vector<std::string> names) {
+  Scope scope{.graph = file.graph, .names = std::move(names)};
+  Flattener(flat, file).add_graph(scope, *flat.model.proto->mutable_graph());
+  return std::move(scope.names);
+}
+
+}  // namespace onnxsplit::proof

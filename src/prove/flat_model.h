@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "prove/fault.h"
+
+namespace onnxsplit::proof {
+
+/// One or more files as a single graph, in a form that leaves a proof few cases.
+///
+/// It calls no function. Each constant is an initializer of the main graph. No two values share a name, at
+/// any depth, and only the inputs keep theirs. It declares no types but those of inputs and of a loop's
+/// outputs.
+struct FlatModel {
+  Model model;
+  absl::flat_hash_map<std::string, Origin> origins;  ///< by name
+  std::string prefix;                                ///< of the names that we make; no input starts with it
+};
+
+/// A model with these inputs and no nodes. Its opsets and its store are those of `source`.
+FlatModel start_flat_model(const Model& source, const std::vector<onnx::ValueInfoProto>& inputs);
+
+/// Returns the weight's new name.
+std::string add_weight(FlatModel& flat, const TensorProto& tensor, Origin origin);
+std::string add_weight(FlatModel& flat, const Model& file, const Value& value);
+
+/// Adds what the outputs of a file depend on. `names` has the new name for each value of its main graph: it
+/// comes with those of the inputs and is returned with the rest. A value that is not needed has none.
+std::vector<std::string> add_file(FlatModel& flat, const Model& file, std::vector<std::string> names);
+
+}  // namespace onnxsplit::proof

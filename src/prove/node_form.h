@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "prove/fault.h"
+#include "prove/number_table.h"
+
+// What counts of a node or a subgraph, apart from the values that it reads. Names and notes do not.
+namespace onnxsplit::proof {
+
+Operation form_of(const onnx::NodeProto& node, const Origin& origin);
+Operation form_of(const Graph& subgraph);
+
+/// An attribute as Operation holds it.
+std::string encode_attribute(const onnx::AttributeProto& attribute);
+
+bool is_identity(const Node& node);
+
+/// The first that is not left out.
+std::string_view first_output(const onnx::NodeProto& node);
+
+}  // namespace onnxsplit::proof

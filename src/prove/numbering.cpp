@@ -1,0 +1,247 @@
+// A value's number follows from its op, its attributes and the numbers of its inputs; a weight's from its
+// type, dims and bytes. So a copied or renamed node gets the number of its original, and two models whose
+// outputs get the same numbers are the same. Three kinds of value need more:
+//
+//   an input of a subgraph   is known by its position and its depth, so that its name does not matter;
+//   a random node            gets a number that no other node of its side has;
+//   a size                   gets the number of the first tensor with the same expressions for its elements.
+#include "prove/numbering.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/messages.h"
+#include "prove/node_form.h"
+#include "prove/size_keys.h"
+#include "prove/weight_rules.h"
+
+namespace onnxsplit::proof {
+namespace {
+
+using Kind = Operation::Kind;
+
+/// What the source leaves for the other side to find.
+struct Shared {
+  NumberTable& table;
+  absl::flat_hash_map<std::string, Number> sizes;  // by key
+  absl::flat_hash_map<std::string, size_t> signatures;
+  /// The names of the source's random nodes, by the number and the depth that they have in common.
+  absl::flat_hash_map<std::pair<Number, uint32_t>, std::vector<std::string_view>> draws;
+  size_t source_count = 0;  // the numbers below it are the source's; 0 while that is being numbered
+};
+
+class Numberer {
+ public:
+  Numberer(Shared& shared, Numbers& numbers)
+      : shared_(shared),
+        table_(shared.table),
+        numbers_(numbers),
+        graph_(numbers.side.flat.model.graph),
+        keys_(shared.signatures),
+        rules_(shared.table) {}
+
+  void run() {
+    for (const ValueId id : graph_.inputs) {
+      const Number number = table_.number(table_.define({.kind = Kind::kInput, .name = graph_.name(id)}));
+      keep({.name = graph_.values[id].name, .number = number});
+      const SizeKeys::Made input{.number = number, .type = &numbers_.facts.types[id]};
+      keys_.meet({&input, 1});
+    }
+    for (const Node& node : graph_.nodes) add_node(node, 0);
+
+    for (const auto* ports : {&numbers_.side.outputs, &numbers_.side.defaults})
+      for (const Port& port : *ports) value(port.value);
+  }
+
+  [[nodiscard]] std::vector<std::string_view> unbacked() const {
+    std::vector<std::string_view> names;
+    for (const auto& [name, number] : measured_)
+      if (number >= shared_.source_count && !sizes_.contains(number) && !rules_.is_piece(number) &&
+          table_.view_of(number) == kNone)
+        names.push_back(name);
+    return names;
+  }
+
+ private:
+  void keep(Numbered numbered) {
+    numbered.position = numbers_.values.size();
+    numbers_.names.try_emplace(numbered.number, numbered.name);
+    numbers_.values.emplace(numbered.name, numbered);
+  }
+
+  /// A weight is numbered when it is first read, so that the others cost nothing.
+  Numbered value(std::string_view name) {
+    if (!numbers_.values.contains(name)) {
+      const Value& weight = graph_.values[graph_.find(name)];
+      keep({.name = weight.name,
+            .number = weight.sparse != nullptr ? table_.weight(*weight.sparse)
+                                               : table_.weight(*weight.initializer)});
+    }
+    return numbers_.values.at(name);
+  }
+
+  void add_node(const Node& node, uint32_t depth) {
+    const onnx::NodeProto& proto = *node.proto;
+    if (is_identity(node)) {
+      const Numbered same = value(proto.input(0));
+      numbers_.values.emplace(proto.output(0), same);
+      return;
+    }
+
+    const Origin& origin = numbers_.side.flat.origins.at(first_output(proto));
+    const Number step = table_.number(define_node(node, origin, depth));
+    const Number run = is_random(step) ? draw(step, depth, origin) : step;
+
+    std::vector<SizeKeys::Made> made;
+    bool gives_only_sizes = true;
+    for (int i = 0; i < proto.output_size(); ++i) {
+      if (proto.output(i).empty()) continue;
+      const Type* type = numbers_.type(proto.output(i));
+      Numbered output{.name = proto.output(i), .node = &node, .step = step};
+      gives_only_sizes &= number_output(table_.output_of(run, i), type, output);
+      keep(output);
+      if (type != nullptr) made.push_back({.number = output.number, .type = type});
+    }
+    keys_.meet(made);
+    for (const auto& [number, type] : made)
+      if (const auto key = keys_.key_of(*type)) shared_.sizes.try_emplace(*key, number);
+    if (gives_only_sizes && shared_.source_count > 0 && step >= shared_.source_count)
+      note_measured(node, step);
+  }
+
+  Definition define_node(const Node& node, const Origin& origin, uint32_t depth) {
+    Ids operands;
+    for (const std::string& input : node.proto->input())
+      operands.push_back(input.empty() ? kNone : value(input).number);
+    while (!operands.empty() && operands.back() == kNone) operands.pop_back();
+    const size_t inputs = operands.size();
+
+    // A flat model has its attributes in the order of their names.
+    for (const onnx::AttributeProto& attribute : node.proto->attribute()) {
+      if (attribute.has_t()) operands.push_back(table_.weight(attribute.t()));
+      if (attribute.has_sparse_tensor()) operands.push_back(table_.weight(attribute.sparse_tensor()));
+      for (const auto& tensor : attribute.tensors()) operands.push_back(table_.weight(tensor));
+      for (const auto& tensor : attribute.sparse_tensors()) operands.push_back(table_.weight(tensor));
+    }
+    for (const Subgraph& subgraph : node.subgraphs)
+      operands.push_back(add_subgraph(subgraph.graph, depth + 1));
+    return table_.define(form_of(*node.proto, origin), std::move(operands), inputs);
+  }
+
+  Number add_subgraph(const Graph& graph, uint32_t depth) {
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      const Definition input = table_.define({.kind = Kind::kInput, .name = std::to_string(i)}, {}, depth);
+      keep({.name = graph.values[graph.inputs[i]].name, .number = table_.number(input)});
+    }
+    for (const Node& node : graph.nodes) add_node(node, depth);
+
+    Ids outputs;
+    for (const ValueId id : graph.outputs) outputs.push_back(value(graph.values[id].name).number);
+    return table_.number(table_.define(form_of(graph), std::move(outputs), depth));
+  }
+
+  /// Returns whether the output is a size: a small tensor of integers that are all known.
+  bool number_output(Definition definition, const Type* type, Numbered& output) {
+    std::optional<TensorProto> constant = type != nullptr ? known_constant(*type) : std::nullopt;
+    if (const auto inner = numbers_.facts.inner_constants.find(output.name);
+        inner != numbers_.facts.inner_constants.end())
+      constant = inner->second;
+    const std::optional<std::string> key = type != nullptr && !constant ? keys_.key_of(*type) : std::nullopt;
+
+    // The same node on the same inputs keeps its number, even if inference knows more on this side.
+    output.number = table_.find(definition);
+    if (output.number == kNone) {
+      if (constant) output.number = table_.weight(*constant);
+      if (key && shared_.sizes.contains(*key)) output.number = shared_.sizes.at(*key);
+      if (!constant && !key) output.number = rules_.undo(definition.operands.front());
+
+      if (output.number == kNone)
+        output.number = table_.number(std::move(definition));
+      else
+        table_.equate(std::move(definition), output.number);
+    }
+
+    if (!constant && !key) return false;
+    sizes_.insert(output.number);
+    return true;
+  }
+
+  [[nodiscard]] bool is_random(Number step) const {
+    const Definition& node = table_[step];
+    const std::string& op = node.operation->name;
+    if (!node.operation->is("Dropout"))
+      return op.starts_with("Random") || op.ends_with("Dropout") || op == "Bernoulli" ||
+             op == "Multinomial" || op == "Sampling";
+
+    if (node.index < 3) return false;
+    const ViewId is_training = table_.view_of(node.operands[2]);
+    return is_training == kNone || table_.views()[is_training].held != std::string(1, '\0');
+  }
+
+  /// Any way to pair the random nodes that are alike is sound, if it uses each once. Names suggest the right
+  /// one, and the running order where they have changed.
+  Number draw(Number step, uint32_t depth, const Origin& origin) {
+    std::vector<std::string_view>& names = shared_.draws[{step, depth}];
+    const auto numbered = [&](size_t ordinal) {
+      return table_.number(
+          table_.define({.kind = Kind::kDraw, .name = std::to_string(depth)}, {step}, ordinal));
+    };
+    if (shared_.source_count == 0) {
+      names.push_back(origin.name);
+      return numbered(names.size() - 1);
+    }
+
+    for (size_t ordinal = 0; ordinal < names.size(); ++ordinal)
+      if (names[ordinal] == origin.name && drawn_.insert(numbered(ordinal)).second) return numbered(ordinal);
+    for (size_t ordinal = 0;; ++ordinal)
+      if (drawn_.insert(numbered(ordinal)).second) return numbered(ordinal);
+  }
+
+  /// The number of a size forgets how it was computed, so we note what it took to compute it.
+  void note_measured(const Node& node, Number step) {
+    for (const std::string& input : node.proto->input())
+      if (!input.empty()) measured_.emplace_back(value(input).name, value(input).number);
+
+    if ((!node.is("Div") && !node.is("Mod")) || node.inputs.size() != 2) return;
+    const Type* divisor = numbers_.type(node.proto->input(1));
+    const std::optional<Shape> elements = divisor != nullptr ? known_integers(*divisor) : std::nullopt;
+    const auto may_be_zero = [](const Dim& dim) {
+      return !surely_at_most(1, dim) && !surely_at_most(dim, -1);
+    };
+    if (elements && std::ranges::any_of(*elements, may_be_zero))
+      measured_.emplace_back(node.proto->output(0), step);
+  }
+
+  Shared& shared_;
+  NumberTable& table_;
+  Numbers& numbers_;
+  const Graph& graph_;
+  SizeKeys keys_;
+  WeightRules rules_;
+  absl::flat_hash_set<Number> drawn_;
+  absl::flat_hash_set<Number> sizes_;
+  std::vector<std::pair<std::string_view, Number>> measured_;
+};
+
+}  // namespace
+
+const Type* Numbers::type(std::string_view name) const {
+  const ValueId id = side.flat.model.graph.find(name);
+  return id == kNone ? nullptr : &facts.types[id];
+}
+
+void number_values(NumberTable& table, Numbering& numbering) {
+  Shared shared{.table = table};
+  Numberer(shared, numbering.source).run();
+  shared.source_count = table.size();
+
+  Numberer other(shared, numbering.other);
+  other.run();
+  numbering.unbacked = other.unbacked();
+}
+
+}  // namespace onnxsplit::proof

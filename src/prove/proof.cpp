@@ -1,0 +1,118 @@
+// Both sides are brought into one form, their values are numbered in one table, and the numbers of the
+// outputs are compared. Nothing that the planner knew is used: only the files, as a runner would read them.
+#include "prove/proof.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <utility>
+
+#include "base/messages.h"
+#include "prove/declared_types.h"
+#include "prove/difference.h"
+
+namespace onnxsplit {
+namespace proof {
+namespace {
+
+/// Each port of the other side, with the source's of the same name.
+void pair_ports(const std::vector<Port>& source, const std::vector<Port>& other,
+                std::vector<NamePair>& pairs) {
+  absl::flat_hash_map<std::string_view, std::string_view> values;
+  for (const Port& port : source) values[port.declared->name()] = port.value;
+  for (const Port& port : other)
+    if (const auto twin = values.find(port.declared->name()); twin != values.end())
+      pairs.emplace_back(twin->second, port.value);
+}
+
+/// Runners differ on which of two tensors with one name they keep.
+void require_one_meaning(const Numbers& numbers) {
+  for (const auto& [port, before] : numbers.side.redefined) {
+    const Numbered& value = numbers.values.at(port.value);
+    if (value.number == numbers.values.at(before).number) continue;
+    throw Fault(Verdict::kDifferent, numbers.origin(value),
+                fmt::format("{} gives '{}', but that name already stands for another value",
+                            file_name(*port.file), port.declared->name()));
+  }
+}
+
+/// What was taken for granted to compare sizes.
+void require_sound_sizes(const Numbering& numbering) {
+  const Numbers& other = numbering.other;
+  for (const auto& [name, ours] : other.facts.declared) {
+    const auto theirs = numbering.source.values.find(numbering.source.facts.declared.at(name));
+    const Numbered& value = other.values.at(ours);
+    if (theirs != numbering.source.values.end() && theirs->second.number == value.number) continue;
+    throw Fault(
+        Verdict::kUndecided, other.origin(value),
+        fmt::format("the type of '{}' is unknown, as it is not the source's value of that name", name));
+  }
+
+  if (numbering.unbacked.empty()) return;
+  const Origin& origin = other.side.flat.origins.at(numbering.unbacked.front());
+  throw Fault(
+      Verdict::kUndecided, origin,
+      fmt::format("a size is taken from {}, which is not in the source and may fail", describe(origin)));
+}
+
+void compare_sides(const Model& source, const std::vector<Model>& files, const Conditions& conditions,
+                   WeightViews& views, WeightClasses& classes) {
+  Side theirs = wire_source(source, conditions);
+  Side ours = wire_files(source, conditions, files);
+  const Facts their_facts = learn_source(theirs.flat);
+  const Facts our_facts = learn_other(ours.flat, theirs.flat, their_facts);
+
+  // Which weights are equal is guessed while numbering. After a wrong guess, we number again.
+  for (;;) {
+    NumberTable table(views, classes);
+    Numbering numbering{.source = {.side = theirs, .facts = their_facts},
+                        .other = {.side = ours, .facts = our_facts}};
+    number_values(table, numbering);
+    if (!classes.confirm()) continue;
+
+    std::vector<NamePair> pairs;
+    pair_ports(theirs.defaults, ours.defaults, pairs);
+    pair_ports(theirs.outputs, ours.outputs, pairs);
+    require_one_meaning(numbering.other);
+    require_equal(table, classes, numbering, pairs);
+    require_sound_sizes(numbering);
+    require_true_declarations(numbering, conditions);
+    return;
+  }
+}
+
+}  // namespace
+}  // namespace proof
+
+ProveReport prove_chain(const fs::path& source, const std::vector<fs::path>& files, const Settings& settings,
+                        const Observer& observer) {
+  const auto store = std::make_shared<WeightStore>();
+  const Model model = load_model(source, store);
+  std::vector<Model> others;
+  others.reserve(files.size());
+  for (const fs::path& file : files) others.push_back(load_model(file, store));
+
+  const proof::Conditions conditions = proof::conditions_for(model, settings);
+  proof::WeightViews views(*store);
+  proof::WeightClasses classes(views);
+  ProveReport report{.conditions = conditions.stated, .outputs = model.graph.outputs.size()};
+  explain(observer, fmt::format("holding {} against {}", count_of(files.size(), "file"), source.string()));
+
+  try {
+    proof::compare_sides(model, others, conditions, views, classes);
+    report.ok = true;
+    report.verdict = Verdict::kProven;
+  } catch (proof::Fault& fault) {
+    report.verdict = fault.verdict;
+    report.fault = std::move(fault.text);
+    report.file = std::move(fault.file);
+    report.node = std::move(fault.node);
+    report.weight = std::move(fault.weight);
+  }
+
+  store->require_unchanged();
+  report.compared_bytes = classes.compared_bytes();
+  return report;
+}
+
+}  // namespace onnxsplit
