@@ -208,7 +208,8 @@ class Search {
   }
 
   void blame_edge(const Pair& pair) {
-    if (!pair.reader || pair.ours.name.empty() || pair.theirs.name.empty()) return blame_stranger(pair);
+    const bool has_names = pair.reader && !pair.ours.name.empty() && !pair.theirs.name.empty();
+    if (!has_names || other_.origin(pair.ours).name == source_.origin(pair.theirs).name) return blame_stranger(pair);
     blame(*pair.reader, Verdict::kDifferent,
           fmt::format("{} reads '{}' where the source reads '{}'", words(other_, *pair.reader),
                       other_.origin(pair.ours).name, source_.origin(pair.theirs).name));
@@ -233,7 +234,7 @@ class Search {
     const bool may_be_folded = is_new && theirs.node != nullptr && !is_size(source_, theirs) &&
                                (is_weight(other_, ours) || is_size(other_, ours)) &&
                                rests_on_sizes(theirs.number);
-    const Numbered culprit = is_new || !reader ? named(pair) : *reader;
+    const Numbered culprit = named(pair);
     const std::string text =
         fmt::format("{} stands in the place of {}", words(other_, ours), words(source_, theirs));
     if (may_be_folded) return blame(culprit, Verdict::kUndecided, text + ", whose value we cannot work out");

@@ -93,8 +93,13 @@ class Flattener {
         scope.names[id] = add_weight(flat_, file_, graph.values[id]);
 
     const std::vector<bool> needed = needed_nodes(graph);
-    for (NodeId id = 0; id < graph.nodes.size(); ++id)
-      if (needed[id]) add_node(scope, graph.nodes[id], target);
+    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+      const Node& node = graph.nodes[id];
+      if (needed[id])
+        add_node(scope, node, target);
+      else if (node.op == "EPContext" && !node.outputs.empty())
+        give_up(scope, node, "gives nothing that is used, yet may hold the code of other nodes");
+    }
   }
 
  private:
