@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/messages.h"
+#include "model/limits.h"
 #include "model/versions.h"
 #include "prove/stored_values.h"
 
@@ -26,8 +27,8 @@ struct Scope;
 /// An attribute, with what is needed to read a graph in it.
 struct Attribute {
   const AttributeProto* proto = nullptr;
-  const Node* owner = nullptr;  ///< null for a function's default
-  const Scope* scope = nullptr;
+  std::vector<const Graph*> graphs;
+  const Scope* scope = nullptr;  ///< where the names that they capture are defined
 };
 
 using Attributes = std::map<std::string_view, Attribute>;
@@ -130,7 +131,9 @@ class Flattener {
       if (node.attribute(proto.name()) != &proto)
         give_up(scope, node, fmt::format("has the attribute '{}' twice", proto.name()));
       if (proto.ref_attr_name().empty()) {
-        attributes[proto.name()] = {.proto = &proto, .owner = &node, .scope = &scope};
+        Attribute& attribute = attributes[proto.name()] = {.proto = &proto, .scope = &scope};
+        for (const Subgraph& subgraph : node.subgraphs)
+          if (subgraph.attribute == proto.name()) attribute.graphs.push_back(&subgraph.graph);
       } else if (scope.bindings == nullptr) {
         give_up(scope, node, "refers to an attribute of a function, but is in none");
       } else if (const auto bound = scope.bindings->find(proto.ref_attr_name());
@@ -191,29 +194,30 @@ class Flattener {
 
     for (const auto& [name, attribute] : attributes) {
       AttributeProto& copy = *added.add_attribute();
-      if (attribute.proto->has_g() || !attribute.proto->graphs().empty())
-        add_subgraphs(scope, node, attribute, copy);
-      else
+      if (attribute.graphs.empty())
         copy = *attribute.proto;
+      else
+        add_subgraphs(node, attribute, copy);
       copy.set_name(name);
     }
     attach_context_file(file_, added);
     return add_outputs(scope, node, added);
   }
 
-  void add_subgraphs(const Scope& scope, const Node& reader, const Attribute& attribute,
-                     AttributeProto& copy) {
-    if (attribute.owner == nullptr) give_up(scope, reader, "takes a graph from a function's defaults");
+  void add_subgraphs(const Node& reader, const Attribute& attribute, AttributeProto& copy) {
     copy.set_type(attribute.proto->type());
-    for (const Subgraph& subgraph : attribute.owner->subgraphs) {
-      if (subgraph.attribute != attribute.proto->name()) continue;
+    for (const Graph* graph : attribute.graphs) {
       const bool is_single = attribute.proto->has_g() && !copy.has_g();
-      add_subgraph(*attribute.scope, reader, subgraph.graph,
-                   is_single ? *copy.mutable_g() : *copy.add_graphs());
+      add_subgraph(*attribute.scope, reader, *graph, is_single ? *copy.mutable_g() : *copy.add_graphs());
     }
   }
 
   void add_subgraph(const Scope& outer, const Node& reader, const Graph& graph, GraphProto& target) {
+    // Through a function's attributes, a graph can come to hold itself.
+    if (++depth_ > kMaxSubgraphDepth)
+      fail<ModelError>("with its functions inlined, {} nests deeper than the limit of {} subgraphs",
+                       file_.path().string(), kMaxSubgraphDepth);
+
     Scope scope{.graph = graph, .function = outer.function, .bindings = outer.bindings};
     for (const ValueId id : graph.outer)
       scope.names[id] = outer.name(outer.graph.find(graph.values[id].name));
@@ -223,7 +227,10 @@ class Flattener {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       const Value& value = graph.values[graph.inputs[i]];
       if (value.has_weight() && i >= fed && reader.is_standard) continue;
-      if (value.has_weight()) give_up(outer, reader, "has a subgraph with a default for an input");
+      if (value.has_weight())
+        throw Fault(
+            Verdict::kUndecided, {.file = &file_},
+            fmt::format("the input '{}' of a subgraph in {} has a default", value.name, file_name(file_)));
       scope.names[graph.inputs[i]] =
           add_name(flat_, {.file = &file_, .name = value.name, .function = scope.function});
       onnx::ValueInfoProto& input = *target.add_input() = *value.input;
@@ -237,6 +244,7 @@ class Flattener {
       if (!reader.is("If")) output = *graph.values[id].output;
       output.set_name(scope.names[id]);
     }
+    --depth_;
   }
 
   std::vector<std::string> add_call(const Scope& outer, const Node& node, Attributes bindings,
@@ -245,10 +253,18 @@ class Flattener {
     const Graph& body = function.body;
     if (node.inputs.size() > body.inputs.size() || node.outputs.size() > body.outputs.size())
       give_up(outer, node, "has more inputs or outputs than its function");
-    for (const AttributeProto& fallback : function.proto->attribute_proto())
-      bindings.try_emplace(fallback.name(), Attribute{.proto = &fallback});
 
     Scope scope{.graph = body, .function = function.proto, .bindings = &bindings};
+    auto graph = function.default_graphs.begin();
+    for (const AttributeProto& proto : function.proto->attribute_proto()) {
+      Attribute fallback{.proto = &proto, .scope = &scope};
+      for (int i = proto.has_g() ? -1 : 0; i < proto.graphs_size(); ++i) fallback.graphs.push_back(&*graph++);
+      const auto captures = [](const Graph* inner) { return !inner->outer.empty(); };
+      if (!bindings.contains(proto.name()) && std::ranges::any_of(fallback.graphs, captures))
+        give_up(outer, node, "takes a graph from its function's defaults that reads names from outside");
+      bindings.try_emplace(proto.name(), std::move(fallback));
+    }
+
     for (size_t i = 0; i < node.inputs.size(); ++i) scope.names[body.inputs[i]] = outer.name(node.inputs[i]);
     add_graph(scope, target);
 
@@ -288,6 +304,7 @@ class Flattener {
 
   FlatModel& flat_;
   const Model& file_;
+  int depth_ = 0;
 };
 
 }  // namespace

@@ -36,6 +36,17 @@ void require_one_meaning(const Numbers& numbers) {
   }
 }
 
+/// A shard of which nothing is used must at least run.
+void require_known_work(const Numbering& numbering) {
+  for (const Port& port : numbering.other.side.unused) {
+    const Numbered& value = numbering.other.values.at(port.value);
+    if (numbering.source.names.contains(value.number)) continue;
+    throw Fault(Verdict::kDifferent, numbering.other.origin(value),
+                fmt::format("{} gives '{}', which the source does not compute", file_name(*port.file),
+                            port.declared->name()));
+  }
+}
+
 /// What was taken for granted to compare sizes.
 void require_sound_sizes(const Numbering& numbering) {
   const Numbers& other = numbering.other;
@@ -75,6 +86,7 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
     pair_ports(theirs.outputs, ours.outputs, pairs);
     require_one_meaning(numbering.other);
     require_equal(table, classes, numbering, pairs);
+    require_known_work(numbering);
     require_sound_sizes(numbering);
     require_true_declarations(numbering, conditions);
     return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "prove/fault.h"
 
 namespace onnxsplit::proof {
 
@@ -43,19 +44,17 @@ void attach_context_file(const Model& model, onnx::NodeProto& node) {
   if (embed_mode == attributes.end() || embed_mode->i() != 0) return;
   if (context == attributes.end() || context->s().empty()) return;
 
-  const fs::path location(context->s());
-  const fs::path path = folder_of(model.path()) / location;
-  if (location.is_absolute() || std::ranges::count(location, "..") > 0 || !fs::is_regular_file(path))
-    fail<FileError>("an EPContext node of {} needs the file '{}'; put it in the model's folder or below it",
-                    model.path().string(), context->s());
+  const auto file = model.side_files.find(context->s());
+  if (file == model.side_files.end())
+    throw Fault(Verdict::kUndecided, {.file = &model},
+                fmt::format("{} names the file '{}' through a function", file_name(model), context->s()));
 
-  const SourceFile& file = model.weights->add_file(path, false);
   context->clear_s();
   context->set_type(onnx::AttributeProto::TENSOR);
   TensorProto& bytes = *context->mutable_t();
   bytes.set_data_type(TensorProto::UINT8);
-  bytes.add_dims(static_cast<int64_t>(file.size));
-  model.weights->attach(bytes, {.file = &file, .stored_bytes = file.size, .bytes = file.size});
+  bytes.add_dims(static_cast<int64_t>(file->second.bytes));
+  model.weights->attach(bytes, file->second);
 }
 
 }  // namespace onnxsplit::proof

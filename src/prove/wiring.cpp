@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <iterator>
 #include <span>
 #include <utility>
 
@@ -99,13 +100,22 @@ class Wiring {
   absl::flat_hash_set<std::string> fixed_;
 };
 
-void require_same_outputs(const Model& source, const std::vector<Model>& files) {
+/// Returns the files of which nothing is used. A shard may end up so once sizes are folded, and as a model
+/// must give something, it is then allowed outputs that no one takes.
+absl::flat_hash_set<const Model*> require_same_outputs(const Model& source, const std::vector<Model>& files) {
+  absl::flat_hash_set<const Model*> idle;
   absl::flat_hash_set<std::string_view> given;
   absl::flat_hash_set<std::string_view> taken_later;
   for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    for (const onnx::ValueInfoProto& output : file->proto->graph().output()) {
+    const auto is_used = [&](const onnx::ValueInfoProto& output) {
+      return has_output(source, output.name()) || taken_later.contains(output.name());
+    };
+    const auto& outputs = file->proto->graph().output();
+    if (files.size() > 1 && std::ranges::none_of(outputs, is_used)) idle.insert(&*file);
+
+    for (const onnx::ValueInfoProto& output : outputs) {
       given.insert(output.name());
-      if (!has_output(source, output.name()) && !taken_later.contains(output.name()))
+      if (!is_used(output) && !idle.contains(&*file))
         miswired(*file, "has the output '{}', which the source has not", output.name());
     }
     for (const onnx::ValueInfoProto& input : file->proto->graph().input()) taken_later.insert(input.name());
@@ -114,6 +124,7 @@ void require_same_outputs(const Model& source, const std::vector<Model>& files) 
   for (const onnx::ValueInfoProto& output : source.proto->graph().output())
     if (!given.contains(output.name()))
       throw Fault(Verdict::kDifferent, {}, fmt::format("the source's output '{}' is missing", output.name()));
+  return idle;
 }
 
 }  // namespace
@@ -128,8 +139,12 @@ Side wire_source(const Model& source, const Conditions& conditions) {
 Side wire_files(const Model& source, const Conditions& conditions, const std::vector<Model>& files) {
   Wiring wiring(source, conditions);
   for (size_t i = 0; i < files.size(); ++i) wiring.add(files[i], std::span(files).subspan(i + 1));
-  require_same_outputs(source, files);
-  return wiring.finish();
+  const absl::flat_hash_set<const Model*> idle = require_same_outputs(source, files);
+
+  Side side = wiring.finish();
+  std::ranges::copy_if(side.outputs, std::back_inserter(side.unused),
+                       [&](const Port& port) { return idle.contains(port.file); });
+  return side;
 }
 
 }  // namespace onnxsplit::proof

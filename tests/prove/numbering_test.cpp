@@ -43,7 +43,7 @@ TEST(Numbering, KnowsTheInputsOfSubgraphsByPlaceAndNotByName) {
 
 TEST(Numbering, TellsACaptureFromANameThatHidesIt) {
   const std::string hidden = edited(edited(kNestedLoops, "float[2] t)", "float[2] z)"), "(t, v)", "(z, v)");
-  EXPECT_THAT(verdict(kNestedLoops, hidden), differs("Mul node"));
+  EXPECT_THAT(verdict(kNestedLoops, hidden), differs("input 'z' of other.onnx stands in the place"));
 }
 
 TEST(Numbering, KeepsBranchesApart) {

@@ -24,6 +24,12 @@ TEST(Wiring, NeedsJustTheSourcesOutputs) {
   EXPECT_THAT(verdict(kFront, "g (float[n] z) => (float[n] h) { h = Relu (z) }"), differs("takes 'z'"));
 }
 
+TEST(Wiring, AllowsAnIdleShardOnlyWorkOfTheSource) {
+  const std::string idle = "g (float[n] x) => (float[n] unused) { unused = Relu (x) }";
+  EXPECT_THAT(chain_verdict(kWhole, {idle, kWhole}), is_proven());
+  EXPECT_THAT(chain_verdict(kWhole, {edited(idle, "Relu", "Neg"), kWhole}), differs("gives 'unused'"));
+}
+
 TEST(Wiring, RefusesANameThatGetsASecondMeaning) {
   const std::string clobbers = "g (float[n] h) => (float[n] x) { x = Neg (h) }";
   EXPECT_THAT(chain_verdict(kWhole, {kFront, clobbers, kBack}),
