@@ -209,7 +209,8 @@ class Search {
 
   void blame_edge(const Pair& pair) {
     const bool has_names = pair.reader && !pair.ours.name.empty() && !pair.theirs.name.empty();
-    if (!has_names || other_.origin(pair.ours).name == source_.origin(pair.theirs).name) return blame_stranger(pair);
+    if (!has_names || other_.origin(pair.ours).name == source_.origin(pair.theirs).name)
+      return blame_stranger(pair);
     blame(*pair.reader, Verdict::kDifferent,
           fmt::format("{} reads '{}' where the source reads '{}'", words(other_, *pair.reader),
                       other_.origin(pair.ours).name, source_.origin(pair.theirs).name));
