@@ -1,13 +1,15 @@
-# A thin front for CMake's presets, with a conda-forge environment under build/.
+# A thin front for CMake's presets and pip. All that they need is fetched into build/.
 ENV := $(CURDIR)/build/env
 CMAKE := "$(ENV)/bin/cmake"
-CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) >/dev/null && echo $(tool))))
+PYTHON ?= python3
 JOBS ?= $(shell nproc)
 PRESET ?= release
 PREFIX ?= $(HOME)/.local
 ARGS ?= tests/models/tiny_decoder.onnx --num-splits 4 --output build/tiny_decoder_splits --verify
 
-.PHONY: build run test bench install package clean
+.PHONY: build run test ctest pytest bench bench-pipeline install package wheel venv clean
+# The targets share one CMake folder, and each builds in parallel by itself.
+.NOTPARALLEL:
 
 build: build/$(PRESET)/build.ninja
 	@$(CMAKE) --build build/$(PRESET) --parallel $(JOBS) --target onnxsplit_cli >&2
@@ -15,19 +17,39 @@ build: build/$(PRESET)/build.ninja
 run: build
 	@build/bin/onnxsplit $(ARGS)
 
-test: build/$(PRESET)/build.ninja
+test: ctest $(if $(filter release,$(PRESET)),pytest)
+
+ctest: build/$(PRESET)/build.ninja
 	$(CMAKE) --build build/$(PRESET) --parallel $(JOBS) --target onnxsplit_tests
 	"$(ENV)/bin/ctest" --test-dir build/$(PRESET) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_ARGS)
 
+pytest: venv
+	build/venv/bin/python -m pytest $(PYTEST_ARGS)
+
+# Unlike the other targets, this one defaults to the Python in build/tools, which has onnx.
 bench: build build/tools/.ready
 	$(CMAKE) --build build/$(PRESET) --target range_copy
-	$(or $(PYTHON),build/tools/bin/python) tools/bench/bench.py $(BENCH_ARGS)
+	$(if $(filter file,$(origin PYTHON)),build/tools/bin/python,$(PYTHON)) tools/bench/bench.py $(BENCH_ARGS)
+
+bench-pipeline: venv
+	build/venv/bin/python tools/bench/run_shards.py $(BENCH_ARGS)
 
 install: build
 	$(CMAKE) --install build/$(PRESET) --prefix "$(PREFIX)"
 
 package: build
 	"$(ENV)/bin/cpack" --config build/$(PRESET)/CPackConfig.cmake -B build
+
+wheel: build build/bootstrap/.ready
+	rm -f build/onnxsplit-*.whl
+	build/bootstrap/bin/python -m pip wheel --quiet --no-deps --wheel-dir build .
+	@ls build/onnxsplit-*.whl
+
+# A virtual environment with the wheel, and with what its tests need.
+venv: wheel
+	test -x build/venv/bin/pip || $(PYTHON) -m venv build/venv
+	build/venv/bin/python -m pip install --quiet --force-reinstall --no-deps build/onnxsplit-*.whl
+	build/venv/bin/python -m pip install --quiet "$$(ls build/onnxsplit-*.whl)[test]"
 
 clean:
 	rm -rf build
@@ -37,8 +59,11 @@ build/$(PRESET)/build.ninja: build/env/.ready CMakePresets.json
 
 build/env/.ready: third_party/environment.yml
 build/tools/.ready: third_party/tools.yml
-build/env/.ready build/tools/.ready:
-	$(if $(CONDA),,$(error Install micromamba, mamba or conda, and put it on PATH))
-	@rm -rf $(@D)
-	@$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $< >&2
+build/env/.ready build/tools/.ready: | build/bootstrap/.ready
+	@build/bootstrap/bin/python tools/setup/environment.py $< $(@D)
+
+build/bootstrap/.ready: third_party/bootstrap.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Python 3.10 or later is needed; name one with PYTHON=")'
+	@$(PYTHON) -m venv --clear $(@D) >&2
+	@$(@D)/bin/python -m pip install --quiet --requirement $< >&2
 	@touch $@

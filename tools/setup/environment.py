@@ -1,0 +1,40 @@
+"""Create a conda-forge environment from its YAML file, with no conda client."""
+
+import argparse
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+import rattler
+import yaml  # type: ignore[import-untyped]
+
+
+async def install(listing: Path, prefix: Path) -> None:
+    wanted = yaml.safe_load(listing.read_text())
+    channels = [channel for channel in wanted["channels"] if channel != "nodefaults"]
+    specs = [rattler.MatchSpec(spec) for spec in wanted["dependencies"]]
+
+    packages = await rattler.solve(channels, specs, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(packages, prefix, show_progress=sys.stderr.isatty())
+
+
+def create(listing: Path, prefix: Path) -> None:
+    """Leave a finished environment alone, unless its listing has changed since. The Makefile has the same rule."""
+    ready = prefix / ".ready"
+    if ready.exists() and ready.stat().st_mtime >= listing.stat().st_mtime:
+        return
+
+    print(f"Fetching what {listing.name} lists into {prefix}", file=sys.stderr)
+    if prefix.exists():
+        shutil.rmtree(prefix)
+    asyncio.run(install(listing, prefix.absolute()))
+    ready.touch()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("listing", type=Path)
+    parser.add_argument("prefix", type=Path)
+    arguments = parser.parse_args()
+    create(arguments.listing, arguments.prefix)
