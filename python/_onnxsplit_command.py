@@ -1,0 +1,31 @@
+"""The wheel's `onnxsplit` command. It stands outside the package, so that it starts without importing that."""
+
+import os
+import signal
+import sys
+from importlib.util import find_spec
+
+RUNTIME_VARIABLE = "ONNXSPLIT_ONNXRUNTIME"
+
+
+def name_runtime() -> None:
+    """Point the library at the ONNX Runtime in the `onnxruntime` package, unless the user has chosen one.
+
+    Every build of it, such as onnxruntime-gpu, has that name for import. It is not imported, which takes long.
+    """
+    package = find_spec("onnxruntime")
+    if os.environ.get(RUNTIME_VARIABLE) or package is None or package.origin is None:
+        return
+
+    folder = os.path.join(os.path.dirname(package.origin), "capi")
+    for name in os.listdir(folder) if os.path.isdir(folder) else []:
+        if name.startswith("libonnxruntime.so"):
+            os.environ[RUNTIME_VARIABLE] = os.path.join(folder, name)
+
+
+def main() -> None:
+    """Become the native program."""
+    name_runtime()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
+    program = os.path.join(os.path.dirname(__file__), "onnxsplit", "_native", "onnxsplit")
+    os.execv(program, ["onnxsplit", *sys.argv[1:]])

@@ -1,0 +1,61 @@
+"""Cut an ONNX model into shards that give the same results bit for bit, and run them.
+
+manifest = onnxsplit.split("model.onnx", "shards", num_splits=4)
+outputs = onnxsplit.Pipeline("shards").run(None, feed)
+"""
+
+from onnxsplit._commands import check, inspect, shapes, split, verify
+from onnxsplit._core import version as __version__
+from onnxsplit._errors import Error, FileError, ModelError, PlanError, UsageError
+from onnxsplit._pipeline import Pipeline
+from onnxsplit._results import (
+    Block,
+    CheckReport,
+    InferredTensor,
+    InspectedBlock,
+    Inspection,
+    Layer,
+    Manifest,
+    OutputComparison,
+    ShapeReport,
+    Shard,
+    ShardInput,
+    ShardOutput,
+    Tensor,
+    Variant,
+    VerifyReport,
+    VerifyRun,
+)
+from onnxsplit._route import NodeArg
+
+__all__ = [
+    "Block",
+    "CheckReport",
+    "Error",
+    "FileError",
+    "InferredTensor",
+    "InspectedBlock",
+    "Inspection",
+    "Layer",
+    "Manifest",
+    "ModelError",
+    "NodeArg",
+    "OutputComparison",
+    "Pipeline",
+    "PlanError",
+    "ShapeReport",
+    "Shard",
+    "ShardInput",
+    "ShardOutput",
+    "Tensor",
+    "UsageError",
+    "Variant",
+    "VerifyReport",
+    "VerifyRun",
+    "__version__",
+    "check",
+    "inspect",
+    "shapes",
+    "split",
+    "verify",
+]

@@ -1,0 +1,172 @@
+"""A function for each command, with a keyword for each flag. python/src/module.cpp reads the arguments by name."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from _onnxsplit_command import name_runtime
+from onnxsplit import _core
+from onnxsplit._errors import Error, UsageError
+from onnxsplit._listener import Listener, Progress
+from onnxsplit._record import R, read_record
+from onnxsplit._results import CheckReport, Inspection, Manifest, ShapeReport, VerifyReport
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str]
+Sizes: TypeAlias = Mapping[str, int]
+FixedInputs: TypeAlias = Mapping[str, bool | int | float | str]
+Weights: TypeAlias = Literal["auto", "external", "embed", "reference"]
+
+
+def split(
+    model: StrPath,
+    output: StrPath | None = None,
+    *,
+    num_splits: int | None = None,
+    max_size: int | str | None = None,
+    assignments: Manifest | Mapping[str, Any] | StrPath | None = None,
+    cut_at: Names | None = None,
+    balance: Literal["layers", "bytes"] | None = None,
+    separate_embeddings: bool = False,
+    separate_head: bool = False,
+    block: Names | None = None,
+    fix_input: FixedInputs | None = None,
+    dim: Sizes | None = None,
+    weights: Weights | None = None,
+    dry_run: bool = False,
+    report: StrPath | None = None,
+    genai_config: StrPath | None = None,
+    verify: bool = False,
+    inputs: StrPath | Sequence[StrPath] | None = None,
+    save_inputs: StrPath | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Manifest:
+    """Cut a model into shards that give the same results.
+
+    Say where to cut with one of `num_splits`, `max_size`, `assignments` and `cut_at`. With none of them, the plan in
+    the model's metadata is used. If the call fails or is interrupted, an earlier result in `output` stays whole.
+
+    Args:
+        model: The .onnx file.
+        output: The folder to write. Default: `<model's stem>_splits`.
+        num_splits: Make this many shards.
+        max_size: Make the fewest shards that each stay within this size on disk: bytes, or a text such as "2GB".
+        assignments: Follow a plan: a manifest, a dict from name to shard, the text "a=0;b=1", or a file with one.
+        cut_at: End a shard where each of these has been computed.
+        balance: Deal the layers evenly (the default), or make the heaviest shard as light as it can be.
+        separate_embeddings: Make one more shard of what comes before the first layer.
+        separate_head: Make one more shard of what comes after the last layer.
+        block: The blocks whose children are the layers.
+        fix_input: Make these one-element inputs constants, and replace each If that they decide by its branch.
+        dim: Give symbolic dimensions a size, in every shard.
+        weights: Where the weights go: as in the source (the default), in data files, inside the shards, or left in
+            the source's files.
+        dry_run: Plan, but write no shards.
+        report: Draw the plan as a web page, in this .html file.
+        genai_config: From this genai_config.json, write one that runs the shards as a pipeline.
+        verify: Run `verify` on the result, and raise `Error` if it finds a fault.
+        inputs: As for `verify`.
+        save_inputs: As for `verify`.
+        jobs: Copy on this many threads. Default: one for each core, up to 8.
+        progress: Called with the bytes written so far and their total. An exception from it cancels the split.
+
+    Returns:
+        The manifest that is written beside the shards.
+    """
+    if verify not in (True, False):
+        raise UsageError(f"verify must be True or False, not {verify!r}")
+    if verify and dry_run:
+        raise UsageError("a dry run writes no shards to verify; drop verify or dry_run")
+    if not verify and (inputs is not None or save_inputs is not None):
+        raise UsageError("inputs and save_inputs are for verifying; add verify=True")
+    if output is None:
+        output = f"{Path(model).stem}_splits" if isinstance(model, str | os.PathLike) else ""
+    assignments = _plan_text(assignments)
+
+    manifest = _run(_core.split, Manifest, locals())
+    if verify:
+        _require_verified(model, output, inputs=inputs, save_inputs=save_inputs)
+    return manifest
+
+
+def inspect(model: StrPath, *, block: Names | None = None, fix_input: FixedInputs | None = None) -> Inspection:
+    """Describe a model's inputs and outputs, and the layers that `split` would find in it.
+
+    Args:
+        model: The .onnx file.
+        block: As for `split`.
+        fix_input: As for `split`.
+    """
+    return _run(_core.inspect, Inspection, locals())
+
+
+def shapes(
+    model: StrPath, output: StrPath | None = None, *, dim: Sizes | None = None, progress: Progress | None = None
+) -> ShapeReport:
+    """Infer the type and the symbolic shape of each tensor.
+
+    Args:
+        model: The .onnx file.
+        output: Also write the model here, with the inferred value_info.
+        dim: Give symbolic dimensions a size.
+        progress: As for `split`.
+    """
+    return _run(_core.shapes, ShapeReport, locals())
+
+
+def check(path: StrPath) -> CheckReport:
+    """Check that a model, or a folder of shards, is valid, without loading weights.
+
+    Args:
+        path: An .onnx file, or a folder of shards.
+    """
+    return _run(_core.check, CheckReport, locals())
+
+
+def verify(
+    model: StrPath,
+    folder: StrPath,
+    *,
+    inputs: StrPath | Sequence[StrPath] | None = None,
+    dim: Sizes | None = None,
+    workload: Sizes | None = None,
+    save_inputs: StrPath | None = None,
+    rtol: float = 0,
+    atol: float = 0,
+) -> VerifyReport:
+    """Run a model and its shards in the `onnxruntime` package's runtime, and compare every output.
+
+    Args:
+        model: The .onnx file.
+        folder: Its shards, or one other .onnx file.
+        inputs: A file from `numpy.savez` for each run. Default: made-up inputs.
+        dim: Sizes for the made-up inputs.
+        workload: The same as `dim`.
+        save_inputs: Write what each shard was fed into this folder, as split_K.npz.
+        rtol: For shards that were changed on purpose: the share of itself by which a value may be off.
+        atol: Likewise, the amount by which it may be off on top of that.
+    """
+    name_runtime()
+    return _run(_core.verify, VerifyReport, locals())
+
+
+def _run(command: "_core.Command", result: type[R], arguments: dict[str, Any]) -> R:
+    printed = command(arguments, Listener(arguments.get("progress")))
+    return read_record(result, json.loads(printed))
+
+
+def _plan_text(plan: Manifest | Mapping[str, Any] | StrPath | None) -> str | None:
+    if isinstance(plan, Manifest):
+        plan = plan.to_dict()
+    if isinstance(plan, Mapping):
+        return json.dumps(dict(plan), default=int)  # for NumPy's integers
+    return os.fspath(plan) if isinstance(plan, os.PathLike) else plan
+
+
+def _require_verified(model: StrPath, folder: StrPath, **options: Any) -> None:
+    faults = [f"on {run.inputs}, {run.fault}" for run in verify(model, folder, **options).runs if run.fault]
+    if faults:
+        raise Error(f"the shards in {folder} were written, but fail to verify: {'; '.join(faults)}")

@@ -1,0 +1,14 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from onnxsplit._listener import Listener
+
+# Takes the arguments of the function of the same name in _commands.py, and returns the result as JSON.
+Command: TypeAlias = Callable[[dict[str, Any], Listener], bytes]
+
+version: str
+split: Command
+inspect: Command
+shapes: Command
+check: Command
+verify: Command

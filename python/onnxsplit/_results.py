@@ -1,0 +1,182 @@
+"""What the commands return. The manual explains each key: docs/manifest.md and docs/commands.md.
+
+A key that the library does not always write has a default here.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from onnxsplit._record import Message, Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tensor(Record):
+    """A name with a type such as "float" or "seq(int64)", and a shape of sizes and expressions. None is unknown."""
+
+    name: str
+    type: str | None
+    shape: list[int | str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShardInput(Tensor):
+    """`from_` is the shard that gives the tensor, or None for an input of the model."""
+
+    from_: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShardOutput(Tensor):
+    """`to` lists the shards that read the tensor; `model_output` says whether the model gives it too."""
+
+    to: list[int]
+    model_output: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shard(Record):
+    """One shard. Its files are named relative to the manifest."""
+
+    file: str
+    data_files: list[str]
+    layers: list[str]
+    nodes: int
+    weight_bytes: int
+    file_bytes: int
+    inputs: list[ShardInput]
+    outputs: list[ShardOutput]
+    flops: int | None = None
+    peak_bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block(Record):
+    """A module whose numbered children are layers, such as "model.layers"."""
+
+    name: str
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant(Record):
+    """One set of shards, among several with the same cuts."""
+
+    settings: dict[str, Any]
+    shards: list[Shard]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest(Record):
+    """What manifest.json holds."""
+
+    format_version: int
+    source: str
+    found_by: str
+    blocks: list[Block]
+    split_assignments: dict[str, int]
+    settings: dict[str, Any]
+    shards: list[Shard]
+    shard_starts: dict[str, int] = field(default_factory=dict)
+    extra_files: list[str] = field(default_factory=list)
+    inputs: list[Tensor] = field(default_factory=list)
+    outputs: list[Tensor] = field(default_factory=list)
+    workload: dict[str, int] = field(default_factory=dict)
+    variants: dict[str, Variant] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layer(Record):
+    """A layer, or what runs before the first or after the last."""
+
+    name: str
+    nodes: int
+    weight_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectedBlock(Block):
+    """A block with its layers."""
+
+    layers: list[Layer]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection(Record):
+    """A model's inputs, outputs and layers. `notes` says what was passed over, and why."""
+
+    source: str
+    nodes: int
+    weight_bytes: int
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    found_by: str
+    blocks: list[InspectedBlock]
+    embeddings: Layer
+    head: Layer
+    notes: list[Message]
+
+
+@dataclass(frozen=True, kw_only=True)
+class InferredTensor(Tensor):
+    """`exact` says that every dimension follows from the dimensions of the model's inputs."""
+
+    exact: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShapeReport(Record):
+    """Each node's outputs, in running order. `blocked_by` counts the tensors that each op left open."""
+
+    total: int
+    exact: int
+    blocked_by: dict[str, int]
+    tensors: list[InferredTensor]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Record):
+    """A verdict. It is true if it is `ok`, so that `assert onnxsplit.check(path)` can fail."""
+
+    ok: bool
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckReport(Report):
+    """It is `ok` if there are no faults."""
+
+    faults: list[Message]
+    warnings: list[Message]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputComparison(Record):
+    """`max_error` is None where a type, a shape or a NaN differs. An empty or all-NaN output has no values."""
+
+    name: str
+    matches: bool
+    max_error: float | None
+    has_values: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifyRun(Record):
+    """`inputs` is the file, or the sizes that were made up. `fault` is None if the shards gave the model's results."""
+
+    inputs: str
+    fault: Message | None
+    first_wrong_shard: int | None
+    outputs: list[OutputComparison]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifyReport(Report):
+    """`onnxruntime` is the version that ran the model. With `rtol` and `atol` at 0, it compared bit for bit."""
+
+    onnxruntime: str
+    tolerance: float
+    rtol: float
+    atol: float
+    runs: list[VerifyRun]

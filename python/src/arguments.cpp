@@ -1,0 +1,49 @@
+#include "arguments.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace onnxsplit::python {
+
+void Arguments::read_size(const char* keyword, std::optional<std::uint64_t>& target) const {
+  if (!is_given(keyword)) return;
+
+  target = parse_size(text_of(values_[keyword]));
+  if (!target) refuse(keyword, "a size such as '2GB', '1.5GiB' or 1000000");
+}
+
+void Arguments::read_texts(const char* keyword, std::map<std::string, std::string>& target) const {
+  std::map<std::string, nb::object> given;
+  read(keyword, given);
+  for (const auto& [name, value] : given) {
+    const std::string text = text_of(value);
+    const bool is_truth_value = text == "True" || text == "False";
+    const char* const lowered = text == "True" ? "true" : "false";
+    target[name] = is_truth_value ? lowered : text;
+  }
+}
+
+bool Arguments::convert(nb::handle given, DimSizes& sizes) {
+  return nb::try_cast(given, sizes) &&
+         std::ranges::all_of(sizes, [](const auto& named) { return named.second >= 0; });
+}
+
+bool Arguments::convert(nb::handle given, double& number) {
+  return nb::try_cast(given, number) && std::isfinite(number) && number >= 0;
+}
+
+std::string Arguments::text_of(nb::handle value) {
+  std::string text;
+  return nb::try_cast(nb::str(value), text) ? text : nb::repr(value).c_str();
+}
+
+bool Arguments::is_given(const char* keyword) const { return !values_[keyword].is_none(); }
+
+void Arguments::refuse(const char* keyword, const std::string& expectation) const {
+  constexpr size_t kMaxShown = 80;  // a whole model may have been passed for its path
+  std::string given = nb::repr(values_[keyword]).c_str();
+  if (given.size() > kMaxShown) given = given.substr(0, kMaxShown) + "...";
+  throw UsageError(std::string(keyword) + " must be " + expectation + ", not " + given);
+}
+
+}  // namespace onnxsplit::python

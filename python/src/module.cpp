@@ -1,0 +1,111 @@
+// onnxsplit._core: each keyword of _commands.py goes to its field of the library's options.
+#include "call.h"
+#include "onnxsplit/check.h"
+#include "onnxsplit/inspect.h"
+#include "onnxsplit/shapes.h"
+#include "onnxsplit/split.h"
+#include "onnxsplit/verify.h"
+
+namespace onnxsplit::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+void read_layer_keywords(const Arguments& given, Settings& settings) {
+  given.read("block", settings.blocks);
+  given.read_texts("fix_input", settings.fixed_inputs);
+}
+
+void read_weights(const Arguments& given, std::optional<Weights>& weights) {
+  given.read_choice<Weights>("weights",
+                             {{"auto", Weights::kAuto},
+                              {"external", Weights::kExternal},
+                              {"embed", Weights::kEmbed},
+                              {"reference", Weights::kReference}},
+                             weights);
+}
+
+Work split_command(const Arguments& given) {
+  SplitOptions options;
+  given.read("num_splits", options.num_splits);
+  given.read_size("max_size", options.max_size);
+  given.read("assignments", options.assignments);
+  given.read("cut_at", options.cut_at);
+
+  given.read_choice<Balance>("balance", {{"layers", Balance::kLayers}, {"bytes", Balance::kBytes}},
+                             options.balance);
+  given.read("separate_embeddings", options.separate_embeddings);
+  given.read("separate_head", options.separate_head);
+  read_layer_keywords(given, options.settings);
+  given.read("dim", options.settings.dims);
+  read_weights(given, options.settings.weights);
+
+  given.read("dry_run", options.dry_run);
+  given.read("report", options.report);
+  given.read("genai_config", options.genai_config);
+  given.read("jobs", options.jobs);
+
+  const auto model = given.get<Path>("model");
+  const auto output = given.get<Path>("output");
+  return [=](const Observer& observer) { return to_json(split(model, output, options, observer)); };
+}
+
+Work inspect_command(const Arguments& given) {
+  Settings settings;
+  read_layer_keywords(given, settings);
+
+  const auto model = given.get<Path>("model");
+  return [=](const Observer& observer) { return to_json(inspect(model, settings, observer)); };
+}
+
+Work shapes_command(const Arguments& given) {
+  ShapeOptions options;
+  given.read("output", options.output);
+  given.read("dim", options.dims);
+
+  const auto model = given.get<Path>("model");
+  return [=](const Observer& observer) { return to_json(shapes(model, options, observer)); };
+}
+
+Work check_command(const Arguments& given) {
+  const auto path = given.get<Path>("path");
+  return [=](const Observer&) { return to_json(check(path)); };
+}
+
+Work verify_command(const Arguments& given) {
+  VerifyOptions options;
+  given.read("inputs", options.inputs);
+  given.read("dim", options.dims);
+  given.read("save_inputs", options.save_inputs);
+  given.read("rtol", options.rtol);
+  given.read("atol", options.atol);
+
+  DimSizes workload;  // here it is another name for dim
+  given.read("workload", workload);
+  for (const auto& [name, size] : workload)
+    if (options.dims.try_emplace(name, size).first->second != size)
+      throw UsageError("dim and workload give '" + name + "' two sizes; drop one");
+
+  const auto model = given.get<Path>("model");
+  const auto folder = given.get<Path>("folder");
+  return [=](const Observer& observer) { return to_json(verify(model, folder, options, observer)); };
+}
+
+void define(nb::module_& module, const char* name, Command command) {
+  module.def(name, [command](const nb::dict& arguments, const nb::object& listener) {
+    return call(command, arguments, listener);
+  });
+}
+
+}  // namespace
+}  // namespace onnxsplit::python
+
+NB_MODULE(_core, module) {  // NOLINT: the macro's own code
+  using namespace onnxsplit::python;
+  module.attr("version") = onnxsplit::versions().onnxsplit;
+  define(module, "split", split_command);
+  define(module, "inspect", inspect_command);
+  define(module, "shapes", shapes_command);
+  define(module, "check", check_command);
+  define(module, "verify", verify_command);
+}

@@ -1,0 +1,178 @@
+import dataclasses
+import inspect
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import onnxsplit
+from onnxsplit._record import Record
+from onnxsplit._wording import keyword_for
+from support import BRANCHES, change_a_weight, command, contents, sample_feed, write_model
+
+# Results are returned, and logs go to `logging`.
+FLAGS_WITH_NO_KEYWORD = {"--json", "--quiet", "--verbose", "--help"}
+COMMANDS = re.findall(r"^  (\w+)  ", re.search(r"^Commands.*?\n\n", command("--help").stdout, re.M | re.S)[0], re.M)
+
+
+def test_the_help_lists_the_commands():
+    assert {"split", "inspect", "shapes", "check", "verify"} <= set(COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_a_function_and_each_flag_a_keyword(name):
+    spellings = re.findall(r"^  (?:-[\w-]+, )*--[\w-]+", command(name, "--help").stdout, re.M)
+    flags = set(re.findall(r"--[\w-]+", " ".join(spellings)))
+    assert name in onnxsplit.__all__
+    function = getattr(onnxsplit, name)
+    keywords = set(inspect.signature(function).parameters)
+
+    assert flags >= FLAGS_WITH_NO_KEYWORD
+    assert {keyword_for(flag) for flag in flags - FLAGS_WITH_NO_KEYWORD} - keywords == set()
+    assert {keyword for keyword in keywords if f" {keyword}: " not in function.__doc__} == set()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_keyword_is_read_and_a_wrong_value_is_refused_by_its_name(name, shards):
+    function = getattr(onnxsplit, name)
+    parameters = inspect.signature(function).parameters
+    required = {keyword: "model.onnx" for keyword, given in parameters.items() if given.default is given.empty}
+    for keyword in parameters:
+        with pytest.raises(onnxsplit.UsageError, match=keyword):
+            function(**required | {keyword: object()})
+
+
+@pytest.mark.parametrize(
+    ("keywords", "flags"),
+    [
+        ({"num_splits": np.int64(3), "jobs": 1}, "-n 3 -j 1"),
+        ({"max_size": "150 kB"}, "--max-size 150kB"),
+        ({"max_size": 150_000}, "--max-size 150kB"),
+        ({"assignments": {"layers.0": 0, "layers.1": 1}}, "--assignments layers.0=0;layers.1=1"),
+        ({"assignments": "layers.0=0;layers.1=1"}, "--assignments layers.0=0;layers.1=1"),
+        ({"cut_at": "/layers.2/Add_1_output_0"}, "--cut-at /layers.2/Add_1_output_0"),
+        (
+            {"cut_at": ["/layers.2/Add_1_output_0", "/layers.4/Add_1_output_0"]},
+            "--cut-at /layers.2/Add_1_output_0 --cut-at /layers.4/Add_1_output_0",
+        ),
+        ({"num_splits": 3, "balance": "bytes", "block": "layers"}, "-n 3 --balance bytes --block layers"),
+        ({"num_splits": 2, "separate_embeddings": True}, "-n 2 --separate-embeddings"),
+        ({"num_splits": 2, "separate_head": True}, "-n 2 --separate-head"),
+        (
+            {"num_splits": 2, "dim": {"batch_size": 1}, "weights": "external"},
+            "-n 2 --dim batch_size=1 --weights external",
+        ),
+    ],
+)
+def test_split_gives_what_the_command_gives(keywords, flags):
+    manifest = onnxsplit.split(Path("model.onnx"), Path("ours"), **keywords)
+    printed = command("model.onnx", "-o", "theirs", "--json", *flags.split()).stdout
+
+    assert manifest.to_dict() == json.loads(printed)
+    assert contents("ours") == contents("theirs")
+
+
+def keys_with_no_field(value):
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return set().union(*map(keys_with_no_field, items))
+    if not isinstance(value, Record):
+        return set()
+    fields = {field.name.removesuffix("_"): getattr(value, field.name) for field in dataclasses.fields(value)}
+    return (value.to_dict().keys() - fields.keys()) | keys_with_no_field(fields)
+
+
+@pytest.mark.parametrize(
+    "words", ["inspect model.onnx", "shapes model.onnx", "check shards", "verify model.onnx shards"]
+)
+def test_a_result_is_what_json_prints_with_a_field_for_each_key(words, shards):
+    name, *paths = words.split()
+    result = getattr(onnxsplit, name)(*paths)
+
+    assert result.to_dict() == json.loads(command(name, *paths, "--json").stdout)
+    assert keys_with_no_field(result) == set()
+
+
+def test_a_manifest_is_typed_and_gives_its_shards_again():
+    manifest = onnxsplit.split("model.onnx", num_splits=2)
+    hidden = next(tensor for tensor in manifest.shards[1].inputs if tensor.name == "/layers.3/Add_1_output_0")
+    assert (hidden.type, hidden.shape, hidden.from_) == ("float", ["batch_size", "sequence_length", 32], 0)
+    assert keys_with_no_field(manifest) == set()
+
+    for plan in (manifest, manifest.to_dict(), Path("model_splits/manifest.json")):
+        onnxsplit.split("model.onnx", "again", assignments=plan)
+        assert contents("again")["split_1.onnx"] == contents("model_splits")["split_1.onnx"]
+
+
+def test_a_dry_run_writes_only_the_report():
+    assert len(onnxsplit.split("model.onnx", num_splits=2, dry_run=True, report="plan.html").shards) == 2
+    assert sorted(path.name for path in Path().iterdir()) == ["model.onnx", "plan.html"]
+
+
+@pytest.mark.parametrize("value", [True, np.True_, "true"])
+def test_an_input_is_fixed_by_a_python_value(value):
+    manifest = onnxsplit.split(write_model(BRANCHES), num_splits=2, fix_input={"doubles": value})
+    assert manifest.settings["fix_input"] == {"doubles": "true"}
+
+
+def test_shapes_takes_sizes_and_writes_a_model():
+    report = onnxsplit.shapes("model.onnx", "shaped.onnx", dim={"batch_size": 2})
+    assert next(tensor for tensor in report.tensors if tensor.name == "logits").shape[:2] == [2, "sequence_length"]
+    assert onnxsplit.check("shaped.onnx").ok
+
+
+def test_split_verifies_on_the_given_inputs():
+    np.savez("feed.npz", **sample_feed())
+    onnxsplit.split("model.onnx", num_splits=2, verify=True, inputs=Path("feed.npz"), save_inputs="fed")
+    np.testing.assert_equal(np.load("fed/split_0.npz")["input_ids"], sample_feed()["input_ids"])
+
+
+def test_split_raises_if_verifying_finds_a_fault():
+    nan = write_model("g (float[2] x) => (float[2] y) { zero = Sub (x, x)  y = Div (zero, zero) }")
+    with pytest.raises(onnxsplit.Error, match="fail to verify.*give other inputs with inputs"):
+        onnxsplit.split(nan, num_splits=2, verify=True)
+
+
+def test_a_fault_is_a_report_that_is_false(shards):
+    change_a_weight(shards / "split_2.onnx")
+    report = onnxsplit.verify("model.onnx", shards)
+    assert (report.ok, bool(report), report.runs[0].first_wrong_shard) == (False, False, 2)
+
+    assert onnxsplit.verify("model.onnx", shards, atol=1e6, rtol=1, workload={"batch_size": 2}).ok
+
+    (shards / "split_1.onnx").unlink()
+    assert not onnxsplit.check(shards)
+    assert "split_1.onnx" in onnxsplit.check(shards).faults[0]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "kind", "message"),
+    [
+        ({}, onnxsplit.UsageError, "num_splits=N, max_size=SIZE"),
+        ({"num_splits": 2, "max_size": "1GB"}, onnxsplit.UsageError, "only one of num_splits, max_size"),
+        ({"num_splits": -1}, onnxsplit.UsageError, "num_splits must be a positive whole number, not -1"),
+        ({"num_splits": 2.5}, onnxsplit.UsageError, "num_splits must be"),
+        ({"max_size": "big"}, onnxsplit.UsageError, "max_size must be a size such as '2GB'.*not 'big'"),
+        ({"num_splits": 2, "dim": {"batch_size": -1}}, onnxsplit.UsageError, "dim must be"),
+        ({"num_splits": 2, "weights": "inline"}, onnxsplit.UsageError, "weights must be one of 'auto', "),
+        ({"num_splits": 2, "dry_run": True, "verify": True}, onnxsplit.UsageError, "drop verify or dry_run"),
+        ({"num_splits": 2, "inputs": "feed.npz"}, onnxsplit.UsageError, "add verify=True"),
+        ({"max_size": 10}, onnxsplit.PlanError, r"max_size=\d+"),
+        ({"cut_at": "x --max-size 1"}, onnxsplit.PlanError, "'x --max-size 1'"),
+        ({"num_splits": 2, "model": "absent.onnx"}, onnxsplit.FileError, "absent.onnx"),
+        ({"num_splits": 2, "model": __file__}, onnxsplit.ModelError, "test_commands.py"),
+    ],
+)
+def test_an_error_has_its_class_and_names_keywords(keywords, kind, message):
+    with pytest.raises(kind, match=message) as caught:
+        onnxsplit.split(**{"model": "model.onnx"} | keywords)
+    assert isinstance(caught.value, onnxsplit.Error)
+
+
+def test_a_path_need_not_be_utf8():
+    odd = Path("caf\udce9 x")
+    assert len(onnxsplit.split("model.onnx", odd, num_splits=2).shards) == 2
+    with pytest.raises(onnxsplit.FileError, match=r"caf\\xe9"):
+        onnxsplit.inspect(odd / "absent.onnx")
