@@ -74,5 +74,5 @@ def test_it_needs_nothing_of_the_system_but_glibc_and_libgcc():
 def test_it_has_types_and_licences():
     assert (PACKAGE / "py.typed").exists()
     assert (PACKAGE / "_core.pyi").exists()
-    folders = {file.parent.name for file in importlib.metadata.files("onnxsplit") if "licenses" in file.parts}
-    assert {"licenses", "libonnx", "libprotobuf", "libstdcxx", "nanobind"} <= folders
+    folders = {part for file in importlib.metadata.files("onnxsplit") if "licenses" in file.parts for part in file.parts}
+    assert {"NOTICES.md", "libonnx", "libprotobuf", "libstdcxx", "nanobind"} <= folders
