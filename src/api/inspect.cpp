@@ -26,6 +26,9 @@ Inspection describe(const ModelAnalysis& analysis) {
       .notes = analysis.layers.notes};
   for_each_tensor(*model.proto,
                   [&](const TensorProto& tensor) { inspection.weight_bytes += tensor_bytes(tensor); });
+  inspection.weight_bytes += listed_bytes(model.proto->graph().node());
+  for (const Function& function : model.functions)
+    inspection.weight_bytes += listed_bytes(function.proto->node());
   for (const ValueId id : model.graph.inputs)
     if (model.is_input(id))
       inspection.inputs.push_back(

@@ -23,8 +23,8 @@ struct Payload {
   const SourceFile* file = nullptr;
   uint64_t offset = 0;
   uint64_t stored_bytes = 0;
-  uint64_t bytes = 0;    ///< as raw data
-  int varint_width = 0;  ///< 0 if it is stored as raw data, else the raw bytes for each varint
+  uint64_t bytes = 0;   ///< as raw data
+  int varint_bits = 0;  ///< 0 if it is stored as raw data, else the raw bits for each varint
 };
 
 /// Hands a payload to `take` as raw data, a bounded piece at a time. `file` is the payload's, opened.
@@ -32,5 +32,8 @@ void stream_payload(const File& file, const Payload& payload,
                     const std::function<void(std::string_view)>& take);
 
 std::string read_payload(const Payload& payload);
+
+/// Whether two payloads hold the same bytes. It stops at the first difference.
+bool have_same_bytes(const Payload& a, const Payload& b);
 
 }  // namespace onnxsplit

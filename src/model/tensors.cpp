@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -102,17 +103,20 @@ TypedField typed_field(int element_type) {
   switch (element_type) {
     case TensorProto::FLOAT:
     case TensorProto::COMPLEX64:
-      return {.number = TensorProto::kFloatDataFieldNumber, .width = 4};
+      return {.number = TensorProto::kFloatDataFieldNumber, .bits = 32};
     case TensorProto::DOUBLE:
     case TensorProto::COMPLEX128:
-      return {.number = TensorProto::kDoubleDataFieldNumber, .width = 8};
+      return {.number = TensorProto::kDoubleDataFieldNumber, .bits = 64};
     case TensorProto::INT64:
-      return {.number = TensorProto::kInt64DataFieldNumber, .width = 8};
+      return {.number = TensorProto::kInt64DataFieldNumber, .bits = 64};
     case TensorProto::UINT32:
     case TensorProto::UINT64:
-      return {.number = TensorProto::kUint64DataFieldNumber, .width = element_bits(element_type) / 8};
+      return {.number = TensorProto::kUint64DataFieldNumber, .bits = element_bits(element_type)};
+    case kFloat6E2M3:
+    case kFloat6E3M2:  // an entry holds one of these, but a whole byte of any smaller type
+      return {.number = TensorProto::kInt32DataFieldNumber, .bits = 6};
     default:
-      return {.number = TensorProto::kInt32DataFieldNumber, .width = (element_bits(element_type) + 7) / 8};
+      return {.number = TensorProto::kInt32DataFieldNumber, .bits = std::max(element_bits(element_type), 8)};
   }
 }
 

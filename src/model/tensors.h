@@ -28,7 +28,7 @@ uint64_t tensor_bytes(const TensorProto& tensor);
 /// How the typed field for an element type, such as int32_data, maps onto raw bytes.
 struct TypedField {
   int number;  ///< of the field in TensorProto
-  int width;   ///< raw bytes for each entry
+  int bits;    ///< of raw data for each entry
 };
 TypedField typed_field(int element_type);
 

@@ -22,13 +22,25 @@ uint64_t inline_bytes(const TensorProto& tensor) {
   if (!tensor.raw_data().empty()) return tensor.raw_data().size();
   const uint64_t entries = TensorProto::GetReflection()->FieldSize(
       tensor, TensorProto::descriptor()->FindFieldByNumber(field.number));
-  return entries * field.width;
+  return ((entries * field.bits) + 7) / 8;
 }
 
 void require_size(const TensorProto& tensor, uint64_t held, uint64_t needed) {
   if (held != needed)
     fail<ModelError>("tensor '{}' holds {} bytes, but {}[{}] takes {}; export the model again", tensor.name(),
                      held, element_name(tensor.data_type()), fmt::join(tensor.dims(), ", "), needed);
+}
+
+/// Turns entries of int32_data that are narrower than a byte into raw data, so that each has one form.
+void pack_entries(TensorProto& tensor, uint64_t bytes) {
+  if (tensor.int32_data().empty()) return;
+  const int bits = typed_field(tensor.data_type()).bits;
+  std::string raw(bytes, '\0');
+  for (int bit = 0; bit < tensor.int32_data_size() * bits; ++bit)
+    raw[bit / 8] = static_cast<char>(raw[bit / 8] |
+                                     (((tensor.int32_data(bit / bits) >> (bit % bits)) & 1) << (bit % 8)));
+  tensor.clear_int32_data();
+  tensor.set_raw_data(std::move(raw));
 }
 
 class WeightLocator {
@@ -57,6 +69,7 @@ class WeightLocator {
       keep(tensor, embedded_payload(tensor, skipped->second, bytes));
     } else {
       require_size(tensor, inline_bytes(tensor), bytes);
+      if (typed_field(tensor.data_type()).bits % 8 != 0) pack_entries(tensor, bytes);
     }
   }
 
@@ -68,7 +81,8 @@ class WeightLocator {
  private:
   void keep(TensorProto& tensor, const Payload& payload) {
     tensor.clear_raw_data();
-    if (belongs_inline(tensor, payload.bytes)) {
+    // Six-bit values straddle bytes once they are packed, so as varints they cannot be read from the middle.
+    if (belongs_inline(tensor, payload.bytes) || payload.varint_bits % 8 != 0) {
       tensor.clear_data_location();
       tensor.clear_external_data();
       tensor.set_raw_data(read_payload(payload));
@@ -89,12 +103,12 @@ class WeightLocator {
           tensor.name(), element_name(tensor.data_type()));
     const bool is_varint = !is_raw && typed.number != TensorProto::kFloatDataFieldNumber &&
                            typed.number != TensorProto::kDoubleDataFieldNumber;
-    if (!is_varint || bytes / typed.width > field.length) require_size(tensor, field.length, bytes);
+    if (!is_varint || bytes * 8 / typed.bits > field.length + 1) require_size(tensor, field.length, bytes);
     return {.file = &own_file_,
             .offset = field.offset,
             .stored_bytes = field.length,
             .bytes = bytes,
-            .varint_width = is_varint ? typed.width : 0};
+            .varint_bits = is_varint ? typed.bits : 0};
   }
 
   Payload external_payload(const TensorProto& tensor, uint64_t bytes) {

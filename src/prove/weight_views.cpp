@@ -33,15 +33,15 @@ std::string held_bytes(const TensorProto& tensor) {
 
   switch (const TypedField field = typed_field(tensor.data_type()); field.number) {
     case TensorProto::kFloatDataFieldNumber:
-      return packed(tensor.float_data(), field.width);
+      return packed(tensor.float_data(), field.bits / 8);
     case TensorProto::kDoubleDataFieldNumber:
-      return packed(tensor.double_data(), field.width);
+      return packed(tensor.double_data(), field.bits / 8);
     case TensorProto::kInt64DataFieldNumber:
-      return packed(tensor.int64_data(), field.width);
+      return packed(tensor.int64_data(), field.bits / 8);
     case TensorProto::kUint64DataFieldNumber:
-      return packed(tensor.uint64_data(), field.width);
+      return packed(tensor.uint64_data(), field.bits / 8);
     default:
-      return packed(tensor.int32_data(), field.width);
+      return packed(tensor.int32_data(), field.bits / 8);
   }
 }
 
@@ -54,7 +54,8 @@ std::vector<View::Mark> mark_varints(const Payload& payload) {
         file.read(payload.offset + start, std::min(kBlockBytes, payload.stored_bytes - start));
     View::Mark mark = marks.back();
     for (size_t i = 0; i < block.size(); ++i)
-      if ((block[i] & 0x80) == 0) mark = {.raw = mark.raw + payload.varint_width, .stored = start + i + 1};
+      if ((block[i] & 0x80) == 0)
+        mark = {.raw = mark.raw + (payload.varint_bits / 8), .stored = start + i + 1};
     marks.push_back(mark);
   }
 
@@ -84,7 +85,7 @@ ViewId WeightViews::add(View view, const std::string& place) {
   const auto [known, is_new] = ids_.try_emplace(key, views_.size());
   if (!is_new) return known->second;
 
-  if (view.payload.varint_width != 0) view.marks = mark_varints(view.payload);
+  if (view.payload.varint_bits != 0) view.marks = mark_varints(view.payload);
   views_.push_back(std::move(view));
   return known->second;
 }
@@ -105,7 +106,7 @@ ViewId WeightViews::of(const TensorProto& tensor) {
   view.payload = *payload;
   view.bytes = payload->bytes;
   return add(std::move(view),
-             fmt::format("{} {} {} {}", payload->offset, payload->stored_bytes, payload->varint_width, path));
+             fmt::format("{} {} {} {}", payload->offset, payload->stored_bytes, payload->varint_bits, path));
 }
 
 ViewId WeightViews::slice(ViewId whole, size_t axis, int64_t start, int64_t count, bool keeps_axis) {
@@ -155,7 +156,7 @@ void ViewReader::read(ViewId id, uint64_t offset, std::span<char> bytes) {
       view.held.copy(bytes.data(), bytes.size(), offset);
       return;
     case View::Kind::kStored:
-      if (view.payload.varint_width != 0) return read_varints(view, offset, bytes);
+      if (view.payload.varint_bits != 0) return read_varints(view, offset, bytes);
       return open(view.payload.file).read(view.payload.offset + offset, bytes);
     case View::Kind::kSlice:
       return read_slice(view, offset, bytes);

@@ -20,21 +20,7 @@ void read_what_must_be_read(Model& model) {
   }
   const File file(model.path());
   for (const Payload& payload : model.weights->payloads())
-    if (payload.varint_width != 0) stream_payload(file, payload, [](std::string_view) {});
-}
-
-/// A node that was compiled for an NPU may keep its code in a file beside the model.
-void check_context_files(const Model& model, CheckReport& report) {
-  const auto check_node = [&](const Node& node) {
-    const onnx::AttributeProto* embed_mode = node.attribute("embed_mode");
-    const onnx::AttributeProto* context = node.attribute("ep_cache_context");
-    const bool names_file = node.op == "EPContext" && embed_mode != nullptr && embed_mode->i() == 0 &&
-                            context != nullptr && !context->s().empty();
-    if (names_file && !fs::is_regular_file(folder_of(model.path()) / context->s()))
-      report.faults.push_back(
-          fmt::format("{} needs the file '{}', which is missing", describe_node(*node.proto), context->s()));
-  };
-  for (const Node& node : model.graph.nodes) for_each_nested(node, check_node);
+    if (payload.varint_bits != 0) stream_payload(file, payload, [](std::string_view) {});
 }
 
 ModelOutline outline_of(const Model& model) {
@@ -55,7 +41,6 @@ std::optional<ModelOutline> check_model(const fs::path& path, CheckReport& repor
     Model model = load_model(path);
     ModelOutline outline = outline_of(model);
     warn_of_hard_links(model, {.warning = [&](const std::string& text) { report.warnings.push_back(text); }});
-    check_context_files(model, report);
 
     const Inference shapes = infer_shapes(model);
     report.faults.insert(report.faults.end(), shapes.invalid_nodes.begin(), shapes.invalid_nodes.end());

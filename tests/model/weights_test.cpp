@@ -64,5 +64,22 @@ TEST(Weights, AnElementTypeFromTheFutureIsRefused) {
   EXPECT_THAT(error_of([&] { load_model(save(proto)); }), HasSubstr("newer than ONNX"));
 }
 
+TEST(Weights, SixBitFloatsArePackedWhicheverFieldHoldsThem) {
+  constexpr int kFloat6 = 27;
+  for (const int count : {4, 4000}) {
+    onnx::ModelProto proto = parse("g (float[4] x) => (float[4] y) { y = Neg (x) }");
+    TensorProto& weight = *proto.mutable_graph()->add_initializer();
+    weight.set_name("w");
+    weight.set_data_type(kFloat6);
+    weight.add_dims(count);
+    for (int i = 0; i < count; ++i) weight.add_int32_data(i % 4 == 1 ? 63 : 0);
+
+    const Model model = load_model(save(proto));
+    const TensorProto& loaded = model.proto->graph().initializer(0);
+    EXPECT_EQ(tensor_bytes(loaded), count * 3U / 4);
+    EXPECT_EQ(loaded.raw_data().substr(0, 3), std::string("\xc0\x0f\x00", 3));
+  }
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
