@@ -1,5 +1,7 @@
 #include "base/messages.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include <numeric>
@@ -20,6 +22,22 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+constexpr size_t kMaxComparedLength = 200;
+
+/// The candidates that are close to `typed`, each with its distance, the closest first.
+std::vector<std::pair<size_t, std::string_view>> close_to(std::string_view typed,
+                                                          const std::vector<std::string>& candidates) {
+  const size_t too_far = 2 + (typed.size() / 4);
+  std::vector<std::pair<size_t, std::string_view>> close;
+  for (const std::string& candidate : candidates) {
+    if (typed.size() > kMaxComparedLength || candidate.size() >= typed.size() + too_far) continue;
+    if (const size_t distance = edit_distance(typed, candidate); distance < too_far)
+      close.emplace_back(distance, candidate);
+  }
+  std::ranges::stable_sort(close, {}, &std::pair<size_t, std::string_view>::first);
+  return close;
+}
+
 }  // namespace
 
 void warn(const Observer& observer, const std::string& message) {
@@ -38,18 +56,22 @@ std::string list_names(const std::vector<std::string>& names, size_t most) {
 }
 
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
-  constexpr size_t kMaxComparedLength = 200;
-  if (typed.size() > kMaxComparedLength) return "";
-  size_t least = 2 + (typed.size() / 4);
-  std::string suggestion;
-  for (const std::string& candidate : candidates) {
-    if (candidate.size() >= typed.size() + least) continue;
-    if (const size_t distance = edit_distance(typed, candidate); distance < least) {
-      least = distance;
-      suggestion = fmt::format(" (did you mean '{}'?)", candidate);
-    }
-  }
-  return suggestion;
+  const auto close = close_to(typed, candidates);
+  return close.empty() ? "" : fmt::format(" (did you mean '{}'?)", close.front().second);
+}
+
+std::string suggest_several(std::string_view typed, const std::vector<std::string>& candidates) {
+  constexpr size_t kMaxSuggested = 3;
+  std::vector<std::string_view> names;
+  const auto close = close_to(typed, candidates);
+  for (const auto& [distance, name] : close)
+    if (distance == close.front().first) names.push_back(name);
+  if (close.empty())
+    std::ranges::copy_if(candidates, std::back_inserter(names),
+                         [&](const std::string& name) { return absl::StrContainsIgnoreCase(name, typed); });
+
+  names.resize(std::min(names.size(), kMaxSuggested));
+  return names.empty() ? "" : fmt::format(" (did you mean '{}'?)", fmt::join(names, "' or '"));
 }
 
 std::string count_of(size_t count, std::string_view noun) {

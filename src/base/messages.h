@@ -25,6 +25,9 @@ std::string list_names(const std::vector<std::string>& names, size_t most = 8);
 /// " (did you mean 'x'?)", or nothing if no candidate is close.
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates);
 
+/// " (did you mean 'x', 'y' or 'z'?)": the closest few, and those that hold the typed text.
+std::string suggest_several(std::string_view typed, const std::vector<std::string>& candidates);
+
 /// "1 shard", "2 shards"
 std::string count_of(size_t count, std::string_view noun);
 

@@ -273,29 +273,32 @@ std::optional<Layers> former_layers(const ModelAnalysis& analysis, const Assignm
 
 }  // namespace
 
-Assignments assignments_for(const ModelAnalysis& analysis, const Positions& starts) {
-  const std::vector<StepRange>& sections = analysis.timeline.named_sections;
-  const auto shard_at = [&](size_t position) -> size_t {
-    return std::ranges::upper_bound(starts, position) - starts.begin() - 1;
-  };
-
+Assignments assignments_for(const ModelAnalysis& analysis, const std::vector<size_t>& shard_at) {
   Assignments assignments;
-  absl::flat_hash_set<size_t> implied;  // the positions at which the names alone can start a shard
-  for (size_t layer = 0; layer < analysis.layers.list.size(); ++layer) {
-    const size_t begin = sections[layer + 1].begin;
-    assignments.names.emplace_back(analysis.layers.list[layer].name, shard_at(begin));
-    implied.insert(begin);
-  }
-  if (!assignments.names.empty() && assignments.names.front().second == 0) implied.insert(0);
+  if (shard_at.empty()) return assignments;
+  const std::vector<StepRange>& sections = analysis.timeline.named_sections;
+  const auto first_shard = [&](const StepRange& section) {
+    return shard_at[std::min(section.begin, shard_at.size() - 1)];
+  };
+  for (size_t layer = 0; layer < analysis.layers.list.size(); ++layer)
+    assignments.names.emplace_back(analysis.layers.list[layer].name, first_shard(sections[layer + 1]));
 
-  for (size_t shard = 0; shard < starts.size() && !analysis.timeline.order.empty(); ++shard)
-    if (!implied.contains(starts[shard]))
-      assignments.starts.emplace_back(tensor_at(analysis, starts[shard]), shard);
-
-  // If a cut falls inside the head, the plan must list the head's first steps too.
+  // Unless they are listed, the embeddings go whole with the first layer, and the head with the last.
+  const auto is_attached = [&](size_t begin, size_t end, size_t shard) {
+    return !assignments.names.empty() && std::all_of(shard_at.data() + begin, shard_at.data() + end,
+                                                     [&](size_t own) { return own == shard; });
+  };
   const size_t head = sections.back().begin;
-  if (starts.back() > head && !std::ranges::binary_search(starts, head))
-    assignments.starts.emplace_back(tensor_at(analysis, head), shard_at(head));
+  const bool lists_embeddings = !is_attached(0, std::min(sections.front().end + 1, shard_at.size()), 0);
+  const bool lists_head = head == 0 || !is_attached(head - 1, shard_at.size(), std::ranges::max(shard_at));
+
+  for (const StepRange& section : sections) {
+    const bool lists_first =
+        (&section == &sections.front() && lists_embeddings) || (&section == &sections.back() && lists_head);
+    for (size_t position = section.begin; position < section.end; ++position)
+      if (position == section.begin ? lists_first : shard_at[position] != shard_at[position - 1])
+        assignments.starts.emplace_back(tensor_at(analysis, position), shard_at[position]);
+  }
   return assignments;
 }
 

@@ -11,8 +11,8 @@ struct Placement {
   Assignments used;  ///< the entries that matched, in running order
 };
 
-/// The assignments that give exactly the shards that start at these positions.
-Assignments assignments_for(const ModelAnalysis& analysis, const Positions& starts);
+/// The assignments that give each position of the timeline exactly this shard.
+Assignments assignments_for(const ModelAnalysis& analysis, const std::vector<size_t>& shard_at);
 
 /// Every plan goes through here, whoever made it, so that its manifest gives the same shards again.
 Placement apply_assignments(const ModelAnalysis& analysis, const Assignments& assignments,

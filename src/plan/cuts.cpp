@@ -61,34 +61,6 @@ Positions with_parts(Positions starts, const Parts& parts) {
   return starts;
 }
 
-size_t position_after(const ModelAnalysis& analysis, const std::string& tensor) {
-  const Graph& graph = analysis.model.graph;
-  ValueId value = graph.find(tensor);
-  if (value == kNone) {
-    std::vector<std::string> names;
-    names.reserve(graph.values.size());
-    for (const Value& other : graph.values) names.emplace_back(other.name);
-    fail<PlanError>("the model has no tensor '{}'{}; `onnxsplit shapes` lists them", tensor,
-                    suggest(tensor, names));
-  }
-  // It is the quantized tensor that crosses.
-  const NodeId producer = graph.values[value].producer;
-  if (producer != kNone && analysis.flow.varies[value] && is_copied(analysis.flow, graph.nodes[producer]))
-    value = graph.nodes[producer].reads.front();
-  const StepId maker = producer_step(analysis.model, analysis.flow, value);
-  if (maker == kNone)
-    fail<PlanError>(
-        "cannot cut at '{}': it is an input, a constant or unused; name a tensor that is computed from the "
-        "inputs",
-        tensor);
-  const std::vector<StepId>& order = analysis.timeline.order;
-  size_t position = analysis.timeline.position[maker] + 1;
-  while (position < order.size() && analysis.flow.steps[order[position]].stays_with != kNone) ++position;
-  if (position == order.size())
-    fail<PlanError>("cannot cut at '{}': nothing runs after it; name an earlier tensor", tensor);
-  return position;
-}
-
 }  // namespace
 
 Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options) {
@@ -125,13 +97,6 @@ Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t
        fmt::format("{}, so the cuts fall where the least data crosses, balanced by bytes",
                    layers == 0 ? "no layers were found" : "the model has only " + count_of(layers, "layer")));
   return with_parts(starts, parts);
-}
-
-Positions cut_at_tensors(const ModelAnalysis& analysis, const Parts& parts,
-                         const std::vector<std::string>& tensors) {
-  Positions starts;
-  for (const std::string& tensor : tensors) starts.push_back(position_after(analysis, tensor));
-  return with_parts(std::move(starts), parts);
 }
 
 }  // namespace onnxsplit

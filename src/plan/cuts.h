@@ -17,7 +17,5 @@ Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options)
 
 Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t count, Balance balance,
                        const Observer& observer);
-Positions cut_at_tensors(const ModelAnalysis& analysis, const Parts& parts,
-                         const std::vector<std::string>& tensors);
 
 }  // namespace onnxsplit
