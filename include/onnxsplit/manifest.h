@@ -6,7 +6,7 @@
 
 namespace onnxsplit {
 
-enum class Weights : std::uint8_t { kAuto, kExternal, kEmbed, kReference };
+enum class Weights : std::uint8_t { kAuto, kExternal, kEmbed, kReference, kShared };
 
 /// Names with the shard that each goes to, in running order.
 using ShardIndexes = std::vector<std::pair<std::string, std::size_t>>;
@@ -17,6 +17,11 @@ struct Settings {
   std::map<std::string, std::string> fixed_inputs;
   DimSizes dims;
   std::optional<Weights> weights;
+  std::optional<std::uint64_t> max_tensor_size;
+  std::optional<std::uint64_t> max_file_size;
+  /// The weights that were divided to fit a limit, each with the most bytes that a piece may have.
+  std::map<std::string, std::uint64_t> divided;
+  bool recompute = false;
 };
 
 struct ShardInput : Tensor {
@@ -37,6 +42,9 @@ struct ShardSummary {
   std::uint64_t file_bytes = 0;
   std::vector<ShardInput> inputs;
   std::vector<ShardOutput> outputs;
+  // At the manifest's workload, if it has one.
+  std::optional<std::uint64_t> flops;
+  std::optional<std::uint64_t> peak_bytes;
 };
 
 /// What manifest.json holds; docs/manifest.md explains each key.
@@ -52,6 +60,7 @@ struct Manifest {
   // The model's own, in its order, even those that no shard reads. An older manifest may have none.
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
+  std::optional<DimSizes> workload;
 };
 
 ONNXSPLIT_API std::string to_json(const Manifest& manifest);

@@ -6,11 +6,16 @@
 
 namespace onnxsplit {
 
-enum class Balance : std::uint8_t { kLayers, kBytes };
+enum class Balance : std::uint8_t { kLayers, kBytes, kFlops, kMemory };
+
+struct Device {
+  std::uint64_t memory_bytes = 0;
+  double speed = 1;  ///< against the other devices
+};
 
 /// The flags of `onnxsplit split`; docs/commands.md explains each.
 struct SplitOptions {
-  // Where to cut: at most one of these four. With none, the model's own plan is used.
+  // Where to cut: at most one of these four and `devices`. With none, the model's own plan is used.
   std::optional<std::size_t> num_splits;
   std::optional<std::uint64_t> max_size;
   std::optional<std::string> assignments;  ///< a plan, or the path of a file that holds one
@@ -25,6 +30,9 @@ struct SplitOptions {
   std::filesystem::path genai_config;
   bool dry_run = false;
   unsigned jobs = 0;  ///< 0 picks a number for this machine
+
+  std::vector<Device> devices;
+  DimSizes workload;
 };
 
 /// Cuts `model` into shards in `folder`, and returns the manifest that it wrote beside them.

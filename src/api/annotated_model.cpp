@@ -1,5 +1,6 @@
 #include "api/annotated_model.h"
 
+#include "api/write_model.h"
 #include "base/messages.h"
 #include "cut/declarations.h"
 #include "model/limits.h"
@@ -58,8 +59,7 @@ Storage storage_for(const Model& model, const fs::path& path) {
 
 void write_annotated_model(Model model, const Inference& shapes, const fs::path& path,
                            const Observer& observer) {
-  if (!path.has_filename() || fs::is_directory(path))
-    fail<UsageError>("{} is a folder; give -o the name of a file", path.string());
+  require_file_name(path);
   annotate(model, shapes);
   ModelFiles laid_out = lay_out_model(model, path.filename().string(), storage_for(model, path));
   if (laid_out.files.front().contents.size() > kMaxProtobufBytes)

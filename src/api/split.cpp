@@ -6,6 +6,7 @@
 #include "manifest/output_folder.h"
 #include "manifest/report.h"
 #include "rewrite/fix_inputs.h"
+#include "verify/hard_links.h"
 #include "write/workspace.h"
 
 namespace onnxsplit {
@@ -34,6 +35,7 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
 
   const Storage storage{.mode = settings.weights.value_or(Weights::kAuto), .folder = folder};
   require_possible(storage, model);
+  if (storage.mode == Weights::kReference) warn_of_hard_links(model, observer);
   const ShardCutter cutter(analysis);
   const auto size_of = [&](const Shard& shard, size_t index) {
     return lay_out_model(cutter.cut(shard, index), shard_file_name(index), storage).file_bytes;

@@ -34,7 +34,7 @@ void drop_untaken_outputs(Model& shard, const Graph& source,
 
   erase_fields_if(outputs, is_untaken);
   index_model(shard);
-  remove_unused(shard);
+  remove_unused(shard, UnusedInputs::kRemove);
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
 
 Model ShardCutter::cut(const Shard& shard, size_t index) const {
   Model model = extract_part(analysis_.model, analysis_.shapes, shard);
-  settle_sizes(model, !analysis_.dims.empty());
+  settle_sizes(model, !analysis_.dims.empty(), UnusedInputs::kRemove);
   name_apart(model, shard, index);
   return model;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "manifest/json.h"
 #include "plan/plan_text.h"
+#include "plan/settings.h"
 
 namespace onnxsplit {
 namespace {
@@ -14,14 +15,6 @@ Json json_of(const ShardIndexes& indexes) {
   Json::object_t object;  // filled as the vector that it is: looking each key up would take quadratic time
   for (const auto& [name, shard] : indexes) object.emplace_back(name, shard);
   return object;
-}
-
-Json json_of(const Settings& settings) {
-  Json json = {{"weights", weights_name(settings.weights.value_or(Weights::kAuto))}};
-  if (!settings.blocks.empty()) json["block"] = settings.blocks;
-  if (!settings.fixed_inputs.empty()) json["fix_input"] = settings.fixed_inputs;
-  if (!settings.dims.empty()) json["dim"] = settings.dims;
-  return json;
 }
 
 Json json_of(const ShardSummary& shard) {
@@ -39,6 +32,8 @@ Json json_of(const ShardSummary& shard) {
   Json json = {
       {"file", shard.file},   {"data_files", shard.data_files},     {"layers", shard.layers},
       {"nodes", shard.nodes}, {"weight_bytes", shard.weight_bytes}, {"file_bytes", shard.file_bytes}};
+  if (shard.flops) json["flops"] = *shard.flops;
+  if (shard.peak_bytes) json["peak_bytes"] = *shard.peak_bytes;
   json["inputs"] = json_array(shard.inputs, input);
   json["outputs"] = json_array(shard.outputs, output);
   return json;
@@ -60,6 +55,8 @@ ShardSummary shard_in(const nlohmann::json& json) {
                      .nodes = json.at("nodes"),
                      .weight_bytes = json.at("weight_bytes"),
                      .file_bytes = json.at("file_bytes")};
+  if (json.contains("flops")) shard.flops = json.at("flops").get<uint64_t>();
+  if (json.contains("peak_bytes")) shard.peak_bytes = json.at("peak_bytes").get<uint64_t>();
   if (fs::path(shard.file).filename() != shard.file)
     fail<PlanError>("'{}' is not the name of a file in the folder", shard.file);
   for (const auto& input : json.at("inputs"))
@@ -81,6 +78,7 @@ Manifest parse_manifest(const std::string& text) {
                     .shard_starts = std::move(plan.starts),
                     .settings = std::move(plan.settings),
                     .extra_files = json.value("extra_files", std::vector<std::string>())};
+  if (json.contains("workload")) manifest.workload = json.at("workload").get<DimSizes>();
   for (const auto& block : json.at("blocks"))
     manifest.blocks.push_back({.name = block.at("name"), .count = block.at("count")});
   for (const auto& input : json.value("inputs", nlohmann::json::array()))
@@ -100,7 +98,8 @@ std::string to_json(const Manifest& manifest) {
       manifest.blocks, [](const Block& block) { return Json{{"name", block.name}, {"count", block.count}}; });
   json["split_assignments"] = json_of(manifest.split_assignments);
   if (!manifest.shard_starts.empty()) json["shard_starts"] = json_of(manifest.shard_starts);
-  json["settings"] = json_of(manifest.settings);
+  json["settings"] = settings_to_json(manifest.settings);
+  if (manifest.workload) json["workload"] = *manifest.workload;
   if (!manifest.extra_files.empty()) json["extra_files"] = manifest.extra_files;
   const auto tensor = [](const Tensor& declared) { return json_of(declared); };
   if (!manifest.outputs.empty()) {

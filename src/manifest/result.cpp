@@ -77,10 +77,14 @@ Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std
                              .shard_starts = plan.placement.used.starts,
                              .settings = settings}};
 
+  std::vector<std::string> names(shards.size());
+  for (size_t index = 0; index < shards.size(); ++index) names[index] = shard_file_name(index);
+  std::vector<ModelFiles> files = lay_out_models(shards, names, storage);
+
   for (size_t index = 0; index < shards.size(); ++index) {
-    ModelFiles laid_out = lay_out_model(shards[index], shard_file_name(index), storage);
+    ModelFiles& laid_out = files[index];
     require_within_protobuf(laid_out);
-    result.manifest.shards.push_back({.file = shard_file_name(index),
+    result.manifest.shards.push_back({.file = names[index],
                                       .data_files = std::move(laid_out.data_files),
                                       .nodes = shards[index].graph.nodes.size(),
                                       .weight_bytes = plan.shards[index].weight_bytes,

@@ -4,22 +4,33 @@
 
 #include "analysis/closed_body.h"
 #include "base/messages.h"
+#include "plan/boundaries.h"
+#include "plan/settings.h"
 
 namespace onnxsplit {
 namespace {
 
-Positions choose_cuts(ShardBuilder& builder, const SplitOptions& options, const ShardSize& size_of,
-                      const Observer& observer) {
+std::vector<size_t> shards_from_starts(const Positions& starts, size_t steps) {
+  std::vector<size_t> shard_at(steps);
+  for (size_t position = 0; position < steps; ++position)
+    shard_at[position] = std::ranges::upper_bound(starts, position) - starts.begin() - 1;
+  return shard_at;
+}
+
+/// The shard for each position of the timeline.
+std::vector<size_t> choose_cuts(ShardBuilder& builder, const SplitOptions& options, const ShardSize& size_of,
+                                const Observer& observer) {
   const ModelAnalysis& analysis = builder.analysis();
   const StepRange whole{.begin = 0, .end = analysis.timeline.order.size()};
   const bool must_cut = options.max_size ? size_of(builder.build_alone(whole, false), 0) > *options.max_size
                                          : options.num_splits > 1U;
   if (must_cut) require_open_body(analysis);
   const Parts parts = separate_parts(analysis, options);
-  if (options.num_splits)
-    return cut_by_count(analysis, parts, *options.num_splits, options.balance, observer);
-  if (options.max_size) return cut_by_size(builder, parts, *options.max_size, size_of);
-  return cut_at_tensors(analysis, parts, options.cut_at);
+  if (!options.cut_at.empty()) return cut_at_boundaries(analysis, parts, options.cut_at);
+  const Positions starts =
+      options.max_size ? cut_by_size(builder, parts, *options.max_size, size_of)
+                       : cut_by_count(analysis, parts, *options.num_splits, options.balance, observer);
+  return shards_from_starts(starts, whole.end);
 }
 
 }  // namespace
@@ -35,7 +46,7 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
   const auto stored = std::ranges::find(metadata, "split_assignments", &onnx::StringStringEntryProto::key);
   if (!options.assignments && stored == metadata.end())
     fail<UsageError>(
-        "say where to cut: --num-splits N, --max-size SIZE, --assignments PLAN or --cut-at TENSOR");
+        "say where to cut: --num-splits N, --max-size SIZE, --assignments PLAN or --cut-at NAME");
   if (options.separate_embeddings || options.separate_head)
     fail<UsageError>(
         "a plan already says where the embeddings and the head go; drop the --separate flags, or use "
@@ -44,13 +55,7 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
 }
 
 Settings settings_for(const SplitOptions& options, const std::optional<Assignments>& given) {
-  Settings settings = options.settings;
-  if (!given) return settings;
-  if (settings.blocks.empty()) settings.blocks = given->settings.blocks;
-  if (!settings.weights) settings.weights = given->settings.weights;
-  settings.fixed_inputs.insert(given->settings.fixed_inputs.begin(), given->settings.fixed_inputs.end());
-  settings.dims.insert(given->settings.dims.begin(), given->settings.dims.end());
-  return settings;
+  return given ? completed_by(options.settings, given->settings) : options.settings;
 }
 
 Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,

@@ -12,13 +12,13 @@
 #include "base/file.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "plan/settings.h"
 
 namespace onnxsplit {
 namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array<std::string_view, 4> kWeightsNames = {"auto", "external", "embed", "reference"};
 constexpr size_t kMaxQuoteLength = 80;
 
 ShardIndexes parse_olive(std::string_view text) {
@@ -56,19 +56,6 @@ ShardIndexes indexes_in(const Json& object) {
   return indexes;
 }
 
-Settings settings_in(const Json& object) {
-  Settings settings;
-  settings.blocks = object.value("block", settings.blocks);
-  settings.fixed_inputs = object.value("fix_input", settings.fixed_inputs);
-  settings.dims = object.value("dim", settings.dims);
-  const std::string weights = object.value("weights", "auto");
-  const auto* found = std::ranges::find(kWeightsNames, weights);
-  if (found == kWeightsNames.end())
-    fail<PlanError>("the plan's weights are '{}'; write one of {}", weights, fmt::join(kWeightsNames, ", "));
-  settings.weights = static_cast<Weights>(found - kWeightsNames.begin());
-  return settings;
-}
-
 /// JSON lets the last of two equal keys win, which would hide a slip in an edited plan.
 Json parse_json(std::string_view text) {
   constexpr int kMaxPlanDepth = 16;
@@ -99,7 +86,7 @@ Assignments parse_json_plan(std::string_view text) {
           version.dump(), kFormatVersion);
     return {.names = indexes_in(plan.at("split_assignments")),
             .starts = indexes_in(plan.value("shard_starts", Json::object())),
-            .settings = settings_in(plan.value("settings", Json::object()))};
+            .settings = settings_from_json(plan.value("settings", Json::object()))};
   } catch (const Json::exception& error) {
     fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with --dry-run --json",
                     error.what());
@@ -124,7 +111,5 @@ Assignments read_plan(const std::string& text_or_path) {
   return parse_plan(is_inline || text_or_path.empty() ? text_or_path
                                                       : read_file(text_or_path, kMaxPlanBytes));
 }
-
-std::string_view weights_name(Weights weights) { return kWeightsNames.at(static_cast<size_t>(weights)); }
 
 }  // namespace onnxsplit

@@ -20,6 +20,4 @@ Assignments parse_plan(std::string_view text);
 /// Like parse_plan, for text that may instead be the path of a file.
 Assignments read_plan(const std::string& text_or_path);
 
-std::string_view weights_name(Weights weights);
-
 }  // namespace onnxsplit

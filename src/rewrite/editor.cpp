@@ -143,7 +143,7 @@ void GraphEditor::commit() {
   index_model(model_);
 }
 
-void remove_unused(Model& model) {
+void remove_unused(Model& model, UnusedInputs inputs) {
   const Graph& index = model.graph;
   std::vector<bool> is_needed(index.values.size());
   for (const ValueId id : index.outputs) is_needed[id] = true;
@@ -165,7 +165,7 @@ void remove_unused(Model& model) {
   // Names are copied, since the protos that the index points into are about to change.
   absl::flat_hash_set<std::string> kept;
   for (ValueId id = 0; id < is_needed.size(); ++id)
-    if (is_needed[id]) kept.insert(index.name(id));
+    if (is_needed[id] || (inputs == UnusedInputs::kKeep && model.is_input(id))) kept.insert(index.name(id));
   absl::flat_hash_set<const onnx::FunctionProto*> called;
   for (const uint32_t callee : called_functions(model, live)) called.insert(model.functions[callee].proto);
 

@@ -47,8 +47,10 @@ class GraphEditor {
   onnx::GraphProto added_;  // weights, and what describes values
 };
 
-/// Drops the nodes, inputs, weights and functions that no output needs.
-void remove_unused(Model& model);
+enum class UnusedInputs : uint8_t { kKeep, kRemove };
+
+/// Drops the nodes, weights and functions that no output needs.
+void remove_unused(Model& model, UnusedInputs inputs);
 
 /// Removes the items for which `is_unwanted` holds, and keeps the order of the rest.
 template <class Message>

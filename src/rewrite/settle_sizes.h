@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/model.h"
+#include "rewrite/editor.h"
 
 namespace onnxsplit {
 
@@ -9,6 +9,6 @@ namespace onnxsplit {
 /// A runtime infers shapes in every branch, and refuses the model if one of them cannot run, even one that
 /// is never taken. So an If that the sizes decide is replaced by its branch. With `folds_all`, as when the
 /// user has fixed sizes, the arithmetic on those is folded away too.
-void settle_sizes(Model& model, bool folds_all);
+void settle_sizes(Model& model, bool folds_all, UnusedInputs inputs);
 
 }  // namespace onnxsplit

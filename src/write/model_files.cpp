@@ -124,6 +124,15 @@ ModelFiles lay_out_model(const Model& model, const std::string& file_name, const
   return result;
 }
 
+std::vector<ModelFiles> lay_out_models(const std::vector<Model>& models,
+                                       const std::vector<std::string>& file_names, const Storage& storage) {
+  std::vector<ModelFiles> results;
+  results.reserve(models.size());
+  for (const Model& model : models)
+    results.push_back(lay_out_model(model, file_names[results.size()], storage));
+  return results;
+}
+
 void require_within_protobuf(const ModelFiles& model) {
   const OutputFile& file = model.files.front();
   if (file.contents.size() > kMaxProtobufBytes)

@@ -28,6 +28,10 @@ void require_possible(const Storage& storage, const Model& model);
 
 ModelFiles lay_out_model(const Model& model, const std::string& file_name, const Storage& storage);
 
+/// Models that are written together, each under its name in `file_names`.
+std::vector<ModelFiles> lay_out_models(const std::vector<Model>& models,
+                                       const std::vector<std::string>& file_names, const Storage& storage);
+
 /// Throws a PlanError if the model's own file is more than protobuf can read.
 void require_within_protobuf(const ModelFiles& model);
 

@@ -74,5 +74,14 @@ TEST(ShardLayout, ReferencesPointIntoTheSourcesDataFiles) {
   EXPECT_THAT(split_error(sample_model(), options), HasSubstr("needs a model with external data"));
 }
 
+TEST(ShardLayout, ReferencesWarnOfADataFileWithSeveralHardLinks) {
+  const fs::path model = save_external(parse(Stack().layers("/h", 2, 64).text()));
+  fs::create_hard_link(folder_of(model) / "model.data", scratch("link"));
+  Strings warnings;
+  split(model, folder_of(model), {.num_splits = 2, .settings = {.weights = Weights::kReference}},
+        {.warning = [&](const std::string& text) { warnings.push_back(text); }});
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("hard link")));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

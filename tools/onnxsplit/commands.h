@@ -4,6 +4,7 @@
 
 #include "onnxsplit/prove.h"
 #include "onnxsplit/verify.h"
+#include "onnxsplit/written_model.h"
 
 namespace onnxsplit::cli {
 
@@ -25,9 +26,14 @@ struct Command {
 Command split_command(CLI::App& app);
 Command inspect_command(CLI::App& app);
 Command shapes_command(CLI::App& app);
+Command extract_command(CLI::App& app);
+Command merge_command(CLI::App& app);
 Command check_command(CLI::App& app);
 Command verify_command(CLI::App& app);
 Command prove_command(CLI::App& app);
+
+/// Prints what extract or merge wrote.
+void tell_written(const WrittenModel& model, const std::string& path, const Mode& mode);
 
 /// Faults go to the log; what held goes to `say`.
 ExitCode tell_verdict(const VerifyReport& report, const std::function<void(std::string_view)>& say);

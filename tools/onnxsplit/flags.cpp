@@ -16,6 +16,10 @@ std::optional<Number> parse_number(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
 /// The pairs in "a=1,b=2". A comma ends a pair only after its value, so that "min(a, b)=3" is one.
 std::vector<std::string> split_pairs(const std::string& text) {
   std::vector<std::string> pairs;
@@ -74,6 +78,21 @@ CLI::Option* add_dims(CLI::App& command, DimSizes& dims, const std::string& help
   return add_pairs(command, names, "NAME=SIZE", dims, parse, help);
 }
 
+CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<uint64_t>& size,
+                      const std::string& help) {
+  const auto store = [&size, flag](const std::string& text) {
+    size = parse_size(text);
+    if (!size)
+      throw CLI::ValidationError(flag,
+                                 fmt::format("'{}' is not a size such as 2GB, 1.5GiB or 1000000", text));
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name("SIZE");
+}
+
+void add_renames(CLI::App& command, std::map<std::string, std::string>& renames) {
+  add_pairs(command, "--rename", "OLD=NEW", renames, unless_empty, "Give a tensor another name; repeatable");
+}
+
 void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help) {
   const auto store = [&tolerance, flag](const std::string& text) {
     tolerance = parse_number<double>(text).value_or(-1);
@@ -87,10 +106,9 @@ void add_layer_flags(CLI::App& command, Settings& settings) {
   command.add_option("--block", settings.blocks, "A block whose children are the layers; repeatable")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  const auto parse =
-      +[](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
+
   add_pairs(
-      command, "--fix-input", "NAME=VALUE", settings.fixed_inputs, parse,
+      command, "--fix-input", "NAME=VALUE", settings.fixed_inputs, unless_empty,
       "Make a one-element input a constant, and replace each If that this decides by its branch; repeatable");
 }
 

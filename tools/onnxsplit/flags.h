@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "onnxsplit/manifest.h"
 #include "onnxsplit/verify.h"
@@ -14,10 +15,27 @@ CLI::Option* add_count(CLI::App& command, const std::string& names,
 /// A repeatable flag that takes NAME=SIZE, or several of those between commas.
 CLI::Option* add_dims(CLI::App& command, DimSizes& dims, const std::string& help,
                       const std::string& names = "--dim");
+CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<uint64_t>& size,
+                      const std::string& help);
+void add_renames(CLI::App& command, std::map<std::string, std::string>& renames);
 void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help);
 /// --block and --fix-input
 void add_layer_flags(CLI::App& command, Settings& settings);
 /// --inputs and --save-inputs
 std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options);
+
+template <class Value, class Target>
+void add_choice(CLI::App& command, const std::string& flag,
+                const std::vector<std::pair<std::string, Value>>& choices, Target& target,
+                const std::string& help) {
+  std::vector<std::string> names(choices.size());
+  std::ranges::transform(choices, names.begin(), &std::pair<std::string, Value>::first);
+  const auto store = [&target, choices](const std::string& name) {
+    target = std::ranges::find(choices, name, &std::pair<std::string, Value>::first)->second;
+  };
+  command.add_option_function<std::string>(flag, store, help)
+      ->check(CLI::IsMember(names).description(""))
+      ->type_name(CLI::detail::join(names, "|"));
+}
 
 }  // namespace onnxsplit::cli

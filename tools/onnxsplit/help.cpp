@@ -20,6 +20,8 @@ constexpr auto kExamples = std::to_array<Example>({
     {"split", "model.onnx -n 4 --dry-run --json", "a plan to edit, for --assignments"},
     {"inspect", "inspect model.onnx", "the layers, and their sizes"},
     {"shapes", "shapes model.onnx -o shaped.onnx", "the model with every shape stored"},
+    {"extract", "extract model.onnx --to a,b -o part.onnx", "just what a and b need"},
+    {"merge", "merge model_splits -o whole.onnx", "the shards as one model again"},
     {"check", "check model_splits", "are the shards valid?"},
     {"verify", "verify model.onnx model_splits", "do they give the same results?"},
     {"prove", "prove model.onnx model_splits", "are they the same model, on every input?"},
@@ -87,7 +89,7 @@ std::string help_text(const CLI::App& app) {
   std::string text = "Examples:\n";
   for (const Example& example : kExamples)
     if (named.empty() || named.front()->get_name() == example.command)
-      text += fmt::format("  onnxsplit {:<36} {}\n", example.arguments, example.purpose);
+      text += fmt::format("  onnxsplit {:<40} {}\n", example.arguments, example.purpose);
   if (!named.empty())
     return fmt::format("{}\n{}\n  {}\n{}", text, synopsis(*named.front()), named.front()->get_description(),
                        flag_list(*named.front()));

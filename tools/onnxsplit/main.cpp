@@ -11,8 +11,9 @@ namespace {
 std::vector<Command> define_commands(CLI::App& app, Mode& mode) {
   app.set_help_flag();  // each command adds its own, after its other flags
   app.option_defaults()->group("Options");
-  std::vector<Command> commands = {split_command(app), inspect_command(app), shapes_command(app),
-                                   check_command(app), verify_command(app),  prove_command(app)};
+  std::vector<Command> commands = {split_command(app),   inspect_command(app), shapes_command(app),
+                                   extract_command(app), merge_command(app),   check_command(app),
+                                   verify_command(app),  prove_command(app)};
   for (const Command& command : commands) {
     command.flags->add_flag("--json", mode.json, "Print the result as JSON, and nothing else, on stdout");
     command.flags->add_flag("-q,--quiet", mode.quiet, "Log only errors");

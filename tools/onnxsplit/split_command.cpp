@@ -2,6 +2,7 @@
 #include "console.h"
 #include "flags.h"
 #include "onnxsplit/split.h"
+#include "weight_flags.h"
 
 namespace onnxsplit::cli {
 namespace {
@@ -10,6 +11,7 @@ struct SplitFlags {
   std::string model;
   std::string folder;
   SplitOptions options;
+  bool proves = false;
   bool verifies = false;
   VerifyOptions verification;
 };
@@ -48,54 +50,37 @@ ExitCode run_split(SplitFlags& flags, const Mode& mode) {
   stop_catching_signals();
   if (mode.json) print_verbatim(to_json(manifest));
   if (!mode.json && !mode.quiet) print_table(manifest, flags);
-  if (!flags.verifies) return kDone;
-  return tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()),
-                      [&](std::string_view text) {
-                        if (mode.json) log_info(text);
-                        if (!mode.json && !mode.quiet) print_line(text);
-                      });
+
+  const auto say = [&](std::string_view text) {
+    if (mode.json) log_info(text);
+    if (!mode.json && !mode.quiet) print_line(text);
+  };
+  const ExitCode proof =
+      flags.proves ? tell_proof(prove(flags.model, flags.folder, make_observer()), say) : kDone;
+  if (!flags.verifies) return proof;
+  return std::max(proof,
+                  tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()), say));
 }
 
 void add_cut_flags(CLI::App& command, SplitOptions& options) {
-  const auto store_size = [&options](const std::string& text) {
-    options.max_size = parse_size(text);
-    if (!options.max_size)
-      throw CLI::ValidationError("--max-size",
-                                 fmt::format("'{}' is not a size such as 2GB, 1.5GiB or 1000000", text));
-  };
   const std::array ways = {
       add_count(
           command, "-n,--num-splits", [&options](unsigned count) { options.num_splits = count; },
           "Make N shards"),
-      command
-          .add_option_function<std::string>(
-              "--max-size", store_size,
-              "Make the fewest shards that each stay within SIZE on disk, as in 2GB or 1.5GiB")
-          ->type_name("SIZE"),
+      add_size(command, "--max-size", options.max_size,
+               "Make the fewest shards that each stay within SIZE on disk, as in 2GB or 1.5GiB"),
       command
           .add_option_function<std::string>(
               "--assignments", [&options](const std::string& plan) { options.assignments = plan; },
               "Follow a manifest, a JSON object of name to shard, or a=0;b=1; inline or in a file")
           ->type_name("PLAN"),
       command
-          .add_option("--cut-at", options.cut_at, "End a shard where TENSOR has been computed; repeatable")
-          ->type_name("TENSOR")
+          .add_option("--cut-at", options.cut_at,
+                      "End a shard with just what a tensor, a node or a module needs; a,b,c is one boundary. "
+                      "Repeatable")
+          ->type_name("NAME")
           ->allow_extra_args(false)};
   for (CLI::Option* way : ways) way->group("Where to cut (one of)");
-}
-
-template <class Value, class Target>
-void add_choice(CLI::App& command, const std::string& flag,
-                const std::vector<std::pair<std::string, Value>>& choices, Target& target,
-                const std::string& help) {
-  std::vector<std::string> names(choices.size());
-  std::ranges::transform(choices, names.begin(), &std::pair<std::string, Value>::first);
-  const auto store = [&target, choices](const std::string& name) {
-    target = std::ranges::find(choices, name, &std::pair<std::string, Value>::first)->second;
-  };
-  command.add_option_function<std::string>(flag, store, help)
-      ->check(CLI::IsMember(names).description(""))
-      ->type_name(CLI::detail::join(names, "|"));
 }
 
 }  // namespace
@@ -117,14 +102,7 @@ Command split_command(CLI::App& app) {
   add_dims(command, options.settings.dims, "Give a symbolic dimension a size, in every shard; repeatable");
   command.add_option("-o,--output", flags->folder, "The folder to write. Default: <model's stem>_splits")
       ->type_name("DIR");
-  add_choice<Weights>(command, "--weights",
-                      {{"auto", Weights::kAuto},
-                       {"external", Weights::kExternal},
-                       {"embed", Weights::kEmbed},
-                       {"reference", Weights::kReference}},
-                      options.settings.weights,
-                      "Where the weights go: as in the source (the default), in data files, inside the "
-                      "shards, or left in the source's data files");
+  add_weight_flags(command, options.settings);
   CLI::Option* dry_run =
       command.add_flag("--dry-run", options.dry_run, "Plan and print, but write no shards");
   command.add_option("--report", options.report, "Draw the plan as a web page")->type_name("FILE.html");
@@ -132,6 +110,7 @@ Command split_command(CLI::App& app) {
       .add_option("--genai-config", options.genai_config,
                   "From this genai_config.json, write one that runs the shards as a pipeline")
       ->type_name("FILE");
+  command.add_flag("--prove", flags->proves, "Run prove on the result")->excludes(dry_run);
   CLI::Option* verifies =
       command.add_flag("--verify", flags->verifies, "Run verify on the result")->excludes(dry_run);
   for (CLI::Option* option : add_feed_flags(command, flags->verification)) option->needs(verifies);

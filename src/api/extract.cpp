@@ -1,0 +1,43 @@
+#include "onnxsplit/extract.h"
+
+#include "api/diagnostics.h"
+#include "api/write_model.h"
+#include "cut/edges.h"
+#include "cut/extract.h"
+#include "model/compiled_contexts.h"
+#include "rewrite/fix_inputs.h"
+#include "rewrite/settle_sizes.h"
+
+namespace onnxsplit {
+namespace {
+
+WrittenModel run_extraction(const fs::path& source, const fs::path& output, const ExtractOptions& options,
+                            const Observer& observer) {
+  const Settings& settings = options.settings;
+  require_file_name(output);
+  Model model = timed(observer, "loading", [&] { return load_model(source); });
+  fix_inputs(model, settings, observer);
+  const ModelAnalysis analysis = timed(observer, "finding shapes and layers",
+                                       [&] { return analyze_model(model, settings.blocks, settings.dims); });
+  report_analysis(analysis, observer);
+
+  const NamedEdges named = find_edges(analysis, options.from, options.to);
+  Model part = extract_part(model, analysis.shapes, select_part(analysis, named.edges, observer));
+  if (part.graph.outputs.empty()) fail<ModelError>("the model has no outputs; name some with --to");
+  require_whole_contexts(model, part, "the part");
+
+  override_types(part, named.types);
+  require_typed_edges(part, observer);
+  settle_sizes(part, !settings.dims.empty(), UnusedInputs::kKeep);
+  rename_tensors(part, options.renames);
+  return write_model(part, output, settings, observer);
+}
+
+}  // namespace
+
+WrittenModel extract(const fs::path& model, const fs::path& output, const ExtractOptions& options,
+                     const Observer& observer) {
+  return with_file_errors([&] { return run_extraction(model, output, options, observer); });
+}
+
+}  // namespace onnxsplit

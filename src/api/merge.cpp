@@ -1,0 +1,130 @@
+#include "onnxsplit/merge.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <set>
+
+#include "api/diagnostics.h"
+#include "api/write_model.h"
+#include "cut/merge.h"
+#include "manifest/manifest.h"
+#include "rewrite/editor.h"
+
+namespace onnxsplit {
+namespace {
+
+/// Shards may have been edited, but each must still give what the others and the caller expect of it.
+void require_outputs(const Model& shard, const ShardSummary& summary, const std::vector<MergePart>& later) {
+  for (const ShardOutput& output : summary.outputs) {
+    const ValueId id = shard.graph.find(output.name);
+    if (id != kNone && shard.graph.values[id].output != nullptr) continue;
+
+    const bool is_read = std::ranges::any_of(later, [&](const MergePart& part) {
+      return std::ranges::count(part.model.proto->graph().input(), output.name, &onnx::ValueInfoProto::name) >
+             0;
+    });
+    if (is_read || output.model_output)
+      fail<PlanError>(
+          "{} no longer gives '{}', which {}; keep the names of its outputs when you edit a shard",
+          shard.path().string(), output.name, is_read ? "a later shard takes" : "is an output of the model");
+  }
+}
+
+/// An input that no shard reads, so that the merged model takes the source's feeds.
+void add_unread_input(const Tensor& tensor, onnx::GraphProto& graph) {
+  TensorProto::DataType element{};
+  if (!TensorProto::DataType_Parse(absl::AsciiStrToUpper(tensor.type), &element) || !tensor.shape) return;
+
+  onnx::ValueInfoProto& input = *graph.add_input();
+  input.set_name(tensor.name);
+  auto& type = *input.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(element);
+  onnx::TensorShapeProto& shape = *type.mutable_shape();
+  for (const Dimension& size : *tensor.shape) {
+    auto& dim = *shape.add_dim();
+    if (const auto* value = std::get_if<int64_t>(&size))
+      dim.set_dim_value(*value);
+    else if (std::get<std::string>(size) != "?")
+      dim.set_dim_param(std::get<std::string>(size));
+  }
+}
+
+/// What `order` lacks comes last.
+void sort_like(google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& infos,
+               const std::vector<Tensor>& order) {
+  std::stable_sort(infos.pointer_begin(), infos.pointer_end(), [&](const auto* a, const auto* b) {
+    return std::ranges::find(order, a->name(), &Tensor::name) <
+           std::ranges::find(order, b->name(), &Tensor::name);
+  });
+}
+
+/// Gives the merged shards the inputs and outputs of their source, in its order.
+void restore_interface(Model& model, const Manifest& manifest) {
+  onnx::GraphProto& graph = *model.proto->mutable_graph();
+  for (const Tensor& input : manifest.inputs)
+    if (model.graph.find(input.name) == kNone) add_unread_input(input, graph);
+
+  // A shard may give something only because a model must, or for a reader that was edited since.
+  std::set<std::string> for_shards;
+  for (const ShardSummary& shard : manifest.shards)
+    for (const ShardOutput& output : shard.outputs)
+      if (!output.model_output) for_shards.insert(output.name);
+  erase_fields_if(*graph.mutable_output(),
+                  [&](const auto& output) { return for_shards.contains(output.name()); });
+
+  sort_like(*graph.mutable_input(), manifest.inputs);
+  sort_like(*graph.mutable_output(), manifest.outputs);
+  index_model(model);
+}
+
+Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& weights,
+                   const Observer& observer) {
+  const Manifest manifest = read_manifest(folder);
+  weights->add_file(folder / kManifestName, true);  // so that the result cannot replace it
+
+  std::vector<MergePart> parts;
+  for (size_t index = manifest.shards.size(); index-- > 0;) {
+    const ShardSummary& shard = manifest.shards[index];
+    MergePart part{.model = load_model(folder / shard.file, weights)};
+    require_outputs(part.model, shard, parts);
+    for (const ShardOutput& output : shard.outputs)
+      if (output.model_output) part.kept_outputs.insert(output.name);
+    parts.push_back(std::move(part));
+  }
+  std::ranges::reverse(parts);
+
+  Model model = merge_models(std::move(parts), observer);
+  model.source = folder;
+  restore_interface(model, manifest);
+  return model;
+}
+
+WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& output,
+                       const MergeOptions& options, const Observer& observer) {
+  if (sources.empty()) fail<UsageError>("name a folder of shards, or models in running order");
+  require_file_name(output);
+
+  const auto weights = std::make_shared<WeightStore>();
+  std::vector<MergePart> parts;
+  for (const fs::path& source : sources) {
+    parts.push_back({.model = fs::is_directory(source) ? merge_folder(source, weights, observer)
+                                                       : load_model(source, weights)});
+    if (!parts.back().model.proto->training_info().empty())
+      warn(observer, fmt::format("the training_info of {} is about that model alone, and is left out",
+                                 source.string()));
+  }
+
+  const bool is_merged = sources.size() == 1 && fs::is_directory(sources.front());
+  const Model merged = is_merged ? std::move(parts.front().model) : merge_models(std::move(parts), observer);
+  return write_model(merged, output, {.weights = options.weights}, observer);
+}
+
+}  // namespace
+
+WrittenModel merge(const std::vector<fs::path>& sources, const fs::path& output, const MergeOptions& options,
+                   const Observer& observer) {
+  return with_file_errors([&] { return run_merge(sources, output, options, observer); });
+}
+
+}  // namespace onnxsplit

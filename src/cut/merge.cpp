@@ -1,0 +1,332 @@
+// The parts are copied into one graph in turn, each under a map from its own names to the merged ones:
+//
+//   an input             the earlier output or input of that name, else a new input
+//   a weight or a node   an equal one of an earlier part, if there is one
+//   anything else        its own name, with a number if that means something else already
+//
+// Two nodes are equal if their protos are, once their inputs are mapped and their own names are left out. So
+// a chain that two shards each work out collapses link by link.
+#include "cut/merge.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "base/messages.h"
+#include "cut/merge_header.h"
+#include "cut/merge_pools.h"
+#include "model/flow.h"
+#include "rewrite/editor.h"
+
+namespace onnxsplit {
+namespace {
+
+/// An input or output that later parts may refer to by name.
+struct Edge {
+  const onnx::ValueInfoProto* declared = nullptr;
+  const Model* model = nullptr;
+  std::string merged_name;
+  bool is_input = false;
+  bool is_kept = false;
+  bool is_read = false;
+};
+
+/// Small weights of different names stay apart, as their names say more than their few bytes cost.
+std::string weight_key(TensorProto tensor) {
+  if (tensor.data_location() == TensorProto::EXTERNAL) tensor.clear_name();
+  return "weight " + tensor.SerializeAsString();
+}
+
+std::string node_key(onnx::NodeProto node) {
+  node.clear_name();
+  node.clear_doc_string();
+  node.clear_metadata_props();
+  for (std::string& output : *node.mutable_output()) output = output.empty() ? "" : "used";
+  return "node " + node.SerializeAsString();
+}
+
+/// By node: whether equal inputs surely give equal outputs.
+std::vector<bool> repeatable_nodes(const Model& model) {
+  std::vector<bool> is_repeatable(model.graph.nodes.size());
+  for (NodeId id = 0; id < is_repeatable.size(); ++id) {
+    const Node& node = model.graph.nodes[id];
+    is_repeatable[id] = node.is_standard || node.callee != kNone || node.op == "DequantizeLinear";
+  }
+  for (const Step& step : trace_flow(model).steps)
+    if (step.is_random) is_repeatable[step.node] = false;
+  return is_repeatable;
+}
+
+class Merger {
+ public:
+  Merger(Model& merged, const std::vector<MergePart>& parts, const Observer& observer)
+      : merged_(merged),
+        graph_(*merged.proto->mutable_graph()),
+        observer_(observer),
+        payloads_(*merged.weights),
+        functions_(*merged.proto) {
+    for (const MergePart& part : parts) {
+      const Graph& graph = part.model.graph;
+      for (ValueId id = 0; id < graph.values.size(); ++id)
+        if (graph.values[id].output != nullptr || part.model.is_input(id)) edge_names_.insert(graph.name(id));
+    }
+  }
+
+  void add(MergePart& part) {
+    model_ = &part.model;
+    names_.clear();
+    payloads_.add(part.model);
+    functions_.add(part.model);
+
+    const Graph& graph = model_->graph;
+    for (const ValueId id : graph.inputs)
+      if (model_->is_input(id)) add_input(graph.values[id]);
+    for (ValueId id = 0; id < graph.values.size(); ++id)
+      if (graph.values[id].has_weight() && !model_->is_input(id)) add_weight(graph.values[id]);
+    const std::vector<bool> is_repeatable = repeatable_nodes(*model_);
+    for (NodeId id = 0; id < graph.nodes.size(); ++id) add_node(graph.nodes[id], is_repeatable[id]);
+    add_annotations();
+    for (const ValueId id : graph.outputs)
+      add_output(graph.values[id], part.kept_outputs.contains(graph.name(id)));
+
+    earlier_.merge(current_);
+    current_.clear();
+    taken_.merge(inner_names_);
+  }
+
+  void finish() {
+    for (const Edge& edge : edges_) {
+      if (edge.is_input) continue;
+      onnx::ValueInfoProto info = *edge.declared;
+      info.set_name(edge.merged_name);
+      if (edge.is_kept || !edge.is_read)
+        *graph_.add_output() = std::move(info);
+      else
+        store_cut_type(std::move(info));
+    }
+    index_model(merged_);
+  }
+
+ private:
+  static std::string numbered(const std::string& wanted,
+                              const std::function<bool(const std::string&)>& is_free) {
+    std::string name = wanted;
+    for (int number = 1; !is_free(name); ++number) name = fmt::format("{}_{}", wanted, number);
+    return name;
+  }
+
+  /// Inputs and outputs have first claim to their names, whichever part they are in.
+  const std::string& define(const Value& value) {
+    const std::string own(value.name);
+    const std::string name = numbered(own, [&](const std::string& candidate) {
+      if (candidate == own)
+        return !taken_.contains(own) && (value.output != nullptr || !edge_names_.contains(own));
+      return is_unused(candidate);
+    });
+    taken_.insert(name);
+    return names_[own] = name;
+  }
+
+  [[nodiscard]] bool is_unused(const std::string& name) const {
+    return !taken_.contains(name) && !edge_names_.contains(name) && !inner_names_.contains(name) &&
+           model_->graph.find(name) == kNone;
+  }
+
+  void add_input(const Value& value) {
+    const std::string name(value.name);
+    if (const auto known = latest_edges_.find(name); known != latest_edges_.end()) {
+      Edge& edge = edges_[known->second];
+      // A model's output keeps its declaration in a shard, even a false one.
+      require_agreeing_types(*edge.declared, *edge.model, *value.input, *model_, !edge.is_kept);
+      if (edge.is_input) require_same_default(value, *edge.model);
+      edge.is_read = true;
+      names_[name] = edge.merged_name;
+      return;
+    }
+
+    *graph_.add_input() = *value.input;
+    if (value.initializer != nullptr) *graph_.add_initializer() = *value.initializer;
+    if (value.sparse != nullptr) *graph_.add_sparse_initializer() = *value.sparse;
+    taken_.insert(name);
+    latest_edges_[name] = edges_.size();
+    edges_.push_back({.declared = value.input, .model = model_, .merged_name = name, .is_input = true});
+  }
+
+  void require_same_default(const Value& input, const Model& other) const {
+    const auto key_of = [](const Value& value) {
+      return value.initializer != nullptr ? weight_key(*value.initializer) : "";
+    };
+    if (key_of(input) != key_of(other.graph.values[other.graph.find(input.name)]))
+      fail<PlanError>(
+          "the input '{}' has one default in {} and another in {}; rename one with `onnxsplit extract "
+          "--rename`",
+          input.name, other.path().string(), model_->path().string());
+  }
+
+  /// Maps `values` to those of an earlier part with the same key, and returns whether there are any.
+  bool reuse(const std::string& key, const std::vector<const Value*>& values) {
+    const auto equal = earlier_.find(key);
+    const bool names_matter =
+        std::ranges::any_of(values, [](const Value* value) { return value->output != nullptr; });
+    if (equal == earlier_.end() || names_matter) return false;
+    for (size_t i = 0; i < values.size(); ++i) names_[values[i]->name] = equal->second[i];
+    return true;
+  }
+
+  void add_weight(const Value& value) {
+    const std::string key = value.sparse != nullptr ? "sparse " + value.sparse->SerializeAsString()
+                                                    : weight_key(*value.initializer);
+    if (reuse(key, {&value})) return;
+
+    const std::string name = define(value);
+    current_.try_emplace(key, std::vector{name});
+    if (value.sparse != nullptr)
+      (*graph_.add_sparse_initializer() = *value.sparse).mutable_values()->set_name(name);
+    else
+      (*graph_.add_initializer() = *value.initializer).set_name(name);
+    if (merged_.proto->ir_version() < 4 && value.input != nullptr)
+      (*graph_.add_input() = *value.input).set_name(name);
+  }
+
+  /// A subgraph may not define a name that a graph around it has.
+  void name_inner_values(onnx::GraphProto& graph) {
+    Renames renames;
+    for (const std::string& name : names_defined_in(graph)) {
+      const bool clashes =
+          taken_.contains(name) || edge_names_.contains(name) || model_->graph.find(name) != kNone;
+      if (clashes && !renames.contains(name))
+        renames[name] = numbered(
+            name, [&](const std::string& other) { return is_unused(other) && !mentions(graph, other); });
+      inner_names_.insert(clashes ? renames[name] : name);
+    }
+    if (!renames.empty()) rename_values(graph, renames);
+    for (onnx::NodeProto& node : *graph.mutable_node())
+      edit_each_subgraph(node, [&](onnx::GraphProto& inner) { name_inner_values(inner); });
+  }
+
+  static bool mentions(const onnx::GraphProto& graph, const std::string& name) {
+    bool is_found = std::ranges::count(names_defined_in(graph), name) > 0;
+    for (const onnx::NodeProto& node : graph.node())
+      for_each_subgraph(node,
+                        [&](const onnx::GraphProto& inner) { is_found = is_found || mentions(inner, name); });
+    return is_found;
+  }
+
+  void add_node(const Node& node, bool is_repeatable) {
+    std::vector<const Value*> outputs;
+    for (const ValueId id : node.outputs)
+      if (id != kNone) outputs.push_back(&model_->graph.values[id]);
+
+    onnx::NodeProto mapped = *node.proto;
+    rename_values(mapped, names_);
+    const std::string key = is_repeatable ? node_key(std::move(mapped)) : "";
+    if (is_repeatable && reuse(key, outputs)) return;
+
+    onnx::NodeProto& copy = *graph_.add_node() = *node.proto;
+    edit_each_subgraph(copy, [&](onnx::GraphProto& inner) { name_inner_values(inner); });
+    std::vector<std::string> merged_names;
+    merged_names.reserve(outputs.size());
+    for (const Value* output : outputs) merged_names.push_back(define(*output));
+    rename_values(copy, names_);
+    if (is_repeatable) current_.try_emplace(key, std::move(merged_names));
+
+    if (!copy.name().empty())
+      copy.set_name(
+          numbered(copy.name(), [&](const std::string& name) { return node_names_.insert(name).second; }));
+  }
+
+  void add_annotations() {
+    onnx::GraphProto own;
+    *own.mutable_quantization_annotation() = model_->proto->graph().quantization_annotation();
+    for (const Value& value : model_->graph.values)
+      if (value.stored != nullptr && value.input == nullptr && value.output == nullptr)
+        *own.add_value_info() = *value.stored;
+    rename_values(own, names_);
+
+    for (const onnx::ValueInfoProto& info : own.value_info())
+      if (!edge_names_.contains(info.name()) && described_.insert(info.name()).second)
+        *graph_.add_value_info() = info;
+    for (const onnx::TensorAnnotation& annotation : own.quantization_annotation())
+      if (annotated_.insert(annotation.tensor_name()).second)
+        *graph_.add_quantization_annotation() = annotation;
+  }
+
+  void add_output(const Value& value, bool is_kept) {
+    const std::string name(value.name);
+    const std::string merged_name = names_.contains(name) ? names_.at(name) : name;
+    if (const auto known = latest_edges_.find(name); known != latest_edges_.end()) {
+      Edge& edge = edges_[known->second];
+      const bool passes_through = edge.merged_name == merged_name;
+      if (passes_through && !edge.is_input) {
+        edge.is_read = false;
+        edge.is_kept |= is_kept;
+        return;
+      }
+      if (!passes_through && edge.is_input)
+        fail<PlanError>(
+            "{} takes '{}', which the later {} gives; list the models in running order, or rename one with "
+            "`onnxsplit extract --rename`",
+            edge.model->path().string(), name, model_->path().string());
+      if (!passes_through)
+        warn(observer_, fmt::format("{} and {} both give '{}', so the second is named '{}'",
+                                    edge.model->path().string(), model_->path().string(), name, merged_name));
+    }
+    latest_edges_[name] = edges_.size();
+    edges_.push_back(
+        {.declared = value.output, .model = model_, .merged_name = merged_name, .is_kept = is_kept});
+  }
+
+  /// Behind a custom op nothing else tells the type. Symbols go, since another part may mean other sizes by
+  /// them.
+  void store_cut_type(onnx::ValueInfoProto info) {
+    if (!info.has_type() || is_merged_input(info.name())) return;
+    if (info.type().tensor_type().has_shape())
+      for (auto& dim : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
+        if (dim.has_dim_param()) dim.Clear();
+    if (described_.insert(info.name()).second) *graph_.add_value_info() = std::move(info);
+  }
+
+  [[nodiscard]] bool is_merged_input(const std::string& name) const {
+    return std::ranges::count(graph_.input(), name, &onnx::ValueInfoProto::name) > 0;
+  }
+
+  using NameSet = absl::flat_hash_set<std::string>;
+  using ValuesByKey = absl::flat_hash_map<std::string, std::vector<std::string>>;
+
+  Model& merged_;
+  onnx::GraphProto& graph_;
+  const Observer& observer_;
+  PayloadPool payloads_;
+  FunctionPool functions_;
+
+  std::vector<Edge> edges_;
+  absl::flat_hash_map<std::string, size_t> latest_edges_;  // by the name that the parts use
+  NameSet edge_names_;                                     // of all parts
+  NameSet taken_;
+  NameSet node_names_;
+  NameSet described_;
+  NameSet annotated_;
+  ValuesByKey earlier_;
+
+  // About the part that is being added.
+  const Model* model_ = nullptr;
+  Renames names_;
+  NameSet inner_names_;
+  ValuesByKey current_;
+};
+
+}  // namespace
+
+Model merge_models(std::vector<MergePart> parts, const Observer& observer) {
+  std::vector<const Model*> models;
+  models.reserve(parts.size());
+  for (const MergePart& part : parts) models.push_back(&part.model);
+  Model merged = merge_headers(models);
+
+  Merger merger(merged, parts, observer);
+  for (MergePart& part : parts) merger.add(part);
+  merger.finish();
+  return merged;
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,74 @@
+#include "plan/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/messages.h"
+
+namespace onnxsplit {
+namespace {
+
+constexpr std::array<std::string_view, 5> kWeightsNames = {"auto", "external", "embed", "reference",
+                                                           "shared"};
+
+Weights weights_named(const std::string& name) {
+  const auto* found = std::ranges::find(kWeightsNames, name);
+  if (found == kWeightsNames.end())
+    fail<PlanError>("the plan's weights are '{}'; write one of {}", name, fmt::join(kWeightsNames, ", "));
+  return static_cast<Weights>(found - kWeightsNames.begin());
+}
+
+uint64_t bytes_in(const nlohmann::json& value, std::string_view key) {
+  const std::optional<uint64_t> bytes =
+      parse_size(value.is_string() ? value.get<std::string>() : value.dump());
+  if (!bytes) fail<PlanError>("the plan's setting '{}' is no size; write a whole number of bytes", key);
+  return *bytes;
+}
+
+}  // namespace
+
+nlohmann::ordered_json settings_to_json(const Settings& settings) {
+  nlohmann::ordered_json json = {
+      {"weights", kWeightsNames.at(static_cast<size_t>(settings.weights.value_or(Weights::kAuto)))}};
+  if (!settings.blocks.empty()) json["block"] = settings.blocks;
+  if (!settings.fixed_inputs.empty()) json["fix_input"] = settings.fixed_inputs;
+  if (!settings.dims.empty()) json["dim"] = settings.dims;
+  if (settings.max_tensor_size) json["max_tensor_size"] = *settings.max_tensor_size;
+  if (settings.max_file_size) json["max_file_size"] = *settings.max_file_size;
+  if (!settings.divided.empty()) json["divided"] = settings.divided;
+  if (settings.recompute) json["recompute"] = true;
+  return json;
+}
+
+Settings settings_from_json(const nlohmann::json& object) {
+  Settings settings;
+  settings.blocks = object.value("block", settings.blocks);
+  settings.fixed_inputs = object.value("fix_input", settings.fixed_inputs);
+  settings.dims = object.value("dim", settings.dims);
+  settings.weights = weights_named(object.value("weights", "auto"));
+  settings.recompute = object.value("recompute", false);
+
+  if (object.contains("max_tensor_size"))
+    settings.max_tensor_size = bytes_in(object.at("max_tensor_size"), "max_tensor_size");
+  if (object.contains("max_file_size"))
+    settings.max_file_size = bytes_in(object.at("max_file_size"), "max_file_size");
+  const nlohmann::json divided = object.value("divided", nlohmann::json::object());
+  for (const auto& [name, bytes] : divided.items()) settings.divided[name] = bytes_in(bytes, "divided");
+  return settings;
+}
+
+Settings completed_by(Settings settings, const Settings& recorded) {
+  if (settings.blocks.empty()) settings.blocks = recorded.blocks;
+  if (!settings.weights) settings.weights = recorded.weights;
+  if (!settings.max_tensor_size) settings.max_tensor_size = recorded.max_tensor_size;
+  if (!settings.max_file_size) settings.max_file_size = recorded.max_file_size;
+  settings.recompute |= recorded.recompute;
+
+  settings.fixed_inputs.insert(recorded.fixed_inputs.begin(), recorded.fixed_inputs.end());
+  settings.dims.insert(recorded.dims.begin(), recorded.dims.end());
+  settings.divided.insert(recorded.divided.begin(), recorded.divided.end());
+  return settings;
+}
+
+}  // namespace onnxsplit

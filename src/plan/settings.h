@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "onnxsplit/manifest.h"
+
+namespace onnxsplit {
+
+// Settings as a manifest records them.
+nlohmann::ordered_json settings_to_json(const Settings& settings);
+Settings settings_from_json(const nlohmann::json& object);
+
+/// `settings`, with what they leave open taken from `recorded`.
+Settings completed_by(Settings settings, const Settings& recorded);
+
+}  // namespace onnxsplit

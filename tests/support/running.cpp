@@ -1,0 +1,29 @@
+#include "support/running.h"
+
+#include "verify/made_up_inputs.h"
+#include "verify/runtime.h"
+
+namespace onnxsplit::test {
+
+Arrays run_source(const fs::path& model, const Strings& inner) {
+  onnx::ModelProto proto = read_proto(model);
+  for (const std::string& name : inner) proto.mutable_graph()->add_output()->set_name(name);
+  const Model loaded = load_model(model);
+  Arrays values = make_up_inputs(loaded, infer_shapes(loaded)).arrays;
+
+  load_runtime();
+  const Session session(proto.SerializeAsString(), folder_of(model), Threads::kOne);
+  for (const auto& [name, value] : session.run(to_runtime(values))) values[name] = to_arrays(value).front();
+  return values;
+}
+
+void expect_same_results(const fs::path& model, const Arrays& values) {
+  const RuntimeValues results = run_model(model, to_runtime(values));
+  EXPECT_THAT(results, Not(IsEmpty()));
+  for (const auto& [name, value] : results) {
+    ASSERT_TRUE(values.contains(name)) << name;
+    EXPECT_TRUE(to_arrays(value).front() == values.at(name)) << name;
+  }
+}
+
+}  // namespace onnxsplit::test
