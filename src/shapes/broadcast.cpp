@@ -31,7 +31,7 @@ Dim broadcast_sizes(const Op& op, const Dim& a, const Dim& b) {
   if (a.constant() || b.constant()) return a.constant() ? a : b;
   if (a.known_least() > 1 || b.known_least() > 1) return a.known_least() > 1 ? a : b;
   if (op.host().zero_implies(a, b) && op.host().zero_implies(b, a)) return max(a, b);
-  if (!is_worth_a_formula(a) || !is_worth_a_formula(b)) return {};
+  if (!is_worth_a_formula(op, a) || !is_worth_a_formula(op, b)) return {};
 
   const GatedSize left = take_apart(a);
   const GatedSize right = take_apart(b);

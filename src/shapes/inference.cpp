@@ -50,7 +50,8 @@ void forget_narrow_contents(Type& type) {
     const Atom* atom = as_atom(element.value);
     const bool is_one_axis = atom != nullptr && atom->kind == Atom::Kind::kSymbol;
     const bool is_constant = element.number || (element.value.constant() && element.divisor.constant());
-    if (!is_constant && !(is_one_axis && type.element == TensorProto::INT32)) element = {};
+    const bool fits = is_constant || (is_one_axis && type.element == TensorProto::INT32);
+    if (!fits) element = {};
   }
   type.set_contents(std::move(elements));
 }

@@ -115,10 +115,11 @@ Dim Op::unify(const Dim& a, const Dim& b) const {
   return is_plainer(b, a) ? b : a;
 }
 
-bool is_worth_a_formula(const Dim& size) {
+bool is_worth_a_formula(const Op& op, const Dim& size) {
   constexpr size_t kMaxFormulaAtoms = 16;
   if (size.polynomial() == nullptr) return size.is_known();
-  return size.newest_symbol() == 0 && size.polynomial()->size <= kMaxFormulaAtoms;
+  return size.newest_symbol() == 0 &&
+         (!op.host().is_proving() || size.polynomial()->size <= kMaxFormulaAtoms);
 }
 
 }  // namespace onnxsplit

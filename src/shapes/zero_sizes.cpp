@@ -30,7 +30,8 @@ bool shares_zeros(const Dim& size, const Dim& other) {
   if (terms.size() != 1) return divides(size, other);
   return std::ranges::all_of(terms.front().factors, [&](const auto& atom) {
     const Dim factor = sum_of({{.coefficient = 1, .factors = {atom}}});
-    return surely_at_most(1, factor) || divides(factor, other);
+    if (surely_at_most(1, factor) || divides(factor, other)) return true;
+    return atom->kind == Atom::Kind::kSymbol && with_zero(other, atom->text, {}) == 0;
   });
 }
 

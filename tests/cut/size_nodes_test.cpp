@@ -3,7 +3,6 @@
 #include <random>
 
 #include "shapes/dim/dim_parser.h"
-#include "shapes/op.h"
 #include "support/models.h"
 
 namespace onnxsplit::test {
@@ -38,7 +37,7 @@ TEST(SizeNodes, InferenceFindsTheSameExpressionInWhatTheyWrite) {
     Type type{.element = TensorProto::INT64, .shape = Shape()};
     type.set_integers({size});
     SizeNodes nodes(model, proven, model.graph.inputs);
-    if (!is_worth_a_formula(size) || size.constant() || !nodes.can_make(type)) continue;
+    if (size.polynomial() == nullptr || size.polynomial()->size > 16 || !nodes.can_make(type)) continue;
 
     sizes.push_back(size);
     nodes.make("size", type);

@@ -42,7 +42,7 @@ void infer_if(Op& op) {
       // PyTorch writes `squeeze(dim)` as an If on that size.
       const bool both_have_ranks = outputs[i].shape && others[i].shape;
       outputs[i] = either(outputs[i], others[i], condition);
-      outputs[i].rank_varies |= both_have_ranks && !outputs[i].shape && is_worth_a_formula(condition);
+      outputs[i].rank_varies |= both_have_ranks && !outputs[i].shape && is_worth_a_formula(op, condition);
     }
   }
   for (size_t i = 0; i < outputs.size(); ++i) op.output(i) = std::move(outputs[i]);

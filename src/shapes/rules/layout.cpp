@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
 
 #include "shapes/contents.h"
 #include "shapes/dim/polynomial.h"
@@ -33,7 +34,7 @@ Dim remaining_size(const Op& op, Shape input, const Shape& target, size_t open, 
     (same == input.end() ? divisors : cancelled).push_back(target[axis]);
     if (same != input.end()) input.erase(same);
   }
-  const Dim size = floor_div(product(input), product(divisors));
+  Dim size = floor_div(product(input), product(divisors));
   if (refuses_zero) return size;
 
   // For a -1, ONNX Runtime leaves the zeros out of both counts, which cancels them as we do
@@ -54,9 +55,11 @@ Dim copied_if_zero(const Op& op, const Dim& entry, size_t axis) {
   if (entry == 0) return input ? op.shape(0, axis + 1)[axis] : Dim();
   if (input && axis >= input->size()) return entry;  // a 0 would be invalid
 
-  const Dim copied = input ? (*input)[axis] : Dim();
+  Dim copied = input ? (*input)[axis] : Dim();
   if (op.host().zero_implies(entry, copied)) return entry;
-  if (!is_worth_a_formula(entry) || !is_worth_a_formula(copied)) return {};
+  if (const Atom* atom = as_atom(entry); atom != nullptr && atom->kind == Atom::Kind::kSymbol)
+    copied = with_zero(copied, atom->text, {});
+  if (!is_worth_a_formula(op, entry) || !is_worth_a_formula(op, copied)) return {};
   return entry + copied * (1 - min(1, entry));
 }
 
@@ -177,6 +180,17 @@ bool decides_sizes(const Op& op, const std::vector<Shape>& parts, size_t index, 
   });
 }
 
+/// As a formula: the size of the first part that is not empty, or else of the first.
+Dim size_of_first_filled(const Op& op, const std::vector<Shape>& parts, size_t axis) {
+  Dim size = parts.front()[axis];
+  for (const Shape& part : std::views::reverse(parts)) {
+    Dim is_filled = 1;
+    for (const Dim& dim : part) is_filled = is_worth_a_formula(op, dim) ? min(is_filled, dim) : Dim();
+    size = choose(is_filled, part[axis], size);
+  }
+  return size;
+}
+
 /// The size of a Concat on an axis that it does not join along.
 Dim shared_size(const Op& op, const std::vector<Shape>& parts, size_t axis) {
   const Dim& first = parts.front()[axis];
@@ -205,7 +219,7 @@ Dim shared_size(const Op& op, const std::vector<Shape>& parts, size_t axis) {
       if ((parts[index][axis] == plainest) == wants_plainest && parts[index][axis].is_known() &&
           decides_sizes(op, parts, index, axis))
         return parts[index][axis];
-  return {};
+  return size_of_first_filled(op, parts, axis);
 }
 
 void infer_plain_concat(Op& op) {
