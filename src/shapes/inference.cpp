@@ -336,7 +336,7 @@ class Presumptions {
     bool all_hold = true;
     for (const std::string& symbol : relied_on) {
       if (confirmed_.contains(symbol)) continue;
-      if (--tests_left_ < 0) {
+      if (--tests_left_ < 0 || failures_left_ == 0) {
         presumed_ = confirmed_;
         return false;
       }
@@ -347,6 +347,7 @@ class Presumptions {
       } else {
         presumed_.erase(symbol);
         all_hold = false;
+        --failures_left_;
       }
     }
     return all_hold;
@@ -358,8 +359,9 @@ class Presumptions {
   const Symbols& symbols_;
   std::set<std::string> presumed_;
   std::set<std::string> confirmed_;
-  int tests_left_ =
-      12;  // each may be a whole pass, and a model may have a symbol for each axis of each cache
+  // A model may have a symbol for each axis of each cache, and a test that fails has taken a whole pass.
+  int tests_left_ = 12;
+  int failures_left_ = 2;
 };
 
 }  // namespace

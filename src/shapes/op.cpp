@@ -116,10 +116,9 @@ Dim Op::unify(const Dim& a, const Dim& b) const {
 }
 
 bool is_worth_a_formula(const Op& op, const Dim& size) {
-  constexpr size_t kMaxFormulaAtoms = 16;
   if (size.polynomial() == nullptr) return size.is_known();
-  return size.newest_symbol() == 0 &&
-         (!op.host().is_proving() || size.polynomial()->size <= kMaxFormulaAtoms);
+  const size_t most_atoms = op.host().is_proving() ? 16 : 40;
+  return size.newest_symbol() == 0 && size.polynomial()->size <= most_atoms;
 }
 
 }  // namespace onnxsplit

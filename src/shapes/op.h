@@ -100,8 +100,8 @@ class Op {
 size_t checked_axis(int64_t axis, size_t rank);
 Shape broadcast(const Op& op, const Shape& a, const Shape& b);
 
-/// Whether a formula for a special case may be built from this size. It must follow from the inputs, and in a
-/// proof it must be short: there each axis is a symbol of its own, and formulas would grow in every layer.
+/// Whether a formula for a special case may be built from this size. It must follow from the inputs and be
+/// short, above all in a proof: where each axis is a symbol of its own, formulas grow in every layer.
 bool is_worth_a_formula(const Op& op, const Dim& size);
 
 }  // namespace onnxsplit

@@ -24,6 +24,14 @@ bool divides(const Dim& factor, const Dim& multiple) {
   return floor_div(multiple, factor) * factor == multiple;
 }
 
+/// Whether a size is the largest of two or more of these symbols, so that no one of them can make it 0.
+bool never_zero_by_one(const Dim& size, const std::set<std::string>& symbols) {
+  const Atom* atom = as_atom(size);
+  const auto is_listed = [&](const Dim& operand) { return symbols.contains(operand.text()); };
+  return atom != nullptr && atom->kind == Atom::Kind::kMax &&
+         std::ranges::count_if(atom->operands, is_listed) > 1;
+}
+
 /// Whether the form of `other` shows that it is 0 wherever `size` is.
 bool shares_zeros(const Dim& size, const Dim& other) {
   const Terms terms = terms_of(size);
@@ -46,6 +54,9 @@ void ZeroSizes::note_positive(const Dim& size) {
 bool ZeroSizes::zero_implies(const Dim& size, const Dim& other) {
   if (size.known_least() >= 1 || other == 0 || size == other) return true;
   if (size.polynomial() == nullptr) return false;
+  // Past this, a proof takes longer than the plain form is worth.
+  constexpr size_t kMaxProvedAtoms = 24;
+  if (size.polynomial()->size > kMaxProvedAtoms) return false;
 
   const auto [answer, is_new] = answers_.try_emplace({size.text(), other.text()});
   if (is_new) {
@@ -68,7 +79,9 @@ bool ZeroSizes::holds_by_presumption(const Dim& size, const Dim& other) {
   std::erase_if(symbols, [&](const std::string& symbol) { return !presumed_.contains(symbol); });
   if (!surely_at_most(1, with_zero(size, "", symbols))) return false;
 
+  if (never_zero_by_one(size, symbols)) return true;
   for (const std::string& symbol : symbols) {
+    if (relied_on_.contains(symbol)) continue;
     const bool holds_anyway =
         surely_at_most(1, with_zero(size, symbol, symbols)) || with_zero(other, symbol, symbols) == 0;
     if (!holds_anyway) relied_on_.insert(symbol);

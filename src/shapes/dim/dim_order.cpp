@@ -47,6 +47,11 @@ class SignProver {
   int attempts_left_ = 40;
 };
 
+bool is_symbol(const Dim& dim) {
+  const Atom* atom = as_atom(dim);
+  return atom != nullptr && atom->kind == Atom::Kind::kSymbol;
+}
+
 Dim extreme(Atom::Kind kind, const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
   const auto beats = [&](const Dim& x, const Dim& y) {
@@ -54,14 +59,16 @@ Dim extreme(Atom::Kind kind, const Dim& a, const Dim& b) {
   };
   if (beats(a, b)) return a;
   if (beats(b, a)) return b;
-  std::vector<Dim> kept;
-  for (const Dim& side : {a, b}) {
+
+  const auto operands_of = [&](const Dim& side) {
     const Atom* atom = as_atom(side);
-    for (const Dim& operand : atom != nullptr && atom->kind == kind ? atom->operands : std::vector{side}) {
-      if (std::ranges::any_of(kept, [&](const Dim& other) { return beats(other, operand); })) continue;
-      std::erase_if(kept, [&](const Dim& other) { return beats(operand, other); });
-      kept.push_back(operand);
-    }
+    return atom != nullptr && atom->kind == kind ? atom->operands : std::vector{side};
+  };
+  std::vector<Dim> kept = operands_of(a);
+  for (const Dim& operand : operands_of(b)) {
+    if (std::ranges::any_of(kept, [&](const Dim& other) { return beats(other, operand); })) continue;
+    std::erase_if(kept, [&](const Dim& other) { return beats(operand, other); });
+    kept.push_back(operand);
   }
   return kept.size() == 1 ? kept.front() : atom_of(kind, std::move(kept));
 }
@@ -72,6 +79,7 @@ bool surely_at_most(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return false;
   if (a.constant() && b.constant()) return a.known_least() <= b.known_least();
   if (a == b || range_of(a).high <= range_of(b).low) return true;
+  if (is_symbol(a) && is_symbol(b)) return false;
   return range_of(a).low <= range_of(b).high && SignProver().never_negative(b - a);
 }
 
