@@ -11,6 +11,7 @@
 #include <string>
 
 #include "base/messages.h"
+#include "prove/node_form.h"
 
 namespace onnxsplit::proof {
 namespace {
@@ -18,9 +19,10 @@ namespace {
 using Kind = Operation::Kind;
 
 std::string describe_attribute(const Operation& operation, const std::string& name) {
-  const auto found = operation.attributes.find(name);
-  onnx::AttributeProto attribute;
-  if (found == operation.attributes.end() || !attribute.ParseFromString(found->second)) return "none";
+  const std::optional<onnx::AttributeProto> found = decode_attribute(operation, name);
+  if (!found) return "none";
+  const onnx::AttributeProto& attribute = *found;
+
   constexpr size_t kLongestText = 40;
   switch (attribute.type()) {
     case onnx::AttributeProto::INT:
@@ -107,13 +109,18 @@ class Search {
 
   void examine(const Pair& pair) {
     const auto& [theirs, ours, reader] = pair;
-    if (is_weight(source_, theirs) && is_weight(other_, ours))
+    const bool is_copied = is_copy(pair);
+    if (is_weight(source_, theirs) && is_weight(other_, ours) && !is_copied)
       return blame(reader.value_or(ours), [this, pair] { return weight_fault(pair); });
-    if (is_size(source_, theirs) && is_size(other_, ours) && !is_copy(pair)) return blame_size(pair);
-    if (source_.names.contains(ours.number) && !is_copy(pair)) return blame_edge(pair);
+    if (is_size(source_, theirs) && is_size(other_, ours) && !is_copied) return blame_size(pair);
+    if (source_.names.contains(ours.number) && !is_copied) return blame_edge(pair);
 
-    const Number their_step = step_of(source_, theirs);
-    const Number our_step = step_of(other_, ours);
+    // A rule has nothing to undo where both sides have the same node.
+    const bool is_alike = theirs.node != nullptr && ours.node != nullptr &&
+                          theirs.node->op == ours.node->op &&
+                          theirs.node->inputs.size() == ours.node->inputs.size();
+    const Number their_step = is_alike ? theirs.step : step_of(source_, theirs);
+    const Number our_step = is_alike ? ours.step : step_of(other_, ours);
     if (their_step == kNone || our_step == kNone) return blame_stranger(pair);
     if (their_step == our_step) return blame_twin(pair);
 
@@ -258,14 +265,31 @@ class Search {
     return true;
   }
 
+  /// For a weight that is joined from pieces, the piece that has the first wrong byte, if that has a name.
+  [[nodiscard]] std::optional<Numbered> wrong_piece(const Pair& pair) const {
+    const WeightViews& views = table_.views();
+    const ViewId theirs = table_.view_of(pair.theirs.number);
+    const ViewId ours = table_.view_of(pair.ours.number);
+    if (theirs == kNone || ours == kNone || views[ours].kind != View::Kind::kJoined ||
+        views[ours].bytes != views[theirs].bytes)
+      return std::nullopt;
+
+    const View& whole = views[ours];
+    uint64_t column = classes_.first_difference(theirs, ours).value_or(0) % (whole.bytes / whole.rows);
+    auto part = whole.parts.begin();
+    while (column >= views[*part].bytes / whole.rows) column -= views[*part++].bytes / whole.rows;
+    for (const auto& [number, name] : other_.names)
+      if (table_.view_of(number) == *part) return other_.values.at(name);
+    return std::nullopt;
+  }
+
   [[nodiscard]] Fault weight_fault(const Pair& pair) const {
     Origin place = other_.origin(named(pair));
     std::string text = words(other_, pair.ours);
-    if (pair.ours.name.empty()) {
-      text = fmt::format("the weight whose pieces {} joins", describe(place));
-      if (!pair.theirs.name.empty()) place.name = source_.origin(pair.theirs).name;
-      place.is_weight = true;
-    } else if (pair.reader) {
+    if (const std::optional<Numbered> piece = wrong_piece(pair)) {
+      place = other_.origin(*piece);
+      text = fmt::format("{}, as a piece of a divided weight,", describe(place));
+    } else if (pair.reader && !pair.ours.name.empty()) {
       text += fmt::format(", which {} reads,", describe_node(*other_.origin(*pair.reader).node));
     }
 

@@ -43,6 +43,13 @@ std::string encode_attribute(const onnx::AttributeProto& attribute) {
   return plain.SerializeAsString();
 }
 
+std::optional<onnx::AttributeProto> decode_attribute(const Operation& operation, const std::string& name) {
+  const auto found = operation.attributes.find(name);
+  onnx::AttributeProto attribute;
+  if (found == operation.attributes.end() || !attribute.ParseFromString(found->second)) return std::nullopt;
+  return attribute;
+}
+
 Operation form_of(const onnx::NodeProto& node, const Origin& origin) {
   Operation form{.name = node.op_type()};
   // The If that stands for the choice between a function and a built-in op is no node of the file.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ Operation form_of(const Graph& subgraph);
 
 /// An attribute as Operation holds it.
 std::string encode_attribute(const onnx::AttributeProto& attribute);
+std::optional<onnx::AttributeProto> decode_attribute(const Operation& operation, const std::string& name);
 
 bool is_identity(const Node& node);
 

@@ -1,10 +1,11 @@
 // A value's number follows from its op, its attributes and the numbers of its inputs; a weight's from its
 // type, dims and bytes. So a copied or renamed node gets the number of its original, and two models whose
-// outputs get the same numbers are the same. Three kinds of value need more:
+// outputs get the same numbers are the same. Four kinds of value need more:
 //
 //   an input of a subgraph   is known by its position and its depth, so that its name does not matter;
 //   a random node            gets a number that no other node of its side has;
-//   a size                   gets the number of the first tensor with the same expressions for its elements.
+//   a size                   gets the number of the first tensor with the same expressions for its elements;
+//   what is computed from parts of a weight gets the number of the same computation on the whole.
 #include "prove/numbering.h"
 
 #include <absl/container/flat_hash_set.h>
@@ -15,9 +16,10 @@
 #include <utility>
 
 #include "base/messages.h"
+#include "prove/lookups.h"
 #include "prove/node_form.h"
 #include "prove/size_keys.h"
-#include "prove/weight_rules.h"
+#include "prove/slices.h"
 
 namespace onnxsplit::proof {
 namespace {
@@ -31,8 +33,13 @@ struct Shared {
   absl::flat_hash_map<std::string, size_t> signatures;
   /// The names of the source's random nodes, by the number and the depth that they have in common.
   absl::flat_hash_map<std::pair<Number, uint32_t>, std::vector<std::string_view>> draws;
+  std::vector<Lookup> lookups;
   size_t source_count = 0;  // the numbers below it are the source's; 0 while that is being numbered
 };
+
+std::optional<size_t> rank_of(const Type* type) {
+  return type != nullptr && type->shape ? std::optional(type->shape->size()) : std::nullopt;
+}
 
 class Numberer {
  public:
@@ -42,7 +49,7 @@ class Numberer {
         numbers_(numbers),
         graph_(numbers.side.flat.model.graph),
         keys_(shared.signatures),
-        rules_(shared.table) {}
+        pieces_(shared.table) {}
 
   void run() {
     for (const ValueId id : graph_.inputs) {
@@ -60,7 +67,7 @@ class Numberer {
   [[nodiscard]] std::vector<std::string_view> unbacked() const {
     std::vector<std::string_view> names;
     for (const auto& [name, number] : measured_)
-      if (number >= shared_.source_count && !sizes_.contains(number) && !rules_.is_piece(number) &&
+      if (number >= shared_.source_count && !sizes_.contains(number) && !pieces_.contains(number) &&
           table_.view_of(number) == kNone)
         names.push_back(name);
     return names;
@@ -106,6 +113,8 @@ class Numberer {
       keep(output);
       if (type != nullptr) made.push_back({.number = output.number, .type = type});
     }
+    if (shared_.source_count == 0) note_lookup(node, step);
+
     keys_.meet(made);
     for (const auto& [number, type] : made)
       if (const auto key = keys_.key_of(*type)) shared_.sizes.try_emplace(*key, number);
@@ -157,7 +166,7 @@ class Numberer {
     if (output.number == kNone) {
       if (constant) output.number = table_.weight(*constant);
       if (key && shared_.sizes.contains(*key)) output.number = shared_.sizes.at(*key);
-      if (!constant && !key) output.number = rules_.undo(definition.operands.front());
+      if (!constant && !key) output.number = undo_division(definition, type);
 
       if (output.number == kNone)
         output.number = table_.number(std::move(definition));
@@ -168,6 +177,24 @@ class Numberer {
     if (!constant && !key) return false;
     sizes_.insert(output.number);
     return true;
+  }
+
+  /// The number of an output by the rules for weights that are sliced or divided, or kNone.
+  Number undo_division(const Definition& output, const Type* type) {
+    const Step step(table_, output.operands.front());
+    if (step.is("Concat")) return pieces_.concatenated(step, rank_of(type));
+    if (!step.is("Where")) return sliced_weight(table_, step, output.index);
+    if (shared_.source_count == 0 || step.input_count() != 3) return kNone;
+
+    for (const Lookup& lookup : shared_.lookups)
+      if (const Number whole = chosen_lookup(table_, pieces_, step, lookup); whole != kNone) return whole;
+    return kNone;
+  }
+
+  void note_lookup(const Node& node, Number number) {
+    const Step step(table_, number);
+    if (is_lookup(table_, step) && table_.view_of(step.input(1)) == kNone)
+      shared_.lookups.push_back({.step = step, .id_rank = rank_of(numbers_.type(node.proto->input(1)))});
   }
 
   [[nodiscard]] bool is_random(Number step) const {
@@ -221,7 +248,7 @@ class Numberer {
   Numbers& numbers_;
   const Graph& graph_;
   SizeKeys keys_;
-  WeightRules rules_;
+  Pieces pieces_;
   absl::flat_hash_set<Number> drawn_;
   absl::flat_hash_set<Number> sizes_;
   std::vector<std::pair<std::string_view, Number>> measured_;

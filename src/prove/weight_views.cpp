@@ -85,6 +85,7 @@ ViewId WeightViews::add(View view, const std::string& place) {
   const auto [known, is_new] = ids_.try_emplace(key, views_.size());
   if (!is_new) return known->second;
 
+  for (const ViewId part : view.parts) view.depth = std::max(view.depth, views_[part].depth + 1);
   if (view.payload.varint_bits != 0) view.marks = mark_varints(view.payload);
   views_.push_back(std::move(view));
   return known->second;

@@ -41,6 +41,7 @@ struct View {
   std::vector<ViewId> parts;
   uint64_t rows = 1;  ///< the product of the dims before the axis that is sliced or joined
   uint64_t row_start = 0;
+  int depth = 0;  ///< of views within views
 };
 
 /// Asking twice for the same bytes in the same place gives the same view.

@@ -1,0 +1,129 @@
+#include "prove/id_range.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace onnxsplit::proof {
+namespace {
+
+using Line = IdRange::Line;
+
+constexpr int kMaxArithmeticDepth = 32;
+
+void require(bool is_followed) {
+  if (!is_followed) throw IdRange::NotFollowed();
+}
+
+}  // namespace
+
+IdRange::IdRange(const NumberTable& table, Number ids, std::optional<size_t> rank, int64_t first,
+                 int64_t length)
+    : table_(table), rank_(rank), length_(length) {
+  lines_[ids] = {.start = first, .slope = 1, .added_axes = 0};
+}
+
+Line IdRange::line_of(Number value, int depth) {
+  if (const auto known = lines_.find(value); known != lines_.end()) return known->second;
+  require(depth < kMaxArithmeticDepth);
+  const std::optional<Step> step = Step::behind(table_, value);
+  const Line line = step ? apply(*step, depth) : scalar(value);
+
+  // What fits an int32 is the same in either type of id, and overflows nothing here.
+  require(std::in_range<int32_t>(line.start) && std::abs(line.slope) <= 1 &&
+          std::in_range<int32_t>(last_value(line)));
+  return lines_[value] = line;
+}
+
+Line IdRange::scalar(Number value) const {
+  const std::optional<Integers> elements = integers_in(table_, value);
+  require(elements && table_.views()[table_.view_of(value)].dims.empty());
+  return {.start = elements->front()};
+}
+
+Line IdRange::apply(const Step& step, int depth) {
+  if (step.is("Unsqueeze")) return unsqueezed(step, line_of(step.input(0), depth + 1));
+
+  std::vector<Line> inputs;
+  std::optional<int64_t> added_axes;
+  for (size_t i = 0; i < step.input_count(); ++i) {
+    const Line& input = inputs.emplace_back(line_of(step.input(i), depth + 1));
+    require(!added_axes || !input.added_axes || added_axes == input.added_axes);
+    if (input.added_axes) added_axes = input.added_axes;
+  }
+
+  Line line;
+  if (inputs.size() == 1 && step.is("Cast")) {
+    require(step.integer("to", 0) == TensorProto::INT64 || step.integer("to", 0) == TensorProto::INT32);
+    line = inputs[0];
+  } else if (inputs.size() == 1 && step.is("Not")) {
+    line.start = compare(inputs[0], {}) == 0 ? 1 : 0;
+  } else if (inputs.size() == 3 && step.is("Where")) {
+    line = compare(inputs[0], {}) != 0 ? inputs[1] : inputs[2];
+  } else if (inputs.size() == 3 && step.is("Clip")) {
+    line = compare(inputs[0], inputs[1]) < 0 ? inputs[1] : inputs[0];
+    if (compare(line, inputs[2]) > 0) line = inputs[2];
+  } else {
+    require(inputs.size() == 2);
+    line = combine(step, inputs[0], inputs[1]);
+  }
+  line.added_axes = added_axes;
+  return line;
+}
+
+Line IdRange::combine(const Step& step, const Line& a, const Line& b) {
+  const auto truth = [](bool holds) { return Line{.start = holds ? 1 : 0}; };
+  if (step.is("Add")) return {.start = a.start + b.start, .slope = a.slope + b.slope};
+  if (step.is("Sub")) return {.start = a.start - b.start, .slope = a.slope - b.slope};
+  if (step.is("Min")) return compare(a, b) < 0 ? a : b;
+  if (step.is("Max")) return compare(a, b) > 0 ? a : b;
+  if (step.is("Less")) return truth(compare(a, b) < 0);
+  if (step.is("LessOrEqual")) return truth(compare(a, b) <= 0);
+  if (step.is("Greater")) return truth(compare(a, b) > 0);
+  if (step.is("GreaterOrEqual")) return truth(compare(a, b) >= 0);
+  if (step.is("Equal")) return truth(compare(a, b) == 0);
+  if (step.is("And")) return truth(compare(a, {}) != 0 && compare(b, {}) != 0);
+  if (step.is("Or")) return truth(compare(a, {}) != 0 || compare(b, {}) != 0);
+  if (step.is("Div") || step.is("Mod")) return divided(step, a, b);
+
+  require(step.is("Mul") && a.slope == 0 && b.slope == 0);
+  return {.start = a.start * b.start};
+}
+
+Line IdRange::divided(const Step& step, const Line& a, const Line& b) {
+  // Only a plain Mod floors what is negative.
+  const bool floors = a.start >= 0 || (step.is("Mod") && step.integer("fmod", 0) == 0);
+  require(floors && a.slope >= 0 && b.slope == 0 && b.start > 0);
+
+  const int64_t rest = (a.start % b.start + b.start) % b.start;
+  if (a.slope != 0) length_ = std::min(length_, b.start - rest);
+  return step.is("Mod") ? Line{.start = rest, .slope = a.slope} : Line{.start = a.start / b.start};
+}
+
+Line IdRange::unsqueezed(const Step& step, Line line) const {
+  std::optional<Integers> axes = step.list("axes", 1);
+  require(axes && line.added_axes);
+  *line.added_axes += std::ssize(*axes);
+
+  Integers last(axes->size());
+  std::iota(last.begin(), last.end(), -std::ssize(last));
+  for (int64_t& axis : *axes) {
+    if (axis < 0) continue;
+    require(rank_.has_value());
+    axis -= static_cast<int64_t>(*rank_) + *line.added_axes;
+  }
+  require(std::ranges::is_permutation(*axes, last));
+  return line;
+}
+
+int IdRange::compare(const Line& a, const Line& b) {
+  const int64_t gap = a.start - b.start;
+  const int64_t slope = a.slope - b.slope;
+  if (slope != 0 && gap * slope <= 0)
+    length_ = std::min(length_, gap == 0 ? 1 : (std::abs(gap) - 1) / std::abs(slope) + 1);
+  return gap < 0 ? -1 : static_cast<int>(gap > 0);
+}
+
+}  // namespace onnxsplit::proof

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <exception>
+#include <optional>
+
+#include "prove/step.h"
+
+namespace onnxsplit::proof {
+
+/// Works out elementwise arithmetic on a tensor of ids, for a range of ids at once.
+///
+/// Over a short enough range each such value is a straight line, so the range shrinks whenever a comparison
+/// would come out otherwise further on. Lines that were given earlier stay true.
+class IdRange {
+ public:
+  /// The value is not arithmetic that we can follow.
+  struct NotFollowed : std::exception {};
+
+  struct Line {
+    int64_t start = 0;  ///< the value for the first id
+    int64_t slope = 0;
+    /// How many axes of 1 follow those of the ids. Nothing for a scalar.
+    std::optional<int64_t> added_axes;
+  };
+
+  /// `rank` is that of the ids, if it is known.
+  IdRange(const NumberTable& table, Number ids, std::optional<size_t> rank, int64_t first, int64_t length);
+
+  [[nodiscard]] int64_t length() const { return length_; }
+  [[nodiscard]] int64_t last_value(const Line& line) const { return line.start + line.slope * (length_ - 1); }
+
+  Line line_of(Number value, int depth = 0);
+
+  /// Each value that has been worked out.
+  [[nodiscard]] const absl::flat_hash_map<Number, Line>& lines() const { return lines_; }
+
+ private:
+  [[nodiscard]] Line scalar(Number value) const;
+  Line apply(const Step& step, int depth);
+  Line combine(const Step& step, const Line& a, const Line& b);
+  [[nodiscard]] Line unsqueezed(const Step& step, Line line) const;
+  Line divided(const Step& step, const Line& a, const Line& b);
+  /// The sign of a - b.
+  int compare(const Line& a, const Line& b);
+
+  const NumberTable& table_;
+  std::optional<size_t> rank_;
+  int64_t length_;
+  absl::flat_hash_map<Number, Line> lines_;
+};
+
+}  // namespace onnxsplit::proof

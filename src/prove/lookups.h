@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "prove/pieces.h"
+
+namespace onnxsplit::proof {
+
+/// A node of the source that looks ids up in a table of weights.
+struct Lookup {
+  Step step;
+  std::optional<size_t> id_rank;
+};
+
+bool is_lookup(const NumberTable& table, const Step& step);
+
+/// If a Where chooses among lookups in the pieces of a table so that it gives, for each id that `whole`
+/// accepts, the row that their joined table has there: the number of the lookup in that table. Else kNone.
+Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& where, const Lookup& whole);
+
+}  // namespace onnxsplit::proof

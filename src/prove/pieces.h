@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <optional>
+#include <vector>
+
+#include "prove/step.h"
+
+namespace onnxsplit::proof {
+
+/// Gives what is computed from the pieces of a weight the number of the same computation on the whole.
+class Pieces {
+ public:
+  explicit Pieces(NumberTable& table) : table_(table) {}
+
+  /// The number for a Concat's output, or kNone if no rule applies. `rank` is that output's, if it is known.
+  Number concatenated(const Step& concat, std::optional<size_t> rank);
+
+  /// The value that is these side by side, or kNone. The axis is counted from the end: -1 is the last.
+  Number joined(const Ids& parts, int64_t axis, int depth = kMaxWeightDepth);
+
+  /// Notes a value that a rule has accounted for, though the source does not compute it.
+  void add(Number value) { known_.insert(value); }
+  [[nodiscard]] bool contains(Number value) const { return known_.contains(value); }
+
+ private:
+  Number joined_weights(const Ids& parts, int64_t axis);
+  Number joined_steps(const std::vector<Step>& steps, int64_t axis, int depth);
+
+  NumberTable& table_;
+  absl::flat_hash_set<Number> known_;
+};
+
+}  // namespace onnxsplit::proof

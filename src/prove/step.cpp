@@ -1,0 +1,81 @@
+#include "prove/step.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "prove/node_form.h"
+
+namespace onnxsplit::proof {
+namespace {
+
+std::optional<Integers> dims_within(const NumberTable& table, Number value, int depth) {
+  if (const ViewId view = table.view_of(value); view != kNone) return table.views()[view].dims;
+  const std::optional<Step> step = Step::behind(table, value);
+  if (!step || depth == 0) return std::nullopt;
+  if (step->is("Cast") || step->is("DequantizeLinear")) return dims_within(table, step->input(0), depth - 1);
+  if (!step->is("Transpose")) return std::nullopt;
+
+  const std::optional<Integers> before = dims_within(table, step->input(0), depth - 1);
+  std::optional<Integers> dims = before ? permutation_of(*step, before->size()) : std::nullopt;
+  if (dims)
+    for (int64_t& axis : *dims) axis = (*before)[axis];
+  return dims;
+}
+
+}  // namespace
+
+std::optional<Step> Step::behind(const NumberTable& table, Number value) {
+  if (value == kNone || table[value].operation->kind != Operation::Kind::kOutput) return std::nullopt;
+  const Number node = table[value].operands.front();
+  const Definition& definition = table[node];
+  const bool is_plain = definition.operation->kind == Operation::Kind::kNode &&
+                        definition.operation->outputs == "1" &&
+                        definition.operands.size() == definition.index;
+  return is_plain ? std::optional(Step(table, node)) : std::nullopt;
+}
+
+bool Step::is_contrib(std::string_view op) const {
+  return operation().domain == "com.microsoft" && operation().name == op;
+}
+
+Number Step::input(size_t index) const {
+  return index < input_count() ? definition_->operands[index] : kNone;
+}
+
+int64_t Step::integer(const std::string& attribute, int64_t otherwise) const {
+  const std::optional<onnx::AttributeProto> found = decode_attribute(operation(), attribute);
+  return found ? found->i() : otherwise;
+}
+
+std::optional<Integers> Step::list(const std::string& attribute, size_t index) const {
+  if (input(index) != kNone) return integers_in(*table_, input(index));
+  const std::optional<onnx::AttributeProto> found = decode_attribute(operation(), attribute);
+  return found ? Integers(found->ints().begin(), found->ints().end()) : Integers();
+}
+
+std::optional<Integers> integers_in(const NumberTable& table, Number value) {
+  const ViewId id = table.view_of(value);
+  if (id == kNone) return std::nullopt;
+  const View& view = table.views()[id];
+  const bool is_index = view.element == TensorProto::INT64 || view.element == TensorProto::INT32;
+  if (!is_index || view.kind != View::Kind::kHeld) return std::nullopt;
+
+  TensorProto tensor;
+  tensor.set_data_type(view.element);
+  tensor.set_raw_data(view.held);
+  return read_integers(tensor);
+}
+
+std::optional<Integers> weight_dims(const NumberTable& table, Number value) {
+  return dims_within(table, value, kMaxWeightDepth);
+}
+
+std::optional<Integers> permutation_of(const Step& transpose, size_t rank) {
+  Integers reversed(rank);
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  std::optional<Integers> order = transpose.list("perm", 1);
+  if (order && order->empty()) return reversed;
+  return order && std::ranges::is_permutation(*order, reversed) ? order : std::nullopt;
+}
+
+}  // namespace onnxsplit::proof

@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "support/proving.h"
+
+namespace onnxsplit::test {
+namespace {
+
+/// The pieces `<name>_a` and `<name>_b` of a weight: the first has `width` positions along `axis`.
+struct Cut {
+  std::string name;
+  int axis = 0;
+  int64_t width = 0;
+};
+
+onnx::ModelProto with_pieces(onnx::ModelProto model, const std::vector<Cut>& cuts) {
+  for (const auto& [name, axis, width] : cuts) {
+    const TensorProto whole = *std::ranges::find(model.graph().initializer(), name, &TensorProto::name);
+    size_t rows = 1;
+    for (int before = 0; before < axis; ++before) rows *= whole.dims(before);
+    const size_t row = whole.raw_data().size() / rows;
+    const size_t front = row / whole.dims(axis) * width;
+
+    for (const bool is_front : {true, false}) {
+      TensorProto& piece = *model.mutable_graph()->add_initializer() = whole;
+      piece.set_name(name + (is_front ? "_a" : "_b"));
+      piece.set_dims(axis, is_front ? width : whole.dims(axis) - width);
+      piece.clear_raw_data();
+      for (size_t start = 0; start < whole.raw_data().size(); start += row)
+        *piece.mutable_raw_data() +=
+            whole.raw_data().substr(start + (is_front ? 0 : front), is_front ? front : row - front);
+    }
+  }
+  return model;
+}
+
+/// Holds `nodes` against two copies of them, in which `#` stands for `_a` and `_b`, and a Concat.
+std::string divided_verdict(const std::string& inputs, const std::string& nodes, const std::vector<Cut>& cuts,
+                            const std::string& concat) {
+  const auto spelt = [&](const std::string& suffix) {
+    std::string text;
+    for (const char letter : nodes) text += letter == '#' ? suffix : std::string(1, letter);
+    return text;
+  };
+  const auto model = [&](const std::string& body) {
+    return parse(fmt::format("g ({}) => (y) {{ {} }}", inputs, body));
+  };
+  return verdict(model(spelt("")),
+                 with_pieces(model(spelt("_a") + " " + spelt("_b") + " y = " + concat), cuts));
+}
+
+constexpr const char* kSideBySide = "Concat <axis = -1> (y_a, y_b)";
+
+TEST(Pieces, JoinTheColumnsOfAMatMul) {
+  const auto joined_by = [](const std::string& concat) {
+    return divided_verdict("float[n, 5, 40] x, float[40, 30] w0", "y# = MatMul (x, w0#)", {{"w0", 1, 15}},
+                           concat);
+  };
+  EXPECT_THAT(joined_by(kSideBySide), is_proven());
+  EXPECT_THAT(joined_by("Concat <axis = 2> (y_a, y_b)"), is_proven());
+  EXPECT_THAT(joined_by("Concat <axis = 1> (y_a, y_b)"), differs("Concat node"));
+  EXPECT_THAT(joined_by("Concat <axis = -1> (y_b, y_a)"), differs("weight 'w0_b' of other.onnx, as a piece"));
+  EXPECT_THAT(joined_by("Concat <axis = -1> (y_a, y_a)"), differs("weight 'w0_a'"));
+}
+
+TEST(Pieces, NeverJoinAnAxisThatIsSummedOverOrInputsThatDiffer) {
+  EXPECT_THAT(
+      divided_verdict("float[n, 8] x, float[8, 8] w0", "y# = MatMul (x, w0#)", {{"w0", 0, 4}}, kSideBySide),
+      differs("weight"));
+  EXPECT_THAT(divided_verdict("float[n, 8] x, float[n, 8] x_a, float[n, 8] x_b, float[8, 8] w0",
+                              "y# = MatMul (x#, w0#)", {{"w0", 1, 4}}, kSideBySide),
+              differs("Concat node"));
+}
+
+TEST(Pieces, JoinBehindATransposeAndADequantizeLinear) {
+  const std::string inputs = "float[n, 8] x, int8[12, 8] w0, float[12] w1, float[8] w2, float[3, 8] w3";
+  const auto nodes = [](const std::string& dequantize) {
+    return "d# = DequantizeLinear " + dequantize + " t# = Transpose (d#) y# = MatMul (x, t#)";
+  };
+  EXPECT_THAT(
+      divided_verdict(inputs, nodes("<axis = 0> (w0#, w1#)"), {{"w0", 0, 5}, {"w1", 0, 5}}, kSideBySide),
+      is_proven());
+  EXPECT_THAT(
+      divided_verdict(inputs, nodes("<axis = 0> (w0#, w1#)"), {{"w0", 0, 5}, {"w1", 0, 6}}, kSideBySide),
+      differs(""));
+  EXPECT_THAT(divided_verdict(inputs, nodes("<axis = 1> (w0#, w2)"), {{"w0", 0, 5}}, kSideBySide),
+              is_proven());
+
+  const std::string blocked = nodes("<axis = 0, block_size = 4> (w0#, w3#)");
+  EXPECT_THAT(divided_verdict(inputs, blocked, {{"w0", 0, 8}, {"w3", 0, 2}}, kSideBySide), is_proven());
+  EXPECT_THAT(divided_verdict(inputs, blocked, {{"w0", 0, 7}, {"w3", 0, 2}}, kSideBySide), differs(""));
+}
+
+TEST(Pieces, JoinBiasesAndZeroPointsInStep) {
+  const std::string gemm = "float[n, 8] x, float[6, 8] w0, float[6] w1, float[1] w2";
+  EXPECT_THAT(divided_verdict(gemm, "y# = Gemm <transB = 1> (x, w0#, w1#)", {{"w0", 0, 2}, {"w1", 0, 2}},
+                              kSideBySide),
+              is_proven());
+  EXPECT_THAT(divided_verdict(gemm, "y# = Gemm <transB = 1> (x, w0#, w1#)", {{"w0", 0, 2}, {"w1", 0, 1}},
+                              kSideBySide),
+              differs(""));
+  EXPECT_THAT(divided_verdict(gemm, "y# = Gemm <transB = 1> (x, w0#, w2)", {{"w0", 0, 2}}, kSideBySide),
+              is_proven());
+  EXPECT_THAT(
+      divided_verdict("uint8[n, 8] x, uint8[8, 6] w0, uint8[6] w1", R"(y# = MatMulInteger (x, w0#, "", w1#))",
+                      {{"w0", 1, 2}, {"w1", 0, 2}}, kSideBySide),
+      is_proven());
+}
+
+TEST(Pieces, JoinTheChannelsOfAConvWithOneGroup) {
+  const auto with_groups = [](int groups) {
+    return divided_verdict(fmt::format("float[n, {}, 9, 9] x, float[8, 2, 3, 3] w0, float[8] w1", 2 * groups),
+                           fmt::format("y# = Conv <group = {}> (x, w0#, w1#)", groups),
+                           {{"w0", 0, 4}, {"w1", 0, 4}}, "Concat <axis = 1> (y_a, y_b)");
+  };
+  EXPECT_THAT(with_groups(1), is_proven());
+  EXPECT_THAT(with_groups(2), differs("Concat node"));
+}
+
+TEST(Pieces, JoinTheColumnsOfAMatMulNBits) {
+  const auto node = [](const std::string& suffix, int columns) {
+    return fmt::format(
+        "y{0} = com.microsoft.MatMulNBits <K = 32, N = {1}, bits = 4, block_size = 16> (x, w0{0}, w1{0}) ",
+        suffix, columns);
+  };
+  const auto model = [](const std::string& body) {
+    return parse("g (float[n, 32] x, uint8[6, 2, 8] w0, float[12] w1) => (y) { " + body + " }");
+  };
+  const onnx::ModelProto divided = model(node("_a", 2) + node("_b", 4) + "y = " + kSideBySide);
+  EXPECT_THAT(verdict(model(node("", 6)), with_pieces(divided, {{"w0", 0, 2}, {"w1", 0, 4}})), is_proven());
+  EXPECT_THAT(verdict(model(node("", 6)), with_pieces(divided, {{"w0", 0, 2}, {"w1", 0, 6}})), differs(""));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
