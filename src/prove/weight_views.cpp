@@ -16,10 +16,23 @@ namespace {
 constexpr uint64_t kBlockBytes = uint64_t{64} << 10;
 constexpr size_t kMaxOpenFiles = 16;  // a model may have a data file for each tensor
 
+/// The low `bits` of each value, with no gaps between them.
 template <class Values>
-std::string packed(const Values& values, int width) {
+std::string packed(const Values& values, int bits) {
   std::string bytes;
-  for (const auto value : values) bytes.append(reinterpret_cast<const char*>(&value), width);
+  if (bits >= 8) {
+    for (const auto value : values) bytes.append(reinterpret_cast<const char*>(&value), bits / 8);
+    return bytes;
+  }
+
+  size_t count = 0;
+  for (const auto value : values) {
+    for (int bit = 0; bit < bits; ++bit, ++count) {
+      if (count % 8 == 0) bytes.push_back('\0');
+      if (((static_cast<uint64_t>(value) >> bit) & 1) != 0)
+        bytes.back() = static_cast<char>(bytes.back() | (1 << (count % 8)));
+    }
+  }
   return bytes;
 }
 
@@ -33,32 +46,36 @@ std::string held_bytes(const TensorProto& tensor) {
 
   switch (const TypedField field = typed_field(tensor.data_type()); field.number) {
     case TensorProto::kFloatDataFieldNumber:
-      return packed(tensor.float_data(), field.bits / 8);
+      return packed(tensor.float_data(), field.bits);
     case TensorProto::kDoubleDataFieldNumber:
-      return packed(tensor.double_data(), field.bits / 8);
+      return packed(tensor.double_data(), field.bits);
     case TensorProto::kInt64DataFieldNumber:
-      return packed(tensor.int64_data(), field.bits / 8);
+      return packed(tensor.int64_data(), field.bits);
     case TensorProto::kUint64DataFieldNumber:
-      return packed(tensor.uint64_data(), field.bits / 8);
+      return packed(tensor.uint64_data(), field.bits);
     default:
-      return packed(tensor.int32_data(), field.bits / 8);
+      return packed(tensor.int32_data(), field.bits);
   }
 }
 
-/// A mark after the last whole varint of each block.
+/// A mark in each block, after the last varint that ends a byte of raw data, and one at the end.
 std::vector<View::Mark> mark_varints(const Payload& payload) {
   const File file(payload.file->path);
   std::vector<View::Mark> marks(1);
+  uint64_t bits = 0;
   for (uint64_t start = 0; start < payload.stored_bytes; start += kBlockBytes) {
     const std::string block =
         file.read(payload.offset + start, std::min(kBlockBytes, payload.stored_bytes - start));
     View::Mark mark = marks.back();
-    for (size_t i = 0; i < block.size(); ++i)
-      if ((block[i] & 0x80) == 0)
-        mark = {.raw = mark.raw + (payload.varint_bits / 8), .stored = start + i + 1};
+    for (size_t i = 0; i < block.size(); ++i) {
+      if ((block[i] & 0x80) != 0) continue;
+      bits += payload.varint_bits;
+      if (bits % 8 == 0) mark = {.raw = bits / 8, .stored = start + i + 1};
+    }
     marks.push_back(mark);
   }
 
+  marks.push_back({.raw = (bits + 7) / 8, .stored = payload.stored_bytes});
   if (marks.back().raw != payload.bytes)
     fail<ModelError>(
         "the tensor at byte {} of {} does not hold as many values as its dims call for; export the model "
@@ -98,6 +115,9 @@ ViewId WeightViews::of(const TensorProto& tensor) {
     const std::string bytes = held_bytes(tensor);
     view.held = bytes;
     view.bytes = bytes.size();
+    // Values that we failed to read would else compare equal.
+    if (view.element != TensorProto::STRING && view.bytes != tensor_bytes(tensor))
+      fail<ModelError>("cannot read a tensor of {}; update onnxsplit", element_name(view.element));
     return add(std::move(view), bytes);
   }
 

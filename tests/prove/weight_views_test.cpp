@@ -53,6 +53,25 @@ TEST(WeightViews, RefusePartsThatDoNotFit) {
   EXPECT_EQ(views.join({views.of(nibbles), views.of(nibbles)}, 1), kNone);
 }
 
+TEST(WeightViews, PackSixBitFloats) {
+  for (const int count : {5, 70'001}) {
+    onnx::ModelProto raw = parse("g (float x, uint8[1] w0) => (y) { y = custom.Op (x, w0) }");
+    TensorProto& weight = *raw.mutable_graph()->mutable_initializer(0);
+    weight.set_data_type(kFloat6E2M3);
+    weight.set_dims(0, count);
+    weight.clear_raw_data();
+    for (int i = 0; i < count; ++i) weight.add_int32_data(i % 4 + 1);
+    onnx::ModelProto typed = raw;
+
+    weight.clear_int32_data();
+    for (int i = 0; i < count / 4; ++i) *weight.mutable_raw_data() += "\x81\x30\x10";
+    *weight.mutable_raw_data() += '\x01';
+    EXPECT_THAT(verdict(raw, typed), is_proven());
+    typed.mutable_graph()->mutable_initializer(0)->set_int32_data(count - 1, 33);
+    EXPECT_THAT(verdict(raw, typed), differs("weight 'w0'"));
+  }
+}
+
 TEST(WeightViews, ReadAWeightAlikeHoweverItIsStored) {
   const onnx::ModelProto raw = parse("g (int8[400, 300] x, int8[400, 300] w0) => (y) { y = Add (x, w0) }");
   onnx::ModelProto varints = raw;
