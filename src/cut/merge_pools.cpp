@@ -9,10 +9,13 @@ namespace {
 
 /// Enough to tell nearly all weights apart without reading them.
 std::string fingerprint(const TensorProto& tensor, const Payload& payload) {
-  constexpr uint64_t kSampleBytes = 64;
+  const uint64_t sample_bytes = std::min<uint64_t>(64, payload.bytes / 2);
   std::string text = fmt::format("{} {} ", tensor.data_type(), fmt::join(tensor.dims(), " "));
-  if (payload.varint_bits != 0) return text + read_payload(payload).substr(payload.bytes / 2, kSampleBytes);
-  return text + File(payload.file->path).read(payload.offset + (payload.bytes / 2), kSampleBytes);
+  const std::string decoded = payload.varint_bits != 0 ? read_payload(payload) : "";
+  const File file(payload.file->path);
+  for (const uint64_t offset : {uint64_t{0}, payload.bytes / 2, payload.bytes - sample_bytes})
+    text += decoded.empty() ? file.read(payload.offset + offset, sample_bytes) : decoded.substr(offset, sample_bytes);
+  return text;
 }
 
 // The index only reads the protos, but the models are ours to change.

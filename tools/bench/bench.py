@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import json
 import os
 import random
 import shutil
@@ -15,6 +16,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
 PEERS = ("onnx.utils", "onnx_ir", "olive")
+EXTRACTORS = ("onnx.utils", "onnx_ir", "polygraphy")
+TOOL = BUILD / "bin/onnxsplit"
 MODELS = {
     "external": "--layers 22 --width 2048 --weights external",
     "embedded": "--layers 24 --width 1024",
@@ -53,7 +56,7 @@ class Bench:
         files = self.files(model)
         output = [] if "-o" in flags else ["-o", str(self.output)]
         reads = files[:1] if flags else files
-        return Entrant(name, [BUILD / "bin/onnxsplit", files[0], "-n", "4", "-q", *output, *flags], reads)
+        return Entrant(name, [TOOL, files[0], "-n", "4", "-q", *output, *flags], reads)
 
     def copies(self, model: str) -> list[Entrant]:
         files = self.files(model)
@@ -65,14 +68,46 @@ class Bench:
     def peers(self, model: str) -> list[Entrant]:
         files, plan = self.files(model), self.folder / model / "plan.json"
         plan.write_bytes(subprocess.check_output(self.ours(model, "--dry-run", "--json").command))
+        return self.following(plan, files, PEERS)
+
+    def following(self, plan: Path, files: list[Path], peers: tuple[str, ...]) -> list[Entrant]:
         return [
             Entrant(peer, [sys.executable, HERE / "peers.py", peer, files[0], plan, self.output], files, True)
-            for peer in PEERS
+            for peer in peers
             if importlib.util.find_spec(peer.split(".")[0])
         ]
 
+    def shards(self) -> tuple[Path, list[Path]]:
+        """A folder with the external model in 4 shards, and its files."""
+        folder = self.folder / "shards"
+        subprocess.run(self.ours("external", "-o", folder).command, check=True)
+        return folder, sorted(folder.iterdir())
+
+    def merging(self) -> list[Entrant]:
+        folder, files = self.shards()
+        merge: list[str | Path] = [TOOL, "merge", folder, "-q", "-o", self.output / "merged.onnx"]
+        return [Entrant("cp", ["cp", *files, self.output], files), Entrant("onnxsplit merge", merge, files)]
+
+    def proving(self) -> list[Entrant]:
+        source, (folder, files) = self.files("external"), self.shards()
+        copy = self.folder / "copy.data"
+        shutil.copyfile(source[-1], copy)
+        return [
+            Entrant("cmp", ["cmp", source[-1], copy], [source[-1], copy]),
+            Entrant("onnxsplit prove", [TOOL, "prove", source[0], folder, "-q"], [*source, *files]),
+        ]
+
+    def extracting(self) -> list[Entrant]:
+        files, plan = self.files("external"), self.folder / "part.json"
+        layer = ["--from", "model.layers.5", "--to", "model.layers.5"]
+        command: list[str | Path] = [TOOL, "extract", files[0], *layer, "-q", "-o", self.output / "layer.onnx"]
+        plan.write_text(json.dumps({"shards": [json.loads(subprocess.check_output([*command, "--json"]))]}))
+        return [Entrant("onnxsplit extract", command, files), *self.following(plan, files, EXTRACTORS)]
+
     def entrants(self, work: str) -> list[Entrant]:
         """The first is what the others are measured against."""
+        if work in ("merge", "prove", "extract"):
+            return {"merge": self.merging, "prove": self.proving, "extract": self.extracting}[work]()
         if work == "external":
             dry_run = self.ours(work, "--dry-run", name="onnxsplit --dry-run")
             flags: list[str | Path] = ["--weights", "reference", "-o", self.folder / work]
@@ -112,12 +147,14 @@ def print_table(title: str, entrants: list[Entrant]) -> None:
 
 
 def main() -> None:
-    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse"]
+    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse", "merge", "prove", "extract"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--skip", nargs="+", choices=PEERS, default=[], help="peers to leave out")
-    parser.add_argument("--folder", type=Path, default=BUILD / "bench", help="needs 15 GB; models there are reused")
+    parser.add_argument(
+        "--skip", nargs="+", choices=sorted({*PEERS, *EXTRACTORS}), default=[], help="peers to leave out"
+    )
+    parser.add_argument("--folder", type=Path, default=BUILD / "bench", help="needs 25 GB; models there are reused")
     args = parser.parse_args()
     bench, order = Bench(args.folder), random.Random(0)
     for work in args.only:
@@ -125,7 +162,8 @@ def main() -> None:
         for _ in range(args.runs):
             for entrant in order.sample(entrants, len(entrants)):
                 bench.run(entrant)
-        print_table(f"{work}, {sum(file.stat().st_size for file in bench.files(work)) / 1e9:.2f} GB", entrants)
+        files = bench.files(work if work in MODELS else "external")
+        print_table(f"{work}, {sum(file.stat().st_size for file in files) / 1e9:.2f} GB", entrants)
     shutil.rmtree(bench.output)
 
 

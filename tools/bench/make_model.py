@@ -43,6 +43,7 @@ class Decoder:
         initializers = self.model.graph.initializer
         tensor = initializers.add(name=f"w{len(initializers)}", data_type=TensorProto.FLOAT, dims=dims)
         count = math.prod(dims)
+        self.noise[0] = len(initializers) / 1e6  # no two weights are equal, so merge must keep each
         if self.data:
             tensor.data_location = TensorProto.EXTERNAL
             place = {"location": "model.onnx.data", "offset": self.data.tell(), "length": 4 * count}

@@ -1,6 +1,7 @@
-"""Split a model with another tool, and print the seconds that it took after its imports.
+"""Cut parts out of a model with another tool, and print the seconds that it took after its imports.
 
-None of them finds cuts as we do, so each gets them from a manifest of ours, at no cost in time.
+None of them finds cuts as we do, so each gets them from a manifest of ours, at no cost in time. To extract one
+part, it gets a manifest of that part alone.
 """
 
 import json
@@ -46,6 +47,28 @@ def onnx_ir() -> Splitter:
     return split
 
 
+def polygraphy() -> Splitter:
+    from polygraphy.backend.onnx import extract_subgraph, onnx_from_path, save_onnx
+    from polygraphy.common import TensorMetadata
+    from polygraphy.logger import G_LOGGER
+
+    G_LOGGER.module_severity = G_LOGGER.ERROR
+
+    def metadata(tensors: list[dict[str, Any]]) -> Any:
+        listed = TensorMetadata()
+        for tensor in tensors:
+            listed.add(tensor["name"], {"float": "float32"}.get(tensor["type"], tensor["type"]), tensor["shape"])
+        return listed
+
+    def split(source: Path, manifest: Manifest, folder: Path) -> None:
+        for shard in manifest["shards"]:
+            model = onnx_from_path(str(source))
+            part = extract_subgraph(model, metadata(shard["inputs"]), metadata(shard["outputs"]))
+            save_onnx(part, str(folder / shard["file"]), external_data_path=shard["file"] + ".data")
+
+    return split
+
+
 def olive() -> Splitter:
     # Outside CI, Olive sends a heartbeat before it reads its opt-out.
     os.environ.update(OLIVE_DISABLE_TELEMETRY="1", CI="1")
@@ -62,7 +85,7 @@ def olive() -> Splitter:
 
 def main() -> None:
     peer, source, plan, folder = sys.argv[1:]
-    split = {"onnx.utils": onnx_utils, "onnx_ir": onnx_ir, "olive": olive}[peer]()
+    split = {"onnx.utils": onnx_utils, "onnx_ir": onnx_ir, "polygraphy": polygraphy, "olive": olive}[peer]()
     manifest = json.loads(Path(plan).read_text())
     start = time.perf_counter()
     split(Path(source), manifest, Path(folder))
