@@ -20,7 +20,7 @@ onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueI
   if (tensor.shape().dim_size() != known.shape().dim_size()) return declared;
   for (int axis = 0; axis < known.shape().dim_size(); ++axis) {
     auto& dim = *tensor.mutable_shape()->mutable_dim(axis);
-    if (dim.has_dim_value() ? dim.dim_value() < 0 : !parse_dim(dim.dim_param()).is_known())
+    if (dim.has_dim_value() ? dim.dim_value() < 0 : is_placeholder(dim.dim_param()))
       dim.MergeFrom(known.shape().dim(axis));
   }
   return declared;

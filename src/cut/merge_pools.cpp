@@ -14,7 +14,8 @@ std::string fingerprint(const TensorProto& tensor, const Payload& payload) {
   const std::string decoded = payload.varint_bits != 0 ? read_payload(payload) : "";
   const File file(payload.file->path);
   for (const uint64_t offset : {uint64_t{0}, payload.bytes / 2, payload.bytes - sample_bytes})
-    text += decoded.empty() ? file.read(payload.offset + offset, sample_bytes) : decoded.substr(offset, sample_bytes);
+    text += decoded.empty() ? file.read(payload.offset + offset, sample_bytes)
+                            : decoded.substr(offset, sample_bytes);
   return text;
 }
 

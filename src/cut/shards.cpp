@@ -22,11 +22,10 @@ namespace {
 class Collector {
  public:
   Collector(const ModelAnalysis& analysis, std::span<const StepId> steps, Shard& shard)
-      : analysis_(analysis),
-        shard_(shard),
-        own_(analysis.model.graph.nodes.size()),
-        seen_(analysis.model.graph.values.size()) {
-    for (const StepId step : steps) own_[analysis.flow.steps[step].node] = true;
+      : analysis_(analysis), shard_(shard) {
+    own_.reserve(steps.size());
+    seen_.reserve(2 * steps.size());
+    for (const StepId step : steps) own_.insert(analysis.flow.steps[step].node);
   }
 
   void collect(std::vector<ValueId> pending) {
@@ -34,16 +33,15 @@ class Collector {
     while (!pending.empty()) {
       const ValueId id = pending.back();
       pending.pop_back();
-      if (seen_[id]) continue;
-      seen_[id] = true;
+      if (!seen_.insert(id).second) continue;
       const Value& value = graph.values[id];
       if (value.has_weight()) shard_.initializers.push_back(id);
       if (value.producer != kNone &&
-          (own_[value.producer] || is_copied(analysis_.flow, graph.nodes[value.producer]))) {
+          (own_.contains(value.producer) || is_copied(analysis_.flow, graph.nodes[value.producer]))) {
         const Node& node = graph.nodes[value.producer];
         shard_.nodes.push_back(value.producer);
         for (const ValueId output : node.outputs)
-          if (output != kNone) seen_[output] = true;
+          if (output != kNone) seen_.insert(output);
         pending.insert(pending.end(), node.reads.begin(), node.reads.end());
       } else if (analysis_.flow.varies[id]) {
         shard_.inputs.push_back(id);
@@ -70,8 +68,9 @@ class Collector {
  private:
   const ModelAnalysis& analysis_;
   Shard& shard_;
-  std::vector<bool> own_;
-  std::vector<bool> seen_;
+  // Sets, so that the work follows the shard and not the model: a search builds many.
+  absl::flat_hash_set<NodeId> own_;
+  absl::flat_hash_set<ValueId> seen_;
 };
 
 /// The model's outputs in their own order, then the others.
