@@ -7,6 +7,7 @@ was opened as global, as PyTorch's are, take over the rest. So each symbol that 
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,9 @@ from pathlib import Path
 FOLDER = "_native"
 # Every manylinux system has it, and a process must have only one unwinder.
 LEFT_TO_THE_SYSTEM = {"libgcc_s.so.1"}
+# Under libstdc++'s own names for its versions, auditwheel would take ours for the system's, and ask for a newer system.
+# Each new name has the length and the ELF hash of the old one, so nothing else in a file has to change.
+PRIVATE_VERSIONS = {b"GLIBCXX": b"GKYBCXX", b"CXXABI": b"CXXAAY"}
 
 
 def words_from(*command: str | Path) -> list[str]:
@@ -49,7 +53,14 @@ def private_name(library: str) -> str:
     return library.replace(".so", "-onnxsplit.so", 1)
 
 
+def rename_versions(binary: Path) -> None:
+    version = re.compile(rb"(?<=\0)(GLIBCXX|CXXABI)(?=_\d[\d.]*\0)")
+    binary.write_bytes(version.sub(lambda found: PRIVATE_VERSIONS[found[0]], binary.read_bytes()))
+
+
 def seal(binary: Path, search_path: str, libraries: dict[str, Path], renames: Path) -> None:
+    rename_versions(binary)
+
     edits = ["--force-rpath", "--set-rpath", search_path]
     for name in needed_by(binary):
         if name in libraries:
