@@ -4,7 +4,7 @@ manifest = onnxsplit.split("model.onnx", "shards", num_splits=4)
 outputs = onnxsplit.Pipeline("shards").run(None, feed)
 """
 
-from onnxsplit._commands import check, inspect, shapes, split, verify
+from onnxsplit._commands import check, extract, inspect, merge, prove, shapes, split, verify
 from onnxsplit._core import version as __version__
 from onnxsplit._errors import Error, FileError, ModelError, PlanError, UsageError
 from onnxsplit._pipeline import Pipeline
@@ -17,6 +17,7 @@ from onnxsplit._results import (
     Layer,
     Manifest,
     OutputComparison,
+    ProveReport,
     ShapeReport,
     Shard,
     ShardInput,
@@ -25,6 +26,7 @@ from onnxsplit._results import (
     Variant,
     VerifyReport,
     VerifyRun,
+    WrittenModel,
 )
 from onnxsplit._route import NodeArg
 
@@ -43,6 +45,7 @@ __all__ = [
     "OutputComparison",
     "Pipeline",
     "PlanError",
+    "ProveReport",
     "ShapeReport",
     "Shard",
     "ShardInput",
@@ -52,9 +55,13 @@ __all__ = [
     "Variant",
     "VerifyReport",
     "VerifyRun",
+    "WrittenModel",
     "__version__",
     "check",
+    "extract",
     "inspect",
+    "merge",
+    "prove",
     "shapes",
     "split",
     "verify",

@@ -11,7 +11,7 @@ from onnxsplit import _core
 from onnxsplit._errors import Error, UsageError
 from onnxsplit._listener import Listener, Progress
 from onnxsplit._record import R, read_record
-from onnxsplit._results import CheckReport, Inspection, Manifest, ShapeReport, VerifyReport
+from onnxsplit._results import CheckReport, Inspection, Manifest, ProveReport, ShapeReport, VerifyReport, WrittenModel
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str]
@@ -27,7 +27,7 @@ def split(
     num_splits: int | None = None,
     max_size: int | str | None = None,
     assignments: Manifest | Mapping[str, Any] | StrPath | None = None,
-    cut_at: Names | None = None,
+    cut_at: Sequence[Names] | None = None,
     balance: Literal["layers", "bytes"] | None = None,
     separate_embeddings: bool = False,
     separate_head: bool = False,
@@ -38,6 +38,7 @@ def split(
     dry_run: bool = False,
     report: StrPath | None = None,
     genai_config: StrPath | None = None,
+    prove: bool = False,
     verify: bool = False,
     inputs: StrPath | Sequence[StrPath] | None = None,
     save_inputs: StrPath | None = None,
@@ -55,7 +56,8 @@ def split(
         num_splits: Make this many shards.
         max_size: Make the fewest shards that each stay within this size on disk: bytes, or a text such as "2GB".
         assignments: Follow a plan: a manifest, a dict from name to shard, the text "a=0;b=1", or a file with one.
-        cut_at: End a shard where each of these has been computed.
+        cut_at: A boundary for each entry: a shard ends with just what it needs. An entry is a tensor, a node or a
+            module, or a list of those.
         balance: Deal the layers evenly (the default), or make the heaviest shard as light as it can be.
         separate_embeddings: Make one more shard of what comes before the first layer.
         separate_head: Make one more shard of what comes after the last layer.
@@ -67,6 +69,7 @@ def split(
         dry_run: Plan, but write no shards.
         report: Draw the plan as a web page, in this .html file.
         genai_config: From this genai_config.json, write one that runs the shards as a pipeline.
+        prove: Run `prove` on the result, and raise `Error` unless it is proven.
         verify: Run `verify` on the result, and raise `Error` if it finds a fault.
         inputs: As for `verify`.
         save_inputs: As for `verify`.
@@ -76,17 +79,22 @@ def split(
     Returns:
         The manifest that is written beside the shards.
     """
-    if verify not in (True, False):
-        raise UsageError(f"verify must be True or False, not {verify!r}")
-    if verify and dry_run:
-        raise UsageError("a dry run writes no shards to verify; drop verify or dry_run")
+    for keyword, wanted in (("prove", prove), ("verify", verify)):
+        if wanted not in (True, False):
+            raise UsageError(f"{keyword} must be True or False, not {wanted!r}")
+        if wanted and dry_run:
+            raise UsageError(f"a dry run writes no shards to {keyword}; drop {keyword} or dry_run")
     if not verify and (inputs is not None or save_inputs is not None):
         raise UsageError("inputs and save_inputs are for verifying; add verify=True")
     if output is None:
         output = f"{Path(model).stem}_splits" if isinstance(model, str | os.PathLike) else ""
     assignments = _plan_text(assignments)
+    if isinstance(cut_at, list | tuple):
+        cut_at = [",".join(map(str, names)) if isinstance(names, list | tuple) else names for names in cut_at]
 
     manifest = _run(_core.split, Manifest, locals())
+    if prove:
+        _require_proven(model, output)
     if verify:
         _require_verified(model, output, inputs=inputs, save_inputs=save_inputs)
     return manifest
@@ -115,6 +123,54 @@ def shapes(
         progress: As for `split`.
     """
     return _run(_core.shapes, ShapeReport, locals())
+
+
+def extract(
+    model: StrPath,
+    output: StrPath,
+    *,
+    from_: Names | None = None,
+    to: Names | None = None,
+    rename: Mapping[str, str] | None = None,
+    block: Names | None = None,
+    fix_input: FixedInputs | None = None,
+    dim: Sizes | None = None,
+    weights: Weights | None = None,
+    progress: Progress | None = None,
+) -> WrittenModel:
+    """Write a part of a model as a model of its own.
+
+    Args:
+        model: The .onnx file.
+        output: The .onnx file to write.
+        from_: Start at these tensors, at these nodes' outputs, or at what enters these modules.
+        to: End at these tensors, at these nodes' outputs, or at what leaves these modules. Default: the outputs.
+        rename: Give tensors other names, from old to new.
+        block: As for `split`.
+        fix_input: As for `split`.
+        dim: As for `split`.
+        weights: As for `split`.
+        progress: As for `split`.
+    """
+    return _run(_core.extract, WrittenModel, locals())
+
+
+def merge(
+    sources: StrPath | Sequence[StrPath],
+    output: StrPath,
+    *,
+    weights: Weights | None = None,
+    progress: Progress | None = None,
+) -> WrittenModel:
+    """Join shards into one model, by tensor name.
+
+    Args:
+        sources: A folder of shards, or .onnx files in running order.
+        output: The .onnx file to write.
+        weights: As for `split`.
+        progress: As for `split`.
+    """
+    return _run(_core.merge, WrittenModel, locals())
 
 
 def check(path: StrPath) -> CheckReport:
@@ -153,6 +209,16 @@ def verify(
     return _run(_core.verify, VerifyReport, locals())
 
 
+def prove(model: StrPath, other: StrPath) -> ProveReport:
+    """Show that shards, or another file, are the same model on every input. This runs nothing, and needs no runtime.
+
+    Args:
+        model: The .onnx file.
+        other: A folder of shards, or another .onnx file.
+    """
+    return _run(_core.prove, ProveReport, locals())
+
+
 def _run(command: "_core.Command", result: type[R], arguments: dict[str, Any]) -> R:
     printed = command(arguments, Listener(arguments.get("progress")))
     return read_record(result, json.loads(printed))
@@ -164,6 +230,12 @@ def _plan_text(plan: Manifest | Mapping[str, Any] | StrPath | None) -> str | Non
     if isinstance(plan, Mapping):
         return json.dumps(dict(plan), default=int)  # for NumPy's integers
     return os.fspath(plan) if isinstance(plan, os.PathLike) else plan
+
+
+def _require_proven(model: StrPath, folder: StrPath) -> None:
+    report = prove(model, folder)
+    if not report.ok:
+        raise Error(f"the shards in {folder} were written, but are not proven ({report.verdict}): {report.fault}")
 
 
 def _require_verified(model: StrPath, folder: StrPath, **options: Any) -> None:

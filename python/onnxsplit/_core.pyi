@@ -10,5 +10,8 @@ version: str
 split: Command
 inspect: Command
 shapes: Command
+extract: Command
+merge: Command
 check: Command
 verify: Command
+prove: Command

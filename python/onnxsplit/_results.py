@@ -134,6 +134,19 @@ class ShapeReport(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class WrittenModel(Record):
+    """What `extract` or `merge` wrote. The fields mean what they do for a shard."""
+
+    file: str
+    data_files: list[str]
+    nodes: int
+    weight_bytes: int
+    file_bytes: int
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report(Record):
     """A verdict. It is true if it is `ok`, so that `assert onnxsplit.check(path)` can fail."""
 
@@ -180,3 +193,20 @@ class VerifyReport(Report):
     rtol: float
     atol: float
     runs: list[VerifyRun]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProveReport(Report):
+    """`verdict` is "proven", "different" or "undecided". `file`, `node` and `weight` say where the `fault` lies.
+
+    The proof holds for the inputs that meet the `conditions`, such as "batch=1".
+    """
+
+    verdict: str
+    fault: Message | None
+    file: str | None
+    node: str | None
+    weight: str | None
+    conditions: list[str]
+    outputs: int
+    compared_bytes: int

@@ -23,7 +23,7 @@ _PHRASES = {
 _QUOTED = r"(?<!\w)'.*?'(?!\w)"
 _COMMAND = r"`onnxsplit (?P<command>[a-z]+(?=[ `]))?(?P<arguments>[^`]*)`"
 # What follows a flag is its value only if it cannot be the next word of the sentence.
-_VALUE = rf"(?:[\d./A-Z]|[^\s=]+=)\S*?(?=[,;:)]?(?:\s|$))|(?:{_CHOICES})\b|(?<=use -o ).+"
+_VALUE = rf"(?:[\d./A-Z]|[^\s=]+=)\S*?(?=[,;:)]?(?:\s|$))|(?:{_CHOICES})\b|(?<=use -o ).+|{_QUOTED}"
 _FLAG = rf"(?<![^\s(`])(?P<flag>--[a-z]+(?:-[a-z]+)*|-[noj])(?![\w/=*+-]|\.\w)(?: (?P<value>{_VALUE}))?"
 _PHRASE = "(?P<phrase>" + "|".join(_PHRASES) + r")\b"
 _PARTS = re.compile("|".join([_QUOTED, _COMMAND, _PHRASE, _FLAG]), re.DOTALL)
@@ -44,7 +44,7 @@ def _reworded(part: re.Match[str]) -> str:
     if part["flag"]:
         return _argument(part)
     if part["arguments"] is not None:
-        arguments = ", ".join(_argument(flag, alone="=True") for flag in re.finditer(_FLAG, part["arguments"]))
+        arguments = ", ".join(_argument(flag, alone="=...") for flag in re.finditer(_FLAG, part["arguments"]))
         return f"`onnxsplit.{part['command'] or 'split'}({arguments})`"
     return part[0]
 
@@ -53,6 +53,8 @@ def _argument(flag: re.Match[str], alone: str = "") -> str:
     name, value = keyword_for(flag["flag"]), flag["value"]
     if value is None:
         return name + alone
+    if value.startswith("'"):
+        return f"{name}={value}"
     if name != "output" and re.fullmatch(r"[^=,:]+=[^=,]+(,[^=,]+=[^=,]+)*", value):
         pairs = (pair.split("=") for pair in value.split(","))
         return f"{name}={{{', '.join(f'{_literal(key)}: {_literal(text)}' for key, text in pairs)}}}"

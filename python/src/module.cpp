@@ -1,7 +1,10 @@
 // onnxsplit._core: each keyword of _commands.py goes to its field of the library's options.
 #include "call.h"
 #include "onnxsplit/check.h"
+#include "onnxsplit/extract.h"
 #include "onnxsplit/inspect.h"
+#include "onnxsplit/merge.h"
+#include "onnxsplit/prove.h"
 #include "onnxsplit/shapes.h"
 #include "onnxsplit/split.h"
 #include "onnxsplit/verify.h"
@@ -25,6 +28,13 @@ void read_weights(const Arguments& given, std::optional<Weights>& weights) {
                              weights);
 }
 
+/// All that split and extract share.
+void read_settings(const Arguments& given, Settings& settings) {
+  read_layer_keywords(given, settings);
+  given.read("dim", settings.dims);
+  read_weights(given, settings.weights);
+}
+
 Work split_command(const Arguments& given) {
   SplitOptions options;
   given.read("num_splits", options.num_splits);
@@ -36,9 +46,7 @@ Work split_command(const Arguments& given) {
                              options.balance);
   given.read("separate_embeddings", options.separate_embeddings);
   given.read("separate_head", options.separate_head);
-  read_layer_keywords(given, options.settings);
-  given.read("dim", options.settings.dims);
-  read_weights(given, options.settings.weights);
+  read_settings(given, options.settings);
 
   given.read("dry_run", options.dry_run);
   given.read("report", options.report);
@@ -67,6 +75,27 @@ Work shapes_command(const Arguments& given) {
   return [=](const Observer& observer) { return to_json(shapes(model, options, observer)); };
 }
 
+Work extract_command(const Arguments& given) {
+  ExtractOptions options;
+  given.read("from_", options.from);
+  given.read("to", options.to);
+  given.read("rename", options.renames);
+  read_settings(given, options.settings);
+
+  const auto model = given.get<Path>("model");
+  const auto output = given.get<Path>("output");
+  return [=](const Observer& observer) { return to_json(extract(model, output, options, observer)); };
+}
+
+Work merge_command(const Arguments& given) {
+  MergeOptions options;
+  read_weights(given, options.weights);
+
+  const auto sources = given.get<std::vector<Path>>("sources");
+  const auto output = given.get<Path>("output");
+  return [=](const Observer& observer) { return to_json(merge(sources, output, options, observer)); };
+}
+
 Work check_command(const Arguments& given) {
   const auto path = given.get<Path>("path");
   return [=](const Observer&) { return to_json(check(path)); };
@@ -91,6 +120,12 @@ Work verify_command(const Arguments& given) {
   return [=](const Observer& observer) { return to_json(verify(model, folder, options, observer)); };
 }
 
+Work prove_command(const Arguments& given) {
+  const auto model = given.get<Path>("model");
+  const auto other = given.get<Path>("other");
+  return [=](const Observer& observer) { return to_json(prove(model, other, observer)); };
+}
+
 void define(nb::module_& module, const char* name, Command command) {
   module.def(name, [command](const nb::dict& arguments, const nb::object& listener) {
     return call(command, arguments, listener);
@@ -106,6 +141,9 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   define(module, "split", split_command);
   define(module, "inspect", inspect_command);
   define(module, "shapes", shapes_command);
+  define(module, "extract", extract_command);
+  define(module, "merge", merge_command);
   define(module, "check", check_command);
   define(module, "verify", verify_command);
+  define(module, "prove", prove_command);
 }

@@ -57,6 +57,7 @@ def test_each_keyword_is_read_and_a_wrong_value_is_refused_by_its_name(name, sha
             {"cut_at": ["/layers.2/Add_1_output_0", "/layers.4/Add_1_output_0"]},
             "--cut-at /layers.2/Add_1_output_0 --cut-at /layers.4/Add_1_output_0",
         ),
+        ({"cut_at": [["layers.1", "present.2.key"]], "prove": True}, "--cut-at layers.1,present.2.key --prove"),
         ({"num_splits": 3, "balance": "bytes", "block": "layers"}, "-n 3 --balance bytes --block layers"),
         ({"num_splits": 2, "separate_embeddings": True}, "-n 2 --separate-embeddings"),
         ({"num_splits": 2, "separate_head": True}, "-n 2 --separate-head"),
@@ -85,7 +86,8 @@ def keys_with_no_field(value):
 
 
 @pytest.mark.parametrize(
-    "words", ["inspect model.onnx", "shapes model.onnx", "check shards", "verify model.onnx shards"]
+    "words",
+    ["inspect model.onnx", "shapes model.onnx", "check shards", "verify model.onnx shards", "prove model.onnx shards"],
 )
 def test_a_result_is_what_json_prints_with_a_field_for_each_key(words, shards):
     name, *paths = words.split()
@@ -104,6 +106,24 @@ def test_a_manifest_is_typed_and_gives_its_shards_again():
     for plan in (manifest, manifest.to_dict(), Path("model_splits/manifest.json")):
         onnxsplit.split("model.onnx", "again", assignments=plan)
         assert contents("again")["split_1.onnx"] == contents("model_splits")["split_1.onnx"]
+
+
+def test_extract_gives_what_the_command_gives():
+    renames = {"present.2.key": "key"}
+    part = onnxsplit.extract("model.onnx", "ours/part.onnx", from_="layers.2", to=["layers.2"], rename=renames)
+    flags = "--from layers.2 --to layers.2 --rename present.2.key=key -o theirs/part.onnx --json"
+
+    assert part.to_dict() == json.loads(command("extract", "model.onnx", *flags.split()).stdout)
+    assert contents("ours") == contents("theirs")
+    assert "key" in [tensor.name for tensor in part.outputs]
+    assert keys_with_no_field(part) == set()
+
+
+def test_merge_takes_a_folder_or_files(shards):
+    merged = onnxsplit.merge(shards, "whole.onnx", weights="external")
+    assert (merged.data_files, merged.outputs[0].name) == (["whole.onnx.data"], "logits")
+    assert onnxsplit.prove("model.onnx", "whole.onnx").ok
+    assert onnxsplit.merge(sorted(shards.glob("*.onnx")), "again.onnx").nodes == merged.nodes
 
 
 def test_a_dry_run_writes_only_the_report():
@@ -140,6 +160,8 @@ def test_a_fault_is_a_report_that_is_false(shards):
     report = onnxsplit.verify("model.onnx", shards)
     assert (report.ok, bool(report), report.runs[0].first_wrong_shard) == (False, False, 2)
 
+    proof = onnxsplit.prove("model.onnx", shards)
+    assert (bool(proof), proof.verdict, Path(proof.file).name) == (False, "different", "split_2.onnx")
     assert onnxsplit.verify("model.onnx", shards, atol=1e6, rtol=1, workload={"batch_size": 2}).ok
 
     (shards / "split_1.onnx").unlink()

@@ -74,5 +74,7 @@ def test_it_needs_nothing_of_the_system_but_glibc_and_libgcc():
 def test_it_has_types_and_licences():
     assert (PACKAGE / "py.typed").exists()
     assert (PACKAGE / "_core.pyi").exists()
-    folders = {part for file in importlib.metadata.files("onnxsplit") if "licenses" in file.parts for part in file.parts}
+    folders = {
+        part for file in importlib.metadata.files("onnxsplit") if "licenses" in file.parts for part in file.parts
+    }
     assert {"NOTICES.md", "libonnx", "libprotobuf", "libstdcxx", "nanobind"} <= folders
