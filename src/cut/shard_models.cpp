@@ -16,6 +16,7 @@
 #include "cut/extract.h"
 #include "model/compiled_contexts.h"
 #include "rewrite/editor.h"
+#include "rewrite/open_sizes.h"
 #include "rewrite/settle_sizes.h"
 
 namespace onnxsplit {
@@ -37,9 +38,22 @@ void drop_untaken_outputs(Model& shard, const Graph& source,
   remove_unused(shard, UnusedInputs::kRemove);
 }
 
+/// A tensor whose sizes one shard leaves open has them open on each side of its cuts.
+void declare_alike(Model& shard, const std::set<std::string>& opened, const Graph& source) {
+  onnx::GraphProto& graph = *shard.proto->mutable_graph();
+  for (auto* infos : {graph.mutable_input(), graph.mutable_output()}) {
+    for (onnx::ValueInfoProto& info : *infos) {
+      if (!opened.contains(info.name())) continue;
+      const Value& value = source.values[source.find(info.name())];
+      if (value.input == nullptr && value.output == nullptr) open_sizes(info, source);
+    }
+  }
+}
+
 }  // namespace
 
-ShardCutter::ShardCutter(const ModelAnalysis& analysis) : analysis_(analysis), home_(analysis.flow.step_of) {
+ShardCutter::ShardCutter(const ModelAnalysis& analysis, Observer observer)
+    : analysis_(analysis), observer_(std::move(observer)), home_(analysis.flow.step_of) {
   const Graph& graph = analysis.model.graph;
   for (NodeId id = graph.nodes.size(); id-- > 0;) {
     for (const ValueId read : graph.nodes[id].reads) {
@@ -91,22 +105,44 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
   if (has_renamed) editor.commit();
 }
 
-Model ShardCutter::cut(const Shard& shard, size_t index) const {
+Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& opened) const {
   Model model = extract_part(analysis_.model, analysis_.shapes, shard);
   settle_sizes(model, !analysis_.dims.empty(), UnusedInputs::kRemove);
+
+  if (analysis_.shapes.invalid_nodes.empty() && has_branch_that_cannot_load(model)) {
+    // Start again, since folded sizes would give away what we are to leave open.
+    Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
+    settle_sizes(unfolded, false, UnusedInputs::kRemove);
+    opened.merge(open_sizes_to_load(unfolded, analysis_.model.graph));
+    if (!has_branch_that_cannot_load(unfolded)) model = std::move(unfolded);
+  }
+
   name_apart(model, shard, index);
   return model;
+}
+
+Model ShardCutter::cut(const Shard& shard, size_t index) const {
+  std::set<std::string> opened;
+  return cut(shard, index, opened);
 }
 
 std::vector<Model> ShardCutter::cut(const std::vector<Shard>& shards) const {
   std::vector<Model> models(shards.size());
   absl::flat_hash_set<std::string_view> taken;
+  std::set<std::string> opened;
   for (size_t index = shards.size(); index-- > 0;) {
-    Model& model = models[index] = cut(shards[index], index);
+    Model& model = models[index] = cut(shards[index], index, opened);
     drop_untaken_outputs(model, analysis_.model.graph, taken);
     require_whole_contexts(analysis_.model, model, fmt::format("shard {}", index));
     for (const ValueId id : model.graph.inputs) taken.insert(model.graph.values[id].name);
   }
+  if (opened.empty()) return models;
+
+  for (Model& model : models) declare_alike(model, opened, analysis_.model.graph);
+  warn(observer_,
+       fmt::format(
+           "the sizes of {} are left open, since a runtime would refuse a branch that cannot run with them",
+           list_names({opened.begin(), opened.end()})));
   return models;
 }
 

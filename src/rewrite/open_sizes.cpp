@@ -1,0 +1,102 @@
+// A shard knows more sizes than a runtime could infer in its source. That can show a branch to be unfit for
+// them, and the runtime then refuses the whole shard, although it runs well while that branch is not taken.
+// Where we cannot tell that it never is, we keep the branch and declare less.
+#include "rewrite/open_sizes.h"
+
+#include <onnx/checker.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "base/messages.h"
+#include "rewrite/names.h"
+
+namespace onnxsplit {
+namespace {
+
+/// Adds the nodes of `graph` to `flat`, each after copies of those in its subgraphs. ONNX's inference reports
+/// a fault only in the main graph, whereas a runtime reports one at any depth.
+void flatten(const onnx::GraphProto& graph, onnx::GraphProto& flat, size_t& subgraphs) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    for_each_subgraph(node, [&](onnx::GraphProto body) {
+      Renames renames;
+      for (const std::string& name : names_defined_in(body))
+        renames[name] = fmt::format("{}#{}", name, subgraphs);
+      ++subgraphs;
+      rename_values(body, renames);
+
+      flat.mutable_input()->MergeFrom(body.input());
+      flat.mutable_initializer()->MergeFrom(body.initializer());
+      flatten(body, flat, subgraphs);
+    });
+    *flat.add_node() = node;
+  }
+}
+
+}  // namespace
+
+bool has_branch_that_cannot_load(const Model& model) {
+  bool has_subgraph = false;
+  bool makes_checker_print = false;
+  const auto note = [&](const Node& node) {
+    has_subgraph |= !node.subgraphs.empty();
+    makes_checker_print |= onnx::checker::check_is_experimental_op(*node.proto);
+  };
+  for (const Node& node : model.graph.nodes) for_each_nested(node, note);
+  for (const Function& function : model.functions) for_each_node(function, note);
+  if (!has_subgraph || makes_checker_print) return false;
+
+  onnx::ModelProto flat = *model.proto;
+  flat.mutable_graph()->clear_node();
+  size_t subgraphs = 0;
+  flatten(model.proto->graph(), *flat.mutable_graph(), subgraphs);
+  // A declared output may be false, which a runtime overlooks.
+  flat.mutable_graph()->clear_output();
+
+  try {
+    onnx::checker::check_model(*model.proto);  // its inference may crash on what the checker refuses
+    const onnx::ShapeInferenceOptions strict(/*check_type_val=*/false, /*strict_mode_val=*/1,
+                                             /*data_prop_val=*/true);
+    onnx::shape_inference::InferShapes(flat, onnx::OpSchemaRegistry::Instance(), strict);
+    return false;
+  } catch (const onnx::InferenceError&) {
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void open_sizes(onnx::ValueInfoProto& info, const Graph& source) {
+  const ValueId id = source.find(info.name());
+  if (id != kNone && source.values[id].input != nullptr) {
+    *info.mutable_type() = source.values[id].input->type();
+  } else if (info.type().tensor_type().has_shape()) {
+    for (auto& dim : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
+      if (dim.has_dim_value()) dim.clear_dim_value();
+  }
+}
+
+std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
+  onnx::GraphProto& graph = *model.proto->mutable_graph();
+  const std::vector<onnx::ValueInfoProto> declared(graph.input().begin(), graph.input().end());
+  const auto declare_again = [&](int index) {
+    *graph.mutable_input(index)->mutable_type() = declared[index].type();
+  };
+
+  google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> stored = graph.value_info();
+  graph.clear_value_info();
+  for (int i = 0; i < graph.input_size(); ++i)
+    if (model.is_input(model.graph.inputs[i])) open_sizes(*graph.mutable_input(i), source);
+  const bool helps = !has_branch_that_cannot_load(model);
+
+  std::set<std::string> opened;
+  for (int i = 0; i < graph.input_size(); ++i) {
+    declare_again(i);
+    if (!helps || !has_branch_that_cannot_load(model)) continue;
+    open_sizes(*graph.mutable_input(i), source);
+    opened.insert(declared[i].name());
+  }
+  if (!helps) *graph.mutable_value_info() = std::move(stored);
+  index_model(model);
+  return opened;
+}
+
+}  // namespace onnxsplit

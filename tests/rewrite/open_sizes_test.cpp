@@ -1,0 +1,32 @@
+#include "support/running.h"
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+/// The first branch runs only where the last axis of `h` is 1. Nothing tells when it is taken.
+fs::path model_with_narrow_branch(const std::string& width) {
+  return save(fmt::format(R"(g (float[n, {}] x, float[n, 3] z, bool c) => (float[?] y, float[n, 3] other)
+      <int64[1] one = {{1}}, int64[1] rest = {{-1}}> {{
+    s = Shape (x)  a = Abs (s)  r = Reshape (x, a)  k = Neg (z)  h = Relu (r)  other = Tanh (k)  is_narrow = Not (c)
+    y = If (is_narrow) <then_branch = t () => (float[] u) {{ u = Squeeze (h, one) }},
+                        else_branch = e () => (float[] v) {{ v = Reshape (h, rest) }}> }})",
+                          width),
+              17);
+}
+
+TEST(OpenSizes, ASizeThatABranchCannotTakeIsLeftOpenAtTheCut) {
+  const fs::path model = model_with_narrow_branch("8");
+  const Split result = split_and_prove(model, {.cut_at = {"h,k"}});
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[n, 3] k", "float[n, ?] h"));
+  expect_same_results(result.folder / "split_1.onnx", run_source(model, {"h", "k"}));
+}
+
+TEST(OpenSizes, SoIsOneThatTheUserFixed) {
+  const Split result = split_and_prove(model_with_narrow_branch("m"),
+                                       {.cut_at = {"h,k"}, .settings = {.dims = {{"n", 2}, {"m", 8}}}});
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[2, 3] k", "float[?, ?] h"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
