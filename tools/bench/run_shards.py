@@ -31,6 +31,15 @@ PAUSE_SECONDS = 0.3
 Feed = dict[str, Any]
 
 
+def generate(folder: Path) -> None:
+    subprocess.run([sys.executable, HERE / "make_model.py", folder, *GENERATED.split()], check=True)
+    # Its layers all have the same weights. One session would keep them once, and run from the CPU's cache.
+    weights = np.memmap(folder / "model.onnx.data", np.float32, "r+")
+    np.random.default_rng(0).standard_normal(dtype=np.float32, out=weights)
+    weights /= 50
+    weights.flush()
+
+
 def feed_for(session: Any, sizes: dict[str, int]) -> Feed:
     """One new token behind a cache. Sizes and inputs are known by the names that exporters give them."""
 
@@ -118,7 +127,7 @@ def main() -> None:
 
     generated = args.folder / "generated/model.onnx"
     if not generated.exists():
-        subprocess.run([sys.executable, HERE / "make_model.py", generated.parent, *GENERATED.split()], check=True)
+        generate(generated.parent)
 
     times = [f"| A token in {SHARDS} shards | Whole | Pipeline | Ratio | Its quartiles |", "|---|--:|--:|--:|--:|"]
     peaks = ["| Peak memory | Whole | Largest shard alone | `resident=1` | Ratio |", "|---|--:|--:|--:|--:|"]
