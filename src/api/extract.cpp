@@ -5,6 +5,7 @@
 #include "cut/edges.h"
 #include "cut/extract.h"
 #include "model/compiled_contexts.h"
+#include "rewrite/divide.h"
 #include "rewrite/fix_inputs.h"
 #include "rewrite/settle_sizes.h"
 
@@ -30,6 +31,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   require_typed_edges(part, observer);
   settle_sizes(part, !settings.dims.empty(), UnusedInputs::kKeep);
   rename_tensors(part, options.renames);
+  divide_weights(part, settings, observer);
   return write_model(part, output, settings, observer);
 }
 

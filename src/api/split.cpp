@@ -5,6 +5,7 @@
 #include "manifest/genai.h"
 #include "manifest/output_folder.h"
 #include "manifest/report.h"
+#include "rewrite/divide.h"
 #include "rewrite/fix_inputs.h"
 #include "verify/hard_links.h"
 #include "write/workspace.h"
@@ -27,6 +28,7 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
   const std::optional<Assignments> given = given_plan(model, options);
   const Settings settings = settings_for(options, given);
   fix_inputs(model, settings, observer);
+  divide_weights(model, settings, observer);
 
   // Learn the shapes, the layers and the order in which all runs.
   const ModelAnalysis analysis = timed(observer, "finding shapes and layers",

@@ -1,5 +1,9 @@
 #include "model/payload.h"
 
+#include <algorithm>
+#include <span>
+#include <utility>
+
 #include "base/messages.h"
 
 namespace onnxsplit {
@@ -44,23 +48,94 @@ class VarintDecoder {
   uint64_t shift_ = 0;
 };
 
+using Take = std::function<void(std::string_view)>;
+
+constexpr uint64_t kPieceBytes = uint64_t{128} << 10;
+/// Reading past a gap this short costs less than another system call.
+constexpr uint64_t kMaxSkippedBytes = 4096;
+
+/// Those bytes of `raw`, which starts at `position` of all that is stored, that lie in the runs.
+std::string keep_runs(std::string_view raw, uint64_t position, const Runs& runs) {
+  std::string kept;
+  for (uint64_t at = std::max(position, runs.first); at < position + raw.size();) {
+    const uint64_t into_run = (at - runs.first) % runs.stride;
+    if (into_run < runs.length) kept += raw.substr(at - position, runs.length - into_run);
+    at += runs.stride - into_run;
+  }
+  return kept;
+}
+
+/// Reads each run by itself, and nothing between them.
+void stream_far_runs(const File& file, const Payload& payload, const Runs& runs, const Take& take) {
+  std::string piece;
+  for (uint64_t done = 0; done < payload.bytes;) {
+    piece.resize(std::min(kPieceBytes, payload.bytes - done));
+    for (std::span<char> left = piece; !left.empty();) {
+      const uint64_t into_run = done % runs.length;
+      const uint64_t count = std::min<uint64_t>(left.size(), runs.length - into_run);
+      file.read(payload.offset + runs.first + (done / runs.length * runs.stride) + into_run,
+                left.first(count));
+      left = left.subspan(count);
+      done += count;
+    }
+    take(piece);
+  }
+}
+
+/// Runs within runs, as runs of what is stored.
+std::optional<Runs> compose(const Runs& outer, const Runs& inner, uint64_t count) {
+  const uint64_t into_run = inner.first % outer.length;
+  const uint64_t first = outer.first + (inner.first / outer.length * outer.stride) + into_run;
+
+  if (count == 1 && into_run == 0 && inner.length % outer.length == 0)
+    return Runs{.first = first, .length = outer.length, .stride = outer.stride};
+  if (inner.stride % outer.length == 0 && into_run + inner.length <= outer.length)
+    return Runs{.first = first, .length = inner.length, .stride = inner.stride / outer.length * outer.stride};
+  if (into_run + ((count - 1) * inner.stride) + inner.length <= outer.length)
+    return Runs{.first = first, .length = inner.length, .stride = inner.stride};
+  return std::nullopt;
+}
+
 }  // namespace
 
 SourceFile describe_source(const fs::path& path) {
   return {.path = path, .size = fs::file_size(path), .modified = fs::last_write_time(path)};
 }
 
-void stream_payload(const File& file, const Payload& payload,
-                    const std::function<void(std::string_view)>& take) {
-  constexpr uint64_t kPiece = uint64_t{128} << 10;
+std::optional<Payload> slice_payload(const Payload& whole, Runs runs, uint64_t count) {
+  Payload slice = whole;
+  slice.bytes = runs.length * count;
+  slice.runs = whole.runs ? compose(*whole.runs, runs, count) : runs;
+  if (!slice.runs) return std::nullopt;
+  if (whole.varint_bits != 0) return slice;  // only decoding tells where a value lies
+
+  Runs& kept = *slice.runs;
+  slice.offset += std::exchange(kept.first, 0);
+  slice.stored_bytes = ((slice.bytes / kept.length - 1) * kept.stride) + kept.length;
+  if (slice.stored_bytes == slice.bytes) slice.runs.reset();
+  return slice;
+}
+
+void stream_payload(const File& file, const Payload& payload, const Take& take) {
+  const std::optional<Runs>& runs = payload.runs;
+  if (runs && payload.varint_bits == 0 && runs->stride - runs->length > kMaxSkippedBytes)
+    return stream_far_runs(file, payload, *runs, take);
+
   VarintDecoder decoder(payload.varint_bits);
+  uint64_t decoded = 0;
   uint64_t given = 0;
-  for (uint64_t done = 0; done < payload.stored_bytes; done += kPiece) {
-    std::string piece = file.read(payload.offset + done, std::min(kPiece, payload.stored_bytes - done));
-    if (payload.varint_bits != 0) piece = decoder.decode(piece, done + kPiece >= payload.stored_bytes);
+  for (uint64_t done = 0; done < payload.stored_bytes; done += kPieceBytes) {
+    std::string piece = file.read(payload.offset + done, std::min(kPieceBytes, payload.stored_bytes - done));
+    if (payload.varint_bits != 0) piece = decoder.decode(piece, done + kPieceBytes >= payload.stored_bytes);
+    if (runs) {
+      const uint64_t position = std::exchange(decoded, decoded + piece.size());
+      piece = keep_runs(piece, position, *runs).substr(0, payload.bytes - given);
+    }
+
     given += piece.size();
     if (given > payload.bytes) break;
     take(piece);
+    if (runs && given == payload.bytes) break;
   }
   if (given != payload.bytes)
     fail<ModelError>(
@@ -76,7 +151,7 @@ std::string read_payload(const Payload& payload) {
 
 bool have_same_bytes(const Payload& a, const Payload& b) {
   if (a.bytes != b.bytes) return false;
-  if (a.varint_bits != 0 || b.varint_bits != 0) return read_payload(a) == read_payload(b);
+  if (!a.is_plain() || !b.is_plain()) return read_payload(a) == read_payload(b);
   if (a.offset == b.offset && same_file(a.file->path, b.file->path)) return true;
 
   constexpr uint64_t kComparedBytes = uint64_t{256} << 10;

@@ -47,7 +47,7 @@ class Batcher {
 
  private:
   void add_payload(const Payload& payload) {
-    if (payload.varint_bits != 0) return add({.offset = offset_, .payload = payload}, payload.bytes);
+    if (!payload.is_plain()) return add({.offset = offset_, .payload = payload}, payload.bytes);
     for (uint64_t done = 0; done < payload.bytes; done += kBatchBytes) {
       const uint64_t bytes = std::min(kBatchBytes, payload.bytes - done);
       add({.offset = offset_,
@@ -72,7 +72,7 @@ class Batcher {
 };
 
 void copy_payload(const File& from, const Payload& payload, const File& to, uint64_t offset) {
-  if (payload.varint_bits != 0)
+  if (!payload.is_plain())
     return stream_payload(from, payload, [&](std::string_view piece) {
       to.write(std::exchange(offset, offset + piece.size()), piece);
     });

@@ -64,7 +64,7 @@ ModelFiles lay_out_references(const onnx::ModelProto& proto, const WeightStore& 
   uint64_t referenced_bytes = 0;
   ModelFiles result =
       encode_files(proto, weights, name, [&](const Payload& payload) -> std::optional<ExternalPlace> {
-        if (payload.file->is_model) return std::nullopt;
+        if (payload.file->is_model || !payload.is_plain()) return std::nullopt;
         std::string& location = locations[payload.file];
         if (location.empty()) location = location_from(folder, payload.file->path);
         referenced_bytes += payload.bytes;

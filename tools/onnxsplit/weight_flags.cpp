@@ -15,6 +15,10 @@ void add_weights_mode(CLI::App& command, std::optional<Weights>& weights) {
                       "files, or left in the source's data files");
 }
 
-void add_weight_flags(CLI::App& command, Settings& settings) { add_weights_mode(command, settings.weights); }
+void add_weight_flags(CLI::App& command, Settings& settings) {
+  add_weights_mode(command, settings.weights);
+  add_size(command, "--max-tensor-size", settings.max_tensor_size,
+           "Divide each weight that is larger than this, as in 128MiB");
+}
 
 }  // namespace onnxsplit::cli

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rewrite/divide_bounds.h"
+#include "rewrite/editor.h"
+#include "shapes/inference.h"
+
+// Which nodes can be computed a piece at a time, and which of their inputs are divided for it.
+namespace onnxsplit {
+
+/// An input that is divided along `axis`. It has `times` positions for each `per` of its node's.
+struct DividedInput {
+  size_t input = 0;
+  size_t axis = 0;
+  int64_t times = 1;
+  int64_t per = 1;
+};
+
+using DividedInputs = std::vector<DividedInput>;
+
+/// How one node is computed in pieces.
+struct Division {
+  Spacing spacing;
+  DividedInputs inputs;  ///< the weight, and then its scales, zero points and biases
+  /// Pieces of a product are concatenated along this axis. A lookup has none.
+  std::optional<int64_t> output_axis;
+};
+
+/// Empty unless the shape is static.
+std::vector<int64_t> static_dims(const Type& type);
+
+/// A node, with what is known of its inputs.
+struct TypedNode {
+  const Model& model;
+  const Inference& shapes;
+  const Node& node;
+
+  [[nodiscard]] int opset() const { return opset_version(model.proto->opset_import(), ""); }
+  /// Whether it is this op, of ONNX or of ONNX Runtime.
+  [[nodiscard]] bool is(std::string_view op) const;
+  [[nodiscard]] int64_t integer(std::string_view attribute, int64_t fallback) const;
+  /// An attribute that names an axis of the first input, counted from the front. Nothing if it is out of
+  /// range.
+  [[nodiscard]] std::optional<size_t> axis(std::string_view attribute, int64_t fallback) const;
+
+  [[nodiscard]] bool has(size_t input) const {
+    return input < node.inputs.size() && node.inputs[input] != kNone;
+  }
+  [[nodiscard]] const Type& type(size_t input) const { return shapes.types[node.inputs[input]]; }
+  [[nodiscard]] const Type& output_type() const { return shapes.types[node.outputs.front()]; }
+  /// Empty unless the input is there and its shape is static.
+  [[nodiscard]] std::vector<int64_t> dims(size_t input) const;
+};
+
+/// The ways to divide a matrix product or a convolution, best first.
+std::vector<Division> product_divisions(const TypedNode& product);
+
+/// The way to divide a table that a node looks rows up in.
+std::optional<Division> lookup_division(const TypedNode& lookup);
+
+/// For a node that only converts or rearranges a weight: what gives a range of this axis of its output.
+std::optional<DividedInputs> inputs_along(const TypedNode& conversion, size_t axis);
+
+}  // namespace onnxsplit
