@@ -12,7 +12,7 @@ namespace onnxsplit {
 namespace {
 
 /// The value at a JSON pointer, or null.
-const Json& setting(const Json& config, const std::string& pointer) {
+const Json& setting(const Json& config, const char* pointer) {
   static const Json kAbsent;
   const Json::json_pointer path(pointer);
   return config.contains(path) ? config.at(path) : kAbsent;
@@ -22,7 +22,7 @@ bool is_set(const Json& value) {
   return value.is_string() ? !value.get<std::string>().empty() : !value.empty();
 }
 
-int64_t number_at(const Json& config, const std::string& pointer, int64_t fallback) {
+int64_t number_at(const Json& config, const char* pointer, int64_t fallback) {
   const Json& value = setting(config, pointer);
   return value.is_number() ? value.get<int64_t>() : fallback;
 }
@@ -87,7 +87,7 @@ void require_plain_decoder(const Json& config) {
   const auto refuse = [&](std::initializer_list<const char*> keys, std::string_view reason) {
     for (const char* key : keys)
       for (const char* parent : {"/", "/model/", "/model/decoder/"})
-        if (is_set(setting(config, std::string(parent) + key)))
+        if (is_set(setting(config, (std::string(parent) + key).c_str())))
           fail<PlanError>("the GenAI config has '{}', {}; split without --genai-config, or take that key out",
                           key, reason);
   };
