@@ -82,8 +82,8 @@ VerifyReport run_verification(const fs::path& source, const fs::path& target, co
       if (feed) feed->arrays.insert(fixed.begin(), fixed.end());
       return feed;
     };
-    const Trial trial{model, manifest, is_one_model ? folder_of(target) : target, tolerance, saved};
-    report.runs.push_back(compare_with_chain(trial, with_fixed_inputs, observer));
+    const Trial trial{model, manifest, is_one_model ? folder_of(target) : target, tolerance, saved, observer};
+    report.runs.push_back(compare_with_chain(trial, with_fixed_inputs));
   };
 
   if (options.inputs.empty()) {

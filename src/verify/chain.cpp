@@ -82,6 +82,7 @@ ChainResult run_chain(const Trial& trial, const RuntimeValues& inputs, const Run
   ChainResult result{.values = inputs};
   for (size_t index = 0; index < trial.manifest.shards.size() && !result.stopped_at; ++index) {
     const ShardSummary& shard = trial.manifest.shards[index];
+    explain(trial.observer, "running " + shard.file);
     if (!trial.save_inputs.empty() && rigor == Rigor::kAsOnDisk)
       save_inputs(trial.save_inputs, shard, result.values);
 
@@ -148,8 +149,7 @@ void blame_shard(const Trial& trial, const RuntimeValues& inputs, RunEdits edits
 }
 
 /// For a run whose outputs differ: clears the shards, or finds the first wrong one.
-void judge_strictly(const Trial& trial, const RuntimeValues& inputs, VerifyRun& run,
-                    const Observer& observer) {
+void judge_strictly(const Trial& trial, const RuntimeValues& inputs, VerifyRun& run) {
   const RunEdits edits = edits_of_whole(trial, Rigor::kStrict);
   const RuntimeValues expected = open_whole_model(trial.model, edits, Threads::kOne).run(inputs);
   const ChainResult chain = run_chain(trial, inputs, edits, Rigor::kStrict);
@@ -157,17 +157,18 @@ void judge_strictly(const Trial& trial, const RuntimeValues& inputs, VerifyRun& 
 
   std::vector<OutputComparison> outputs = compare_outputs(trial.model, chain.values, expected, {});
   if (!all_match(outputs)) return blame_shard(trial, inputs, edits, chain.values, run);
-  explain(observer, run.fault + ", but not once both sides run on one thread and round each 16-bit tensor");
+  explain(trial.observer,
+          run.fault + ", but not once both sides run on one thread and round each 16-bit tensor");
   run.outputs = std::move(outputs);
   run.fault.clear();
 }
 
 }  // namespace
 
-VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds, const Observer& observer) {
+VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds) {
   const RunEdits edits = edits_of_whole(trial, Rigor::kAsOnDisk);
   const Reference reference =
-      run_reference(open_whole_model(trial.model, edits, Threads::kAll), feeds, observer);
+      run_reference(open_whole_model(trial.model, edits, Threads::kAll), feeds, trial.observer);
   const ChainResult chain = run_chain(trial, reference.inputs, edits, Rigor::kAsOnDisk);
 
   VerifyRun run{.inputs = reference.origin, .first_wrong_shard = chain.stopped_at};
@@ -188,7 +189,7 @@ VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds, const 
 
   run.fault = fmt::format("the output '{}' {}", wrong->name,
                           compare_value(wrong->name, chain.values, reference.outputs, trial.tolerance).text);
-  judge_strictly(trial, reference.inputs, run, observer);
+  judge_strictly(trial, reference.inputs, run);
   return run;
 }
 

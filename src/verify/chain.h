@@ -13,9 +13,10 @@ struct Trial {
   fs::path folder;
   Tolerance tolerance;
   fs::path save_inputs;  ///< empty to save none
+  const Observer& observer;
 };
 
 /// Runs the whole model and then each shard in turn on one feed, and compares the outputs.
-VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds, const Observer& observer);
+VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds);
 
 }  // namespace onnxsplit
