@@ -72,17 +72,6 @@ bool is_same_op(const Node& node, int opset, int other_opset) {
   return schema != nullptr && schema == onnx::OpSchemaRegistry::Schema(node.op, other_opset);
 }
 
-std::vector<bool> needed_nodes(const Graph& graph) {
-  std::vector<bool> needed(graph.nodes.size());
-  const auto need = [&](ValueId id) {
-    if (const NodeId producer = graph.values[id].producer; producer != kNone) needed[producer] = true;
-  };
-  std::ranges::for_each(graph.outputs, need);
-  for (size_t id = graph.nodes.size(); id-- > 0;)
-    if (needed[id]) std::ranges::for_each(graph.nodes[id].reads, need);
-  return needed;
-}
-
 class Flattener {
  public:
   Flattener(FlatModel& flat, const Model& file) : flat_(flat), file_(file) {}
@@ -93,14 +82,9 @@ class Flattener {
       if (graph.values[id].has_weight() && scope.names[id].empty())
         scope.names[id] = add_weight(flat_, file_, graph.values[id]);
 
-    const std::vector<bool> needed = needed_nodes(graph);
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-      const Node& node = graph.nodes[id];
-      if (needed[id])
+    for (const Node& node : graph.nodes)
+      if (std::ranges::any_of(node.outputs, [](ValueId id) { return id != kNone; }))
         add_node(scope, node, target);
-      else if (node.op == "EPContext" && !node.outputs.empty())
-        give_up(scope, node, "gives nothing that is used, yet may hold the code of other nodes");
-    }
   }
 
  private:

@@ -28,8 +28,8 @@ FlatModel start_flat_model(const Model& source, const std::vector<onnx::ValueInf
 std::string add_weight(FlatModel& flat, const TensorProto& tensor, Origin origin);
 std::string add_weight(FlatModel& flat, const Model& file, const Value& value);
 
-/// Adds what the outputs of a file depend on. `names` has the new name for each value of its main graph: it
-/// comes with those of the inputs and is returned with the rest. A value that is not needed has none.
+/// Adds the nodes and the weights of a file. `names` has the new name for each value of its main graph: it
+/// comes with those of the inputs and is returned with the rest.
 std::vector<std::string> add_file(FlatModel& flat, const Model& file, std::vector<std::string> names);
 
 }  // namespace onnxsplit::proof

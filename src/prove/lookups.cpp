@@ -1,7 +1,8 @@
-// A table that is divided by rows is looked up once in each piece, with ids that are clamped to it, and
-// Wheres choose the right result. We do not look for the nodes that our own rewrite writes. We work out what
-// the nodes do for every id from -rows to rows - 1, a range at a time: each lookup must stay inside its
-// piece, and the chosen one must be at the id's row.
+// A table that is divided by rows is looked up once in each piece, with ids that are clamped to it. Wheres
+// then choose the right result, or put ones in the place of the wrong ones so that a product gives the right
+// one. We do not look for the nodes that our own rewrite writes. We work out what the nodes do for every id
+// from -rows to rows - 1, a range at a time: each lookup must stay inside its piece, and the result must be
+// the id's row.
 //
 // The whole table refuses other ids, and the pieces may not. So this rule only ever takes the pieces for the
 // whole, never the reverse.
@@ -11,6 +12,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 #include <map>
 #include <utility>
@@ -28,24 +30,55 @@ constexpr size_t kIdsInput = 1;
 
 /// The axis of the table that ids index, from the end; 0 if the node is not valid.
 int64_t row_axis(const Step& lookup, const Integers& dims) {
-  const auto from_end = [&](int64_t axis) { return axis < 0 ? axis : axis - std::ssize(dims); };
-  const int64_t axis = from_end(lookup.integer(lookup.is("Gather") ? "axis" : "gather_axis", 0));
-  const bool cuts_blocks = !lookup.is("Gather") && axis == from_end(lookup.integer("quantize_axis", 1));
-  return cuts_blocks || axis >= 0 || axis < -std::ssize(dims) ? 0 : axis;
+  const int64_t stated = lookup.integer(lookup.is("Gather") ? "axis" : "gather_axis", 0);
+  const int64_t axis = stated < 0 ? stated : stated - std::ssize(dims);
+  return axis >= 0 || axis < -std::ssize(dims) ? 0 : axis;
+}
+
+/// How many rows of a quantized table share a scale.
+int64_t rows_in_block(const Step& lookup, const Integers& dims) {
+  const int64_t stated = lookup.integer("quantize_axis", 1);
+  const bool has_blocks =
+      !lookup.is("Gather") && (stated < 0 ? stated : stated - std::ssize(dims)) == row_axis(lookup, dims);
+  return has_blocks ? lookup.integer("block_size", 128) : 1;
+}
+
+/// Whether a Cast to `wide` and back changes no value.
+bool holds_exactly(int64_t wide, int element) {
+  if (wide == TensorProto::FLOAT) return element == TensorProto::BFLOAT16 || element == TensorProto::FLOAT16;
+  const bool is_narrow = element == TensorProto::BOOL || (is_integer(element) && element_bits(element) < 32);
+  return wide == TensorProto::INT32 && is_narrow;
+}
+
+bool is_scalar_one(const NumberTable& table, Number value) {
+  const ViewId id = table.view_of(value);
+  if (id == kNone || !table.views()[id].dims.empty()) return false;
+  const View& view = table.views()[id];
+
+  constexpr int64_t kFloat16One = 0x3c00;
+  int64_t bits = is_integer(view.element) ? 1 : 0;
+  if (view.element == TensorProto::FLOAT16) bits = kFloat16One;
+  if (view.element == TensorProto::FLOAT) bits = std::bit_cast<int32_t>(1.0F);
+  if (view.element == TensorProto::DOUBLE) bits = std::bit_cast<int64_t>(1.0);
+  return bits != 0 && view.held == integer_tensor(view.element, {}, {bits}).raw_data();
 }
 
 class Choice {
  public:
-  Choice(NumberTable& table, const Step& where, const Lookup& whole)
-      : table_(table), root_(where), whole_(whole) {
+  Choice(NumberTable& table, const Lookup& whole) : table_(table), whole_(whole) {
     const Integers dims = *weight_dims(table, whole.step.input(0));
     axis_ = row_axis(whole.step, dims);
     rows_ = dims.end()[axis_];
+    rank_ = dims.size();
+    block_ = rows_in_block(whole.step, dims);
   }
 
   /// Throws NotFollowed, or returns false, unless the choice is right for every id.
-  bool check() {
-    if (!std::in_range<int32_t>(rows_) || rows_ == 0 || !find_nodes()) return false;
+  bool check(const Step& root) {
+    if (!std::in_range<int32_t>(rows_) || rows_ == 0 || block_ < 1 || !find_nodes(root)) return false;
+    int64_t rows = 0;
+    for (const auto& [value, leaf] : leaves_) rows += leaf.rows;
+    if (rows != rows_) return false;
 
     // The ids from 0 up show which pieces there are, and the negative ones must then find the same.
     size_t ranges_left = kMaxRangesForEachPiece * leaves_.size();
@@ -56,7 +89,9 @@ class Choice {
         row += length;
       }
     }
-    return covered_ == rows_ && pieces_.size() == leaves_.size();
+    const auto starts_block = [&](const auto& piece) { return piece.first % block_ == 0; };
+    return covered_ == rows_ && pieces_.size() == leaves_.size() &&
+           std::ranges::all_of(pieces_, starts_block);
   }
 
   Number join(Pieces& pieces) const {
@@ -86,40 +121,74 @@ class Choice {
     int64_t rows = 0;
   };
 
-  bool find_nodes() {
-    wheres_.emplace(kNone, root_);
-    for (std::vector<Number> pending = {root_.input(1), root_.input(2)}; !pending.empty();) {
+  bool find_nodes(Step root) {
+    if (root.is("Cast")) {
+      const std::optional<Step> before = Step::behind(table_, root.input(0));
+      if (!before || whole_.element == 0 || root.integer("to", 0) != whole_.element) return false;
+      seen_.insert(root.input(0));
+      is_widened_ = true;
+      root = *before;
+    }
+
+    std::vector<Number> pending;
+    if (!add_choice(kNone, root, pending)) return false;
+    while (!pending.empty()) {
       const Number value = pending.back();
       pending.pop_back();
+      if (!seen_.insert(value).second || is_scalar_one(table_, value)) continue;
       const std::optional<Step> step = Step::behind(table_, value);
-      if (!step) return false;
-      if (!seen_.insert(value).second) continue;
-
-      if (step->is("Where")) {
-        wheres_.emplace(value, *step);
-        pending.insert(pending.end(), {step->input(1), step->input(2)});
-      } else if (!add_leaf(value, *step)) {
-        return false;
-      }
+      if (!step || (!add_choice(value, *step, pending) && !add_leaf(value, *step))) return false;
     }
     return true;
   }
 
-  /// A piece has as many rows in its scales and zero points as in its table.
-  bool add_leaf(Number value, const Step& step) {
+  bool add_choice(Number value, const Step& step, std::vector<Number>& pending) {
+    const size_t count = step.input_count();
+    if (!(step.is("Where") && count == 3) && !(step.is("Mul") && count == 2)) return false;
+    choices_.emplace(value, step);
+    pending.insert(pending.end(), {step.input(count - 2), step.input(count - 1)});
+    return true;
+  }
+
+  /// A piece's scales and zero points must cover just its rows.
+  bool add_leaf(Number value, Step step) {
+    if (is_widened_) {
+      const std::optional<Step> before = Step::behind(table_, step.input(0));
+      if (!before || !step.is("Cast") || !holds_exactly(step.integer("to", 0), whole_.element)) return false;
+      seen_.insert(step.input(0));
+      step = *before;
+    }
     if (step.operation() != whole_.step.operation() || step.input_count() != whole_.step.input_count())
       return false;
-    const size_t rank = weight_dims(table_, whole_.step.input(0))->size();
-    std::optional<int64_t> rows;
-    for (size_t input = 0; input < step.input_count(); ++input) {
-      if (input == kIdsInput || step.input(input) == kNone) continue;
+
+    const auto rows_of = [&](size_t input) {
       const std::optional<Integers> dims = weight_dims(table_, step.input(input));
-      if (!dims || dims->size() != rank || rows.value_or(dims->end()[axis_]) != dims->end()[axis_])
-        return false;
-      rows = dims->end()[axis_];
-    }
-    leaves_.emplace(value, Leaf{.step = step, .rows = rows.value_or(0)});
+      return dims && dims->size() == rank_ ? dims->end()[axis_] : 0;
+    };
+    const int64_t rows = rows_of(0);
+    for (size_t input = kIdsInput + 1; input < step.input_count(); ++input)
+      if (step.input(input) != kNone && rows_of(input) != (rows - 1) / block_ + 1) return false;
+    leaves_.emplace(value, Leaf{.step = step, .rows = rows});
     return rows > 0;
+  }
+
+  /// The lookup whose result comes out for a range of ids, or kNone if that is ones or a product of several.
+  Number chosen_in(IdRange& range) const {
+    absl::flat_hash_map<Number, Number> results;
+    const auto result_of = [&](Number value) { return choices_.contains(value) ? results.at(value) : value; };
+    const auto is_one = [&](Number value) { return is_scalar_one(table_, value); };
+
+    for (const auto& [value, choice] : choices_) {
+      const Number first = result_of(choice.input(choice.input_count() - 2));
+      const Number second = result_of(choice.input(choice.input_count() - 1));
+      if (choice.is("Where"))
+        results[value] = range.line_of(choice.input(0)).start != 0 ? first : second;
+      else if (is_one(first) || is_one(second))
+        results[value] = is_one(first) ? second : first;
+      else
+        results[value] = kNone;
+    }
+    return leaves_.contains(results.at(kNone)) ? results.at(kNone) : kNone;
   }
 
   /// Returns for how many ids, from `id` on, the rows from `row` on are chosen; 0 if that one is not.
@@ -127,8 +196,9 @@ class Choice {
     const auto next = pieces_.upper_bound(row);
     const int64_t end = next == pieces_.end() ? rows_ : next->first;
     IdRange range(table_, whole_.step.input(kIdsInput), whole_.id_rank, id, end - row);
-    for (const auto& [value, where] : wheres_) {
-      const IdRange::Line condition = range.line_of(where.input(0));
+    for (const auto& [value, choice] : choices_) {
+      if (!choice.is("Where")) continue;
+      const IdRange::Line condition = range.line_of(choice.input(0));
       if (condition.added_axes != -axis_ - 1 || condition.slope != 0) return 0;
     }
     for (const auto& [value, leaf] : leaves_) range.line_of(leaf.step.input(kIdsInput));
@@ -141,9 +211,8 @@ class Choice {
     }
     for (const auto& [value, line] : range.lines()) seen_.insert(value);
 
-    Number chosen = kNone;
-    for (auto where = wheres_.find(chosen); where != wheres_.end(); where = wheres_.find(chosen))
-      chosen = where->second.input(range.line_of(where->second.input(0)).start != 0 ? 1 : 2);
+    const Number chosen = chosen_in(range);
+    if (chosen == kNone) return 0;
     const Leaf& leaf = leaves_.at(chosen);
     if (row == covered_) {
       pieces_[row] = chosen;
@@ -158,12 +227,15 @@ class Choice {
   }
 
   NumberTable& table_;
-  const Step& root_;
+
   const Lookup& whole_;
   int64_t axis_ = 0;
   int64_t rows_ = 0;
+  size_t rank_ = 0;
+  int64_t block_ = 1;
+  bool is_widened_ = false;  // the pieces are chosen in a wider type
 
-  absl::flat_hash_map<Number, Step> wheres_;  // the root is at kNone
+  std::map<Number, Step> choices_;  // the Wheres and Muls in running order, with the root at kNone
   absl::flat_hash_map<Number, Leaf> leaves_;
   absl::flat_hash_set<Number> seen_;
   std::map<int64_t, Number> pieces_;  // by the row at which each starts
@@ -173,15 +245,15 @@ class Choice {
 }  // namespace
 
 bool is_lookup(const NumberTable& table, const Step& step) {
-  if (!step.is("Gather") && !step.is_contrib("GatherBlockQuantized")) return false;
+  if (!step.is("Gather") && !step.is_known_op("GatherBlockQuantized")) return false;
   const std::optional<Integers> dims = weight_dims(table, step.input(0));
   return dims && step.input(kIdsInput) != kNone && row_axis(step, *dims) != 0;
 }
 
-Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& where, const Lookup& whole) {
+Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& root, const Lookup& whole) {
   try {
-    Choice choice(table, where, whole);
-    return choice.check() ? choice.join(pieces) : kNone;
+    Choice choice(table, whole);
+    return choice.check(root) ? choice.join(pieces) : kNone;
   } catch (const IdRange::NotFollowed&) {
     return kNone;
   }

@@ -10,12 +10,13 @@ namespace onnxsplit::proof {
 struct Lookup {
   Step step;
   std::optional<size_t> id_rank;
+  int element = 0;  ///< of its result, if that is known
 };
 
 bool is_lookup(const NumberTable& table, const Step& step);
 
-/// If a Where chooses among lookups in the pieces of a table so that it gives, for each id that `whole`
+/// If a node chooses among lookups in the pieces of a table so that it gives, for each id that `whole`
 /// accepts, the row that their joined table has there: the number of the lookup in that table. Else kNone.
-Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& where, const Lookup& whole);
+Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& root, const Lookup& whole);
 
 }  // namespace onnxsplit::proof

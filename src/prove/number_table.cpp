@@ -25,8 +25,8 @@ Number NumberTable::number(Definition definition) {
   return known->second;
 }
 
-void NumberTable::equate(Definition definition, Number number) {
-  numbers_.emplace(std::move(definition), number);
+void NumberTable::equate(const Definition& definition, Number number) {
+  numbers_.emplace(definition, number);
 }
 
 Number NumberTable::weight(ViewId view) {

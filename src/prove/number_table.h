@@ -77,7 +77,7 @@ class NumberTable {
   [[nodiscard]] Number find(const Definition& definition) const;
   Number number(Definition definition);
   /// Gives a new definition the number of an older one, which is known to have the same value.
-  void equate(Definition definition, Number number);
+  void equate(const Definition& definition, Number number);
 
   Number weight(ViewId view);
   Number weight(const TensorProto& tensor) { return weight(views_.of(tensor)); }

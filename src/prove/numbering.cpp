@@ -11,6 +11,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -25,6 +26,9 @@ namespace onnxsplit::proof {
 namespace {
 
 using Kind = Operation::Kind;
+
+constexpr auto kOpsOfOneType =
+    std::to_array({"Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Concat", "Equal", "Less", "Greater"});
 
 /// What the source leaves for the other side to find.
 struct Shared {
@@ -66,9 +70,8 @@ class Numberer {
 
   [[nodiscard]] std::vector<std::string_view> unbacked() const {
     std::vector<std::string_view> names;
-    for (const auto& [name, number] : measured_)
-      if (number >= shared_.source_count && !sizes_.contains(number) && !pieces_.contains(number) &&
-          table_.view_of(number) == kNone)
+    for (const auto& [name, number] : unknown_)
+      if (number >= shared_.source_count && !pieces_.contains(number) && table_.view_of(number) == kNone)
         names.push_back(name);
     return names;
   }
@@ -76,6 +79,7 @@ class Numberer {
  private:
   void keep(Numbered numbered) {
     numbered.position = numbers_.values.size();
+    if (const auto rank = rank_of(numbers_.type(numbered.name))) pieces_.note_rank(numbered.number, *rank);
     numbers_.names.try_emplace(numbered.number, numbered.name);
     numbers_.values.emplace(numbered.name, numbered);
   }
@@ -118,8 +122,12 @@ class Numberer {
     keys_.meet(made);
     for (const auto& [number, type] : made)
       if (const auto key = keys_.key_of(*type)) shared_.sizes.try_emplace(*key, number);
-    if (gives_only_sizes && shared_.source_count > 0 && step >= shared_.source_count)
-      note_measured(node, step);
+    if (shared_.source_count == 0 || step < shared_.source_count) return;
+
+    // A node that the source lacks might fail, even if nothing but its shape is used, or nothing at all.
+    if (gives_only_sizes && !may_fail(node)) return;
+    for (const std::string& output : proto.output())
+      if (!output.empty()) unknown_.emplace_back(output, gives_only_sizes ? step : value(output).number);
   }
 
   Definition define_node(const Node& node, const Origin& origin, uint32_t depth) {
@@ -166,25 +174,25 @@ class Numberer {
     if (output.number == kNone) {
       if (constant) output.number = table_.weight(*constant);
       if (key && shared_.sizes.contains(*key)) output.number = shared_.sizes.at(*key);
-      if (!constant && !key) output.number = undo_division(definition, type);
+      if (!constant && !key) output.number = undo_division(definition);
 
       if (output.number == kNone)
         output.number = table_.number(std::move(definition));
       else
-        table_.equate(std::move(definition), output.number);
+        table_.equate(definition, output.number);
     }
 
-    if (!constant && !key) return false;
-    sizes_.insert(output.number);
-    return true;
+    return constant || key;
   }
 
   /// The number of an output by the rules for weights that are sliced or divided, or kNone.
-  Number undo_division(const Definition& output, const Type* type) {
+  Number undo_division(const Definition& output) {
     const Step step(table_, output.operands.front());
-    if (step.is("Concat")) return pieces_.concatenated(step, rank_of(type));
-    if (!step.is("Where")) return sliced_weight(table_, step, output.index);
-    if (shared_.source_count == 0 || step.input_count() != 3) return kNone;
+    if (step.is("Concat")) return pieces_.concatenated(step);
+    if (step.is("Reshape")) return pieces_.reshaped(step);
+    if (!step.is("Where") && !step.is("Mul") && !step.is("Cast"))
+      return sliced_weight(table_, step, output.index);
+    if (shared_.source_count == 0) return kNone;
 
     for (const Lookup& lookup : shared_.lookups)
       if (const Number whole = chosen_lookup(table_, pieces_, step, lookup); whole != kNone) return whole;
@@ -193,8 +201,13 @@ class Numberer {
 
   void note_lookup(const Node& node, Number number) {
     const Step step(table_, number);
-    if (is_lookup(table_, step) && table_.view_of(step.input(1)) == kNone)
-      shared_.lookups.push_back({.step = step, .id_rank = rank_of(numbers_.type(node.proto->input(1)))});
+    if (!is_lookup(table_, step)) return;
+    if (const Type* ids = numbers_.type(node.proto->input(1)); ids != nullptr && known_constant(*ids)) return;
+
+    const Type* result = numbers_.type(first_output(*node.proto));
+    shared_.lookups.push_back({.step = step,
+                               .id_rank = rank_of(numbers_.type(node.proto->input(1))),
+                               .element = result != nullptr ? result->element : 0});
   }
 
   [[nodiscard]] bool is_random(Number step) const {
@@ -228,19 +241,21 @@ class Numberer {
       if (drawn_.insert(numbered(ordinal)).second) return numbered(ordinal);
   }
 
-  /// The number of a size forgets how it was computed, so we note what it took to compute it.
-  void note_measured(const Node& node, Number step) {
+  /// For a node that gives sizes. Inference finds most that are invalid, but not these.
+  [[nodiscard]] bool may_fail(const Node& node) const {
+    std::vector<const Type*> types;
     for (const std::string& input : node.proto->input())
-      if (!input.empty()) measured_.emplace_back(value(input).name, value(input).number);
+      if (const Type* type = numbers_.type(input)) types.push_back(type);
 
-    if ((!node.is("Div") && !node.is("Mod")) || node.inputs.size() != 2) return;
-    const Type* divisor = numbers_.type(node.proto->input(1));
-    const std::optional<Shape> elements = divisor != nullptr ? known_integers(*divisor) : std::nullopt;
+    const auto is_other_type = [&](const Type* type) { return type->element != types.front()->element; };
+    const bool has_one_type = std::ranges::any_of(kOpsOfOneType, [&](const char* op) { return node.is(op); });
+    if (has_one_type && std::ranges::any_of(types, is_other_type)) return true;
+    if ((!node.is("Div") && !node.is("Mod")) || types.size() != 2) return false;
+
     const auto may_be_zero = [](const Dim& dim) {
       return !surely_at_most(1, dim) && !surely_at_most(dim, -1);
     };
-    if (elements && std::ranges::any_of(*elements, may_be_zero))
-      measured_.emplace_back(node.proto->output(0), step);
+    return std::ranges::any_of(known_integers(*types[1]).value_or(Shape(1)), may_be_zero);
   }
 
   Shared& shared_;
@@ -250,8 +265,8 @@ class Numberer {
   SizeKeys keys_;
   Pieces pieces_;
   absl::flat_hash_set<Number> drawn_;
-  absl::flat_hash_set<Number> sizes_;
-  std::vector<std::pair<std::string_view, Number>> measured_;
+
+  std::vector<std::pair<std::string_view, Number>> unknown_;
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ struct Numbers {
 struct Numbering {
   Numbers source;
   Numbers other;
-  /// Values of the other side that are only measured, and that the source does not compute. They might fail.
+  /// Values of the other side that neither the source nor a rule accounts for. Their nodes might fail.
   std::vector<std::string_view> unbacked;
 };
 

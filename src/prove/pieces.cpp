@@ -5,7 +5,11 @@
 #include "prove/pieces.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "prove/node_form.h"
@@ -17,6 +21,29 @@ namespace {
 using Roles = std::vector<int64_t>;
 constexpr int64_t kShared = 0;
 constexpr int64_t kMaxRank = 64;
+
+/// An op that has a column, or a channel, for each of its weight's.
+struct WeightOp {
+  static constexpr size_t kNoInput = SIZE_MAX;
+
+  std::string_view name;
+  size_t weight = 1;
+  std::array<size_t, 3> by_column = {kNoInput, kNoInput, kNoInput};  ///< these may have an entry for each
+  size_t bias = kNoInput;                                            ///< this must
+};
+
+constexpr std::array kQuantizedProducts = {
+    WeightOp{.name = "MatMulInteger", .by_column = {3, WeightOp::kNoInput, WeightOp::kNoInput}},
+    WeightOp{.name = "QLinearMatMul", .weight = 3, .by_column = {4, 5, WeightOp::kNoInput}},
+    WeightOp{.name = "DynamicQuantizeMatMul", .by_column = {2, 3, 4}},
+    WeightOp{.name = "MatMulIntegerToFloat", .by_column = {3, 5, 6}},
+};
+
+constexpr std::array kConvolutions = {
+    WeightOp{.name = "Conv", .bias = 2},
+    WeightOp{.name = "ConvInteger", .by_column = {3, WeightOp::kNoInput, WeightOp::kNoInput}},
+    WeightOp{.name = "QLinearConv", .weight = 3, .by_column = {4, 5, WeightOp::kNoInput}, .bias = 8},
+};
 
 /// The size along an axis that is counted from the end; 1 if there is none, as broadcasting has it.
 int64_t size_along(const Integers& dims, int64_t axis) {
@@ -33,17 +60,22 @@ class RoleFinder {
         axis_(axis),
         roles_(first_.input_count(), kShared) {}
 
-  std::optional<Roles> find() {
+  /// `right_rank` is that of the second input, or -1.
+  std::optional<Roles> find(int64_t right_rank) {
     bool holds = false;
     if (first_.is("Cast")) holds = divide(0, axis_);
     if (first_.is("Transpose")) holds = transpose();
-    if (first_.is("DequantizeLinear")) holds = dequantize();
+    if (first_.is_known_op("DequantizeLinear") || first_.is_known_op("QuantizeLinear"))
+      holds = quantization();
     if (first_.is("Gather")) holds = gather();
-    if (first_.is("MatMul")) holds = mat_mul();
-    if (first_.is("MatMulInteger")) holds = axis_ == -1 && rank(1) == 2 && divide(1, -1) && follow(3, -1);
+    if (first_.is("MatMul")) holds = mat_mul(right_rank);
     if (first_.is("Gemm")) holds = gemm();
-    if (first_.is("Conv")) holds = conv();
-    if (first_.is_contrib("MatMulNBits")) holds = mat_mul_n_bits();
+    if (first_.is_known_op("MatMulNBits")) holds = mat_mul_n_bits();
+    for (const WeightOp& op : kQuantizedProducts)
+      if (first_.is_known_op(op.name))
+        holds = axis_ == -1 && rank(op.weight) >= 2 && divide(op.weight, -1) && follow(op);
+    for (const WeightOp& op : kConvolutions)
+      if (first_.is(op.name)) holds = convolution(op);
     return holds ? std::optional(std::move(roles_)) : std::nullopt;
   }
 
@@ -82,13 +114,17 @@ class RoleFinder {
     return true;
   }
 
+  bool follow(const WeightOp& op) {
+    return std::ranges::all_of(op.by_column, [&](size_t input) { return follow(input, -1); });
+  }
+
   bool transpose() {
     const int64_t count = rank(0);
     const std::optional<Integers> order = count < -axis_ ? std::nullopt : permutation_of(first_, count);
     return order && divide(0, order->end()[axis_] - count);
   }
 
-  bool dequantize() {
+  bool quantization() {
     if (!divide(0, axis_)) return false;
     const int64_t stated = first_.integer("axis", 1);
     const bool is_quantized_axis = (stated < 0 ? stated : stated - rank(0)) == axis_;
@@ -109,9 +145,11 @@ class RoleFinder {
     return (stated < 0 ? stated : stated - rank(0)) < axis_ && divide(0, axis_);
   }
 
-  bool mat_mul() {
-    if (axis_ == -1) return rank(1) >= 2 && divide(1, -1);
-    return axis_ == -2 && rank(0) == 2 && divide(0, -2);
+  bool mat_mul(int64_t right_rank) {
+    if (axis_ == -1 && rank(1) >= 2) return divide(1, -1);
+
+    // A vector on the right takes the last axis away.
+    return right_rank >= 1 && axis_ == (right_rank == 1 ? -1 : -2) && divide(0, -2);
   }
 
   bool gemm() {
@@ -119,10 +157,14 @@ class RoleFinder {
     return axis_ == -2 && divide(0, first_.integer("transA", 0) != 0 ? -1 : -2) && follow(2, -2);
   }
 
-  bool conv() {
-    const bool joins_channels = rank(1) > 2 && axis_ == 1 - rank(1);
-    if (!joins_channels || first_.integer("group", 1) != 1 || !divide(1, -rank(1))) return false;
-    return first_.input(2) == kNone || (sizes(2, -1) == widths_ && follow(2, -1));
+  bool convolution(const WeightOp& op) {
+    const int64_t count = rank(op.weight);
+    const bool joins_channels = count > 2 && axis_ == 1 - count;
+    if (!joins_channels || first_.integer("group", 1) != 1 || !divide(op.weight, -count)) return false;
+
+    // A bias is not broadcast.
+    return (first_.input(op.bias) == kNone || sizes(op.bias, -1) == widths_) && follow(op.bias, -1) &&
+           follow(op);
   }
 
   bool mat_mul_n_bits() {
@@ -161,7 +203,7 @@ std::optional<Operation> whole_operation(const std::vector<Step>& steps) {
   std::optional<Operation> whole;
   for (const Step& step : steps) {
     Operation own = step.operation();
-    if (step.is_contrib("MatMulNBits")) {
+    if (step.is_known_op("MatMulNBits")) {
       columns += step.integer("N", 0);  // the rule has checked it against a weight's dims
       own.attributes.erase("N");
     }
@@ -180,20 +222,48 @@ std::optional<Operation> whole_operation(const std::vector<Step>& steps) {
 
 }  // namespace
 
-Number Pieces::concatenated(const Step& concat, std::optional<size_t> rank) {
+Number Pieces::concatenated(const Step& concat) {
   const Ids& parts = concat.definition().operands;
   if (parts.size() < 2 || parts.size() != concat.input_count() ||
       !concat.operation().attributes.contains("axis"))
     return kNone;
 
-  const int64_t axis = concat.integer("axis", 0);
-  if (axis < 0) return axis < -kMaxRank ? kNone : joined(parts, axis);
+  int64_t axis = concat.integer("axis", 0);
+  if (axis >= 0 && ranks_.contains(parts.front())) axis -= ranks_.at(parts.front());
+  return -kMaxRank <= axis && axis < 0 ? joined(parts, axis) : kNone;
+}
 
-  // Some ops tell the rank even where inference does not, as in a subgraph.
-  const std::optional<Step> first = Step::behind(table_, parts.front());
-  if (first && (first->is("Conv") || first->is("Gemm")))
-    if (const auto dims = weight_dims(table_, first->input(1))) rank = dims->size();
-  return rank && std::cmp_less(axis, *rank) ? joined(parts, axis - static_cast<int64_t>(*rank)) : kNone;
+Number Pieces::reshaped(const Step& reshape) {
+  const std::optional<Integers> dims = reshaped_dims(table_, reshape);
+  return dims && reshape.operation().outputs == "1" ? number_reshape(reshape, reshape.input(0), *dims)
+                                                    : kNone;
+}
+
+Number Pieces::number_reshape(const Step& like, Number weight, const Integers& dims) {
+  Operation operation = like.operation();
+  operation.attributes.erase("allowzero");
+  operation.attributes.erase("shape");
+  const Number shape = table_.weight(integer_tensor(TensorProto::INT64, {std::ssize(dims)}, dims));
+  return table_.number(
+      table_.output_of(table_.number(table_.define(std::move(operation), {weight, shape}, 2)), 0));
+}
+
+/// Along the first axis, the pieces' elements simply follow each other, before a Reshape and after it.
+Number Pieces::joined_reshapes(const std::vector<Step>& steps, int64_t axis, int depth) {
+  Integers whole;
+  Ids parts;
+  for (const Step& step : steps) {
+    std::optional<Integers> dims = reshaped_dims(table_, step);
+    if (!dims || axis != -std::ssize(*dims) || &step.operation() != &steps.front().operation()) return kNone;
+    if (!whole.empty() && !std::equal(dims->begin() + 1, dims->end(), whole.begin() + 1)) return kNone;
+    if (!whole.empty()) dims->front() += whole.front();
+    whole = std::move(*dims);
+    parts.push_back(step.input(0));
+  }
+
+  const int64_t rank = std::ssize(*weight_dims(table_, parts.front()));
+  const Number weight = rank == 0 ? kNone : joined(parts, -rank, depth - 1);
+  return weight == kNone ? kNone : number_reshape(steps.front(), weight, whole);
 }
 
 Number Pieces::joined(const Ids& parts, int64_t axis, int depth) {
@@ -221,7 +291,11 @@ Number Pieces::joined_weights(const Ids& parts, int64_t axis) {
 }
 
 Number Pieces::joined_steps(const std::vector<Step>& steps, int64_t axis, int depth) {
-  const std::optional<Roles> roles = RoleFinder(table_, steps, axis).find();
+  if (steps.front().is("Reshape")) return joined_reshapes(steps, axis, depth);
+
+  const auto right = ranks_.find(steps.front().input(1));
+  const std::optional<Roles> roles =
+      RoleFinder(table_, steps, axis).find(right == ranks_.end() ? -1 : right->second);
   std::optional<Operation> operation = roles ? whole_operation(steps) : std::nullopt;
   if (!operation) return kNone;
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include <optional>
 #include <vector>
 
 #include "prove/step.h"
@@ -14,11 +14,16 @@ class Pieces {
  public:
   explicit Pieces(NumberTable& table) : table_(table) {}
 
-  /// The number for a Concat's output, or kNone if no rule applies. `rank` is that output's, if it is known.
-  Number concatenated(const Step& concat, std::optional<size_t> rank);
+  /// The number for a Concat's output, or kNone if no rule applies.
+  Number concatenated(const Step& concat);
+
+  /// The number for a weight that is reshaped, however the new dims are spelt; kNone for another Reshape.
+  Number reshaped(const Step& reshape);
 
   /// The value that is these side by side, or kNone. The axis is counted from the end: -1 is the last.
   Number joined(const Ids& parts, int64_t axis, int depth = kMaxWeightDepth);
+
+  void note_rank(Number value, size_t rank) { ranks_[value] = static_cast<int64_t>(rank); }
 
   /// Notes a value that a rule has accounted for, though the source does not compute it.
   void add(Number value) { known_.insert(value); }
@@ -27,9 +32,12 @@ class Pieces {
  private:
   Number joined_weights(const Ids& parts, int64_t axis);
   Number joined_steps(const std::vector<Step>& steps, int64_t axis, int depth);
+  Number joined_reshapes(const std::vector<Step>& steps, int64_t axis, int depth);
+  Number number_reshape(const Step& like, Number weight, const Integers& dims);
 
   NumberTable& table_;
   absl::flat_hash_set<Number> known_;
+  absl::flat_hash_map<Number, int64_t> ranks_;
 };
 
 }  // namespace onnxsplit::proof

@@ -36,15 +36,12 @@ void require_one_meaning(const Numbers& numbers) {
   }
 }
 
-/// A shard of which nothing is used must at least run.
-void require_known_work(const Numbering& numbering) {
-  for (const Port& port : numbering.other.side.unused) {
-    const Numbered& value = numbering.other.values.at(port.value);
-    if (numbering.source.names.contains(value.number)) continue;
-    throw Fault(Verdict::kDifferent, numbering.other.origin(value),
-                fmt::format("{} gives '{}', which the source does not compute", file_name(*port.file),
-                            port.declared->name()));
-  }
+void require_known_nodes(const Numbering& numbering) {
+  if (numbering.unbacked.empty()) return;
+  const Origin& origin = numbering.other.side.flat.origins.at(numbering.unbacked.front());
+  throw Fault(
+      Verdict::kUndecided, origin,
+      fmt::format("{} changes no output, but it is not in the source and may fail", describe(origin)));
 }
 
 /// What was taken for granted to compare sizes.
@@ -58,12 +55,6 @@ void require_sound_sizes(const Numbering& numbering) {
         Verdict::kUndecided, other.origin(value),
         fmt::format("the type of '{}' is unknown, as it is not the source's value of that name", name));
   }
-
-  if (numbering.unbacked.empty()) return;
-  const Origin& origin = other.side.flat.origins.at(numbering.unbacked.front());
-  throw Fault(
-      Verdict::kUndecided, origin,
-      fmt::format("a size is taken from {}, which is not in the source and may fail", describe(origin)));
 }
 
 void compare_sides(const Model& source, const std::vector<Model>& files, const Conditions& conditions,
@@ -86,7 +77,7 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
     pair_ports(theirs.outputs, ours.outputs, pairs);
     require_one_meaning(numbering.other);
     require_equal(table, classes, numbering, pairs);
-    require_known_work(numbering);
+    require_known_nodes(numbering);
     require_sound_sizes(numbering);
     require_true_declarations(numbering, conditions);
     return;

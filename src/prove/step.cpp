@@ -1,18 +1,38 @@
 #include "prove/step.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
+#include <utility>
 
 #include "prove/node_form.h"
 
 namespace onnxsplit::proof {
 namespace {
 
+std::optional<Integers> reshaped(const Step& reshape, const std::optional<Integers>& before) {
+  std::optional<Integers> dims = reshape.list("shape", 1);
+  if (!before || !dims || dims->empty() || std::ranges::count(*dims, -1) > 1) return std::nullopt;
+
+  int64_t left = std::accumulate(before->begin(), before->end(), int64_t{1}, std::multiplies());
+  for (size_t axis = 0; axis < dims->size(); ++axis) {
+    int64_t& size = (*dims)[axis];
+    if (size == 0 && axis < before->size() && reshape.integer("allowzero", 0) == 0) size = (*before)[axis];
+    if (size == -1) continue;
+    if (size < 1 || left == 0 || left % size != 0) return std::nullopt;
+    left /= size;
+  }
+  if (const auto open = std::ranges::find(*dims, -1); open != dims->end()) *open = std::exchange(left, 1);
+  return left == 1 ? dims : std::nullopt;
+}
+
 std::optional<Integers> dims_within(const NumberTable& table, Number value, int depth) {
   if (const ViewId view = table.view_of(value); view != kNone) return table.views()[view].dims;
   const std::optional<Step> step = Step::behind(table, value);
   if (!step || depth == 0) return std::nullopt;
-  if (step->is("Cast") || step->is("DequantizeLinear")) return dims_within(table, step->input(0), depth - 1);
+  if (step->is("Cast") || step->is_known_op("DequantizeLinear") || step->is_known_op("QuantizeLinear"))
+    return dims_within(table, step->input(0), depth - 1);
+  if (step->is("Reshape")) return reshaped(*step, dims_within(table, step->input(0), depth - 1));
   if (!step->is("Transpose")) return std::nullopt;
 
   const std::optional<Integers> before = dims_within(table, step->input(0), depth - 1);
@@ -34,8 +54,8 @@ std::optional<Step> Step::behind(const NumberTable& table, Number value) {
   return is_plain ? std::optional(Step(table, node)) : std::nullopt;
 }
 
-bool Step::is_contrib(std::string_view op) const {
-  return operation().domain == "com.microsoft" && operation().name == op;
+bool Step::is_known_op(std::string_view op) const {
+  return operation().name == op && (operation().domain.empty() || operation().domain == "com.microsoft");
 }
 
 Number Step::input(size_t index) const {
@@ -68,6 +88,10 @@ std::optional<Integers> integers_in(const NumberTable& table, Number value) {
 
 std::optional<Integers> weight_dims(const NumberTable& table, Number value) {
   return dims_within(table, value, kMaxWeightDepth);
+}
+
+std::optional<Integers> reshaped_dims(const NumberTable& table, const Step& reshape) {
+  return reshaped(reshape, weight_dims(table, reshape.input(0)));
 }
 
 std::optional<Integers> permutation_of(const Step& transpose, size_t rank) {

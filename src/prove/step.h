@@ -22,7 +22,8 @@ class Step {
   [[nodiscard]] const Definition& definition() const { return *definition_; }
   [[nodiscard]] const Operation& operation() const { return *definition_->operation; }
   [[nodiscard]] bool is(std::string_view op) const { return operation().is(op); }
-  [[nodiscard]] bool is_contrib(std::string_view op) const;
+  /// Of ONNX or of ONNX Runtime.
+  [[nodiscard]] bool is_known_op(std::string_view op) const;
 
   [[nodiscard]] size_t input_count() const { return definition_->index; }
   /// kNone if it is left out.
@@ -41,13 +42,16 @@ class Step {
 /// The elements of a small weight of int32 or int64.
 std::optional<Integers> integers_in(const NumberTable& table, Number value);
 
-/// The dims of a weight, also behind a Transpose, a Cast or a DequantizeLinear.
+/// The dims of a weight, also behind nodes that only convert or rearrange it.
 std::optional<Integers> weight_dims(const NumberTable& table, Number value);
+
+/// The dims that a Reshape gives a weight, with any 0 or -1 worked out.
+std::optional<Integers> reshaped_dims(const NumberTable& table, const Step& reshape);
 
 /// The order of a Transpose's axes, or nothing if it is not valid for this rank.
 std::optional<Integers> permutation_of(const Step& transpose, size_t rank);
 
 /// How many nodes may lie between a weight and the op that it is divided for.
-inline constexpr int kMaxWeightDepth = 8;
+inline constexpr int kMaxWeightDepth = 20;
 
 }  // namespace onnxsplit::proof

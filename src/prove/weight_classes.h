@@ -18,7 +18,7 @@ class WeightClasses {
   explicit WeightClasses(const WeightViews& views) : views_(views), reader_(views) {}
 
   /// The first view of the class. This is a guess until `confirm` has returned true.
-  ViewId leader_of(ViewId view);
+  ViewId leader_of(ViewId id);
 
   /// Compares every byte behind the guesses so far. False if one was wrong; they are all right afterwards.
   bool confirm();

@@ -36,7 +36,7 @@ std::string packed(const Values& values, int bits) {
   return bytes;
 }
 
-std::string held_bytes(const TensorProto& tensor) {
+std::string bytes_in(const TensorProto& tensor) {
   if (tensor.data_type() == TensorProto::STRING) {
     std::string bytes;
     for (const std::string& text : tensor.string_data()) bytes += fmt::format("{}:{}", text.size(), text);
@@ -112,7 +112,7 @@ ViewId WeightViews::of(const TensorProto& tensor) {
   View view{.element = tensor.data_type(), .dims = {tensor.dims().begin(), tensor.dims().end()}};
   const Payload* payload = store_.payload_of(tensor);
   if (payload == nullptr) {
-    const std::string bytes = held_bytes(tensor);
+    const std::string bytes = bytes_in(tensor);
     view.held = bytes;
     view.bytes = bytes.size();
     // Values that we failed to read would else compare equal.
@@ -156,12 +156,14 @@ ViewId WeightViews::join(const std::vector<ViewId>& parts, size_t axis) {
   View view{.kind = View::Kind::kJoined, .element = first.element, .dims = first.dims, .parts = parts};
   view.rows = count_between(first.dims, 0, axis);
   int64_t length = 0;
-  for (const ViewId id : parts) {
+  for (const ViewId& id : parts) {
     const View& part = views_[id];
     if (part.element != view.element || part.dims.size() != view.dims.size()) return kNone;
     view.dims[axis] = part.dims[axis];
     const uint64_t row_bits = part.dims[axis] * stride_bits(part, axis);
-    if (part.dims != view.dims || part.bytes == 0 || row_bits == 0 || row_bits % 8 != 0) return kNone;
+    const bool is_tail = view.rows == 1 && &id == &parts.back();
+    if (part.dims != view.dims || part.bytes == 0 || row_bits == 0 || (row_bits % 8 != 0 && !is_tail))
+      return kNone;
     length += part.dims[axis];
     view.bytes += part.bytes;
   }

@@ -4,7 +4,6 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <iterator>
 #include <span>
 #include <utility>
 
@@ -100,10 +99,7 @@ class Wiring {
   absl::flat_hash_set<std::string> fixed_;
 };
 
-/// Returns the files of which nothing is used. A shard may end up so once sizes are folded, and as a model
-/// must give something, it is then allowed outputs that no one takes.
-absl::flat_hash_set<const Model*> require_same_outputs(const Model& source, const std::vector<Model>& files) {
-  absl::flat_hash_set<const Model*> idle;
+void require_same_outputs(const Model& source, const std::vector<Model>& files) {
   absl::flat_hash_set<std::string_view> given;
   absl::flat_hash_set<std::string_view> taken_later;
   for (auto file = files.rbegin(); file != files.rend(); ++file) {
@@ -111,11 +107,12 @@ absl::flat_hash_set<const Model*> require_same_outputs(const Model& source, cons
       return has_output(source, output.name()) || taken_later.contains(output.name());
     };
     const auto& outputs = file->proto->graph().output();
-    if (files.size() > 1 && std::ranges::none_of(outputs, is_used)) idle.insert(&*file);
+    // Folding sizes may leave a shard idle, and a model must give something.
+    const bool is_idle = files.size() > 1 && std::ranges::none_of(outputs, is_used);
 
     for (const onnx::ValueInfoProto& output : outputs) {
       given.insert(output.name());
-      if (!is_used(output) && !idle.contains(&*file))
+      if (!is_used(output) && !is_idle)
         miswired(*file, "has the output '{}', which the source has not", output.name());
     }
     for (const onnx::ValueInfoProto& input : file->proto->graph().input()) taken_later.insert(input.name());
@@ -124,7 +121,6 @@ absl::flat_hash_set<const Model*> require_same_outputs(const Model& source, cons
   for (const onnx::ValueInfoProto& output : source.proto->graph().output())
     if (!given.contains(output.name()))
       throw Fault(Verdict::kDifferent, {}, fmt::format("the source's output '{}' is missing", output.name()));
-  return idle;
 }
 
 }  // namespace
@@ -139,12 +135,8 @@ Side wire_source(const Model& source, const Conditions& conditions) {
 Side wire_files(const Model& source, const Conditions& conditions, const std::vector<Model>& files) {
   Wiring wiring(source, conditions);
   for (size_t i = 0; i < files.size(); ++i) wiring.add(files[i], std::span(files).subspan(i + 1));
-  const absl::flat_hash_set<const Model*> idle = require_same_outputs(source, files);
-
-  Side side = wiring.finish();
-  std::ranges::copy_if(side.outputs, std::back_inserter(side.unused),
-                       [&](const Port& port) { return idle.contains(port.file); });
-  return side;
+  require_same_outputs(source, files);
+  return wiring.finish();
 }
 
 }  // namespace onnxsplit::proof

@@ -21,7 +21,7 @@ struct Side {
   FlatModel flat;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<Port> unused;    ///< the outputs of files of which nothing is used
+
   std::vector<Port> defaults;  ///< of the model's inputs; the value is the weight
   /// Outputs whose name was already in use, each with the value that it had.
   std::vector<std::pair<Port, std::string>> redefined;

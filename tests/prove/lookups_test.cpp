@@ -23,7 +23,11 @@ std::string verdict_after(const std::string& before, const std::string& after) {
 
 TEST(Lookups, TakeThePiecesOfATableForTheWhole) {
   EXPECT_THAT(verdict(kWholeTable, kDividedTable), is_proven());
-  EXPECT_THAT(verdict_after("Where (is_negative, wrapped, ids)", "Mod (ids, six)"), is_proven());
+  EXPECT_THAT(
+      verdict_after(
+          "is_negative = Less (ids, zero)  wrapped = Add (ids, six)  row = Where (is_negative, wrapped, ids)",
+          "row = Mod (ids, six)"),
+      is_proven());
   EXPECT_THAT(verdict_after("{12, 13, 14}", "{12, 13, 99}"), differs("weight 'b' of other.onnx, as a piece"));
 }
 
@@ -34,6 +38,18 @@ TEST(Lookups, MustBeRightForEveryId) {
   EXPECT_THAT(verdict_after("GreaterOrEqual", "Greater"), differs(""));
   EXPECT_THAT(verdict_after("(past_a, zero, two)", "(past_a, zero, one)"), differs(""));
   EXPECT_THAT(verdict_after("last = {-1}", "last = {0}"), differs(""));
+}
+
+TEST(Lookups, MayBeMultipliedWithOnesInThePlaceOfTheOthers) {
+  const std::string product = edited(
+      edited(kDividedTable, "y = Where (is_c, from_c, early)",
+             "late = Where (is_c, from_c, unit)  other = Where (is_c, unit, early)  y = Mul (other, late)"),
+      "int64 zero", "float unit = {1}, int64 zero");
+  EXPECT_THAT(verdict(kWholeTable, product), is_proven());
+  EXPECT_THAT(verdict(kWholeTable, edited(product, "unit = {1}", "unit = {2}")), differs(""));
+  EXPECT_THAT(verdict(kWholeTable, edited(product, "Mul (other, late)", "Mul (early, late)")), differs(""));
+  EXPECT_THAT(verdict(kWholeTable, edited(product, "(is_c, from_c, unit)", "(is_c, unit, unit)")),
+              differs(""));
 }
 
 TEST(Lookups, MustStayInsideEachPieceEvenWhereItIsNotChosen) {

@@ -7,7 +7,7 @@ TEST(Numbering, SeesThroughNamesCopiesOrderAndIdentity) {
   const std::string source = R"(g (float[n] x) => (float[n] y) {
     a = Relu (x)  b = Neg (a)  c = Tanh (a)  y = Sub (b, c) })";
   EXPECT_THAT(verdict(source, R"(g (float[n] x) => (float[n] y) {
-    b = Relu (x)  again = Relu (x)  unused = Sin (x)
+    b = Relu (x)  again = Relu (x)  unused = Relu (x)
     a = Tanh (again)  same = Identity (b)  c = Neg (same)  d = Sub (c, a)  y = Identity (d) })"),
               is_proven());
   EXPECT_THAT(verdict(source, edited(source, "Sub (b, c)", "Sub (c, b)")),
@@ -44,6 +44,14 @@ TEST(Numbering, KnowsTheInputsOfSubgraphsByPlaceAndNotByName) {
 TEST(Numbering, TellsACaptureFromANameThatHidesIt) {
   const std::string hidden = edited(edited(kNestedLoops, "float[2] t)", "float[2] z)"), "(t, v)", "(z, v)");
   EXPECT_THAT(verdict(kNestedLoops, hidden), differs("input 'z' of other.onnx stands in the place"));
+}
+
+TEST(Numbering, LetsAnUnusedNodeGoButNotCome) {
+  const std::string plain = "g (float[n] x) => (float[n] y) { y = Relu (x) }";
+  const std::string more = edited(plain, "y = Relu", "unused = MatMul (x, x)  y = Relu");
+  EXPECT_THAT(verdict(more, plain), is_proven());
+  EXPECT_THAT(verdict(more, more), is_proven());
+  EXPECT_THAT(verdict(plain, more), is_undecided("MatMul node"));
 }
 
 TEST(Numbering, KeepsBranchesApart) {
@@ -88,7 +96,7 @@ TEST(Numbering, TakesADropoutForRandomUnlessItIsSurelyOff) {
                        mode, second);
   };
   EXPECT_THAT(verdict(model("off", "a"), model("off", "b")), is_proven());
-  EXPECT_THAT(verdict(model("flag", "a"), model("flag", "b")), differs("random"));
+  EXPECT_THAT(verdict(model("flag", "a"), model("flag", "b")), differs("reads 'b'"));
 }
 
 TEST(Numbering, FollowsALongChainWithoutRecursion) {

@@ -106,6 +106,31 @@ TEST(Pieces, JoinBiasesAndZeroPointsInStep) {
       is_proven());
 }
 
+TEST(Pieces, JoinTheRowsOfAWeightOnTheLeft) {
+  const auto with_right = [](const std::string& dims, int axis) {
+    return divided_verdict(fmt::format("float[{}] x, float[4, 4, 8] w0", dims), "y# = MatMul (w0#, x)",
+                           {{"w0", 1, 2}}, fmt::format("Concat <axis = {}> (y_a, y_b)", axis));
+  };
+  EXPECT_THAT(with_right("8, n", -2), is_proven());
+  EXPECT_THAT(with_right("8", -1), is_proven());
+  EXPECT_THAT(with_right("8", -2), differs("Concat node"));
+}
+
+TEST(Pieces, JoinBehindAReshapeAlongItsFirstAxis) {
+  const auto model = [](const std::string& body) {
+    return parse(
+        R"(g (float[8, n] x, float[6, 2, 4] w0) => (y) <int64[2] s = {0, -1}, int64[2] t = {-1, 8}, int64[2] u = {-1, 4}> { )" +
+        body + " }");
+  };
+  const std::string pieces = R"(a = Reshape (w0_a, t)  b = Reshape (w0_b, t)
+    y_a = MatMul (a, x)  y_b = MatMul (b, x)  y = Concat <axis = 0> (y_a, y_b))";
+  const onnx::ModelProto source = model("r = Reshape (w0, s)  y = MatMul (r, x)");
+  EXPECT_THAT(verdict(source, with_pieces(model(pieces), {{"w0", 0, 2}})), is_proven());
+  EXPECT_THAT(verdict(source, with_pieces(model(pieces), {{"w0", 1, 1}})), differs(""));
+  EXPECT_THAT(verdict(source, with_pieces(model(edited(pieces, "w0_b, t", "w0_b, u")), {{"w0", 0, 2}})),
+              differs(""));
+}
+
 TEST(Pieces, JoinTheChannelsOfAConvWithOneGroup) {
   const auto with_groups = [](int groups) {
     return divided_verdict(fmt::format("float[n, {}, 9, 9] x, float[8, 2, 3, 3] w0, float[8] w1", 2 * groups),

@@ -62,6 +62,20 @@ TEST(Proof, CatchesOneBitOfAWeight) {
   });
 }
 
+TEST(Proof, CatchesOneBitOfAPieceOfAWeight) {
+  SplitOptions options{.num_splits = 2};
+  options.settings.weights = Weights::kEmbed;
+  options.settings.max_tensor_size = 1024;
+  const fs::path source = save(R"(g (int64[n] ids, float[100, 8] w0, float[8, 100] w1) => (float[n, 100] y) {
+    ["layers.0/Gather"] h = Gather (w0, ids)  ["layers.1/MatMul"] y = MatMul (h, w1) })");
+  expect_caught(source, options, [](onnx::GraphProto& graph, std::mt19937& random) {
+    TensorProto* piece = pick(*graph.mutable_initializer(), random, is_matrix);
+    if (piece == nullptr) return Strings();
+    (*piece->mutable_raw_data())[random() % piece->raw_data().size()] ^= 1;
+    return Strings{piece->name()};
+  });
+}
+
 TEST(Proof, CatchesTwoWeightsThatAreSwapped) {
   expect_caught_in_sample([](onnx::GraphProto& graph, std::mt19937& random) {
     TensorProto& one = *pick(*graph.mutable_initializer(), random, is_matrix);

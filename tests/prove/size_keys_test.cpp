@@ -61,7 +61,10 @@ TEST(SizeKeys, KeepTheTypeAndTheDimsOfASize) {
 TEST(SizeKeys, DoNotHideANodeThatMayFail) {
   const std::string source = "g (float[n] x, float[m] z) => (int64[1] y) { y = Shape (x) }";
   EXPECT_THAT(verdict(source, edited(source, "y = Shape (x)", "t = Mod (x, x) y = Shape (t)")),
-              is_undecided("Mod node that makes 't' of other.onnx, which is not in the source and may fail"));
+              is_undecided("Mod node that makes 't' of other.onnx changes no output"));
+  EXPECT_THAT(verdict(source, edited(source, "y = Shape (x)",
+                                     "s = Shape (x) t = Shape (z) u = Div (s, t) y = Identity (s)")),
+              is_undecided("Div node"));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ TEST(Wiring, NeedsJustTheSourcesOutputs) {
 TEST(Wiring, AllowsAnIdleShardOnlyWorkOfTheSource) {
   const std::string idle = "g (float[n] x) => (float[n] unused) { unused = Relu (x) }";
   EXPECT_THAT(chain_verdict(kWhole, {idle, kWhole}), is_proven());
-  EXPECT_THAT(chain_verdict(kWhole, {edited(idle, "Relu", "Neg"), kWhole}), differs("gives 'unused'"));
+  EXPECT_THAT(chain_verdict(kWhole, {edited(idle, "Relu", "Neg"), kWhole}), is_undecided("Neg node"));
 }
 
 TEST(Wiring, RefusesANameThatGetsASecondMeaning) {
