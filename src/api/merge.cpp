@@ -10,6 +10,7 @@
 #include "cut/merge.h"
 #include "manifest/manifest.h"
 #include "rewrite/editor.h"
+#include "rewrite/open_sizes.h"
 
 namespace onnxsplit {
 namespace {
@@ -116,7 +117,9 @@ WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& out
   }
 
   const bool is_merged = sources.size() == 1 && fs::is_directory(sources.front());
-  const Model merged = is_merged ? std::move(parts.front().model) : merge_models(std::move(parts), observer);
+  Model merged = is_merged ? std::move(parts.front().model) : merge_models(std::move(parts), observer);
+  if (infer_shapes(merged).invalid_nodes.empty() && sizes_stop_loading(merged))
+    warn_of_open_sizes(open_sizes_to_load(merged, Graph()), observer);
   return write_model(merged, output, {.weights = options.weights}, observer);
 }
 

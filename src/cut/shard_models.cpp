@@ -12,6 +12,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "cut/extract.h"
 #include "model/compiled_contexts.h"
@@ -109,12 +110,12 @@ Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& 
   Model model = extract_part(analysis_.model, analysis_.shapes, shard);
   settle_sizes(model, !analysis_.dims.empty(), UnusedInputs::kRemove);
 
-  if (analysis_.shapes.invalid_nodes.empty() && has_branch_that_cannot_load(model)) {
+  if (analysis_.shapes.invalid_nodes.empty() && sizes_stop_loading(model)) {
     // Start again, since folded sizes would give away what we are to leave open.
     Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
     settle_sizes(unfolded, false, UnusedInputs::kRemove);
     opened.merge(open_sizes_to_load(unfolded, analysis_.model.graph));
-    if (!has_branch_that_cannot_load(unfolded)) model = std::move(unfolded);
+    if (!sizes_stop_loading(unfolded)) model = std::move(unfolded);
   }
 
   name_apart(model, shard, index);
@@ -128,21 +129,22 @@ Model ShardCutter::cut(const Shard& shard, size_t index) const {
 
 std::vector<Model> ShardCutter::cut(const std::vector<Shard>& shards) const {
   std::vector<Model> models(shards.size());
+  std::vector<std::set<std::string>> opened_by(shards.size());
+  for_each_in_parallel(shards.size(), default_threads(),
+                       [&](size_t index) { models[index] = cut(shards[index], index, opened_by[index]); });
+
   absl::flat_hash_set<std::string_view> taken;
   std::set<std::string> opened;
   for (size_t index = shards.size(); index-- > 0;) {
-    Model& model = models[index] = cut(shards[index], index, opened);
+    Model& model = models[index];
+    opened.merge(opened_by[index]);
     drop_untaken_outputs(model, analysis_.model.graph, taken);
     require_whole_contexts(analysis_.model, model, fmt::format("shard {}", index));
     for (const ValueId id : model.graph.inputs) taken.insert(model.graph.values[id].name);
   }
-  if (opened.empty()) return models;
 
   for (Model& model : models) declare_alike(model, opened, analysis_.model.graph);
-  warn(observer_,
-       fmt::format(
-           "the sizes of {} are left open, since a runtime would refuse a branch that cannot run with them",
-           list_names({opened.begin(), opened.end()})));
+  warn_of_open_sizes(opened, observer_);
   return models;
 }
 

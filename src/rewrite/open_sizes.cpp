@@ -1,10 +1,13 @@
 // A shard knows more sizes than a runtime could infer in its source. That can show a branch to be unfit for
 // them, and the runtime then refuses the whole shard, although it runs well while that branch is not taken.
-// Where we cannot tell that it never is, we keep the branch and declare less.
+// Where we cannot tell that it never is, we keep the branch and declare less. The same helps behind a pool
+// with ceil_mode, whose size ONNX's inference gets wrong.
 #include "rewrite/open_sizes.h"
 
 #include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
+
+#include <algorithm>
 
 #include "base/messages.h"
 #include "rewrite/names.h"
@@ -33,16 +36,20 @@ void flatten(const onnx::GraphProto& graph, onnx::GraphProto& flat, size_t& subg
 
 }  // namespace
 
-bool has_branch_that_cannot_load(const Model& model) {
-  bool has_subgraph = false;
+bool sizes_stop_loading(const Model& model) {
+  const auto is_at_risk = [](const Node& node) {
+    const onnx::AttributeProto* ceil_mode = node.op.ends_with("Pool") ? node.attribute("ceil_mode") : nullptr;
+    return !node.subgraphs.empty() || (ceil_mode != nullptr && ceil_mode->i() != 0);
+  };
+  if (std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
+
   bool makes_checker_print = false;
   const auto note = [&](const Node& node) {
-    has_subgraph |= !node.subgraphs.empty();
     makes_checker_print |= onnx::checker::check_is_experimental_op(*node.proto);
   };
   for (const Node& node : model.graph.nodes) for_each_nested(node, note);
   for (const Function& function : model.functions) for_each_node(function, note);
-  if (!has_subgraph || makes_checker_print) return false;
+  if (makes_checker_print) return false;
 
   onnx::ModelProto flat = *model.proto;
   flat.mutable_graph()->clear_node();
@@ -74,6 +81,13 @@ void open_sizes(onnx::ValueInfoProto& info, const Graph& source) {
   }
 }
 
+void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& observer) {
+  if (opened.empty()) return;
+  warn(observer, fmt::format("the fixed sizes of {} are not declared, since a runtime's own inference would "
+                             "then refuse the model; feed those sizes all the same",
+                             list_names({opened.begin(), opened.end()})));
+}
+
 std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   const std::vector<onnx::ValueInfoProto> declared(graph.input().begin(), graph.input().end());
@@ -85,12 +99,12 @@ std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
   graph.clear_value_info();
   for (int i = 0; i < graph.input_size(); ++i)
     if (model.is_input(model.graph.inputs[i])) open_sizes(*graph.mutable_input(i), source);
-  const bool helps = !has_branch_that_cannot_load(model);
+  const bool helps = !sizes_stop_loading(model);
 
   std::set<std::string> opened;
   for (int i = 0; i < graph.input_size(); ++i) {
     declare_again(i);
-    if (!helps || !has_branch_that_cannot_load(model)) continue;
+    if (!helps || !sizes_stop_loading(model)) continue;
     open_sizes(*graph.mutable_input(i), source);
     opened.insert(declared[i].name());
   }

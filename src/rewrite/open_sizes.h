@@ -3,16 +3,19 @@
 #include <set>
 
 #include "model/model.h"
+#include "onnxsplit/common.h"
 
 namespace onnxsplit {
 
 /// Whether ONNX's inference, which a runtime runs as it loads a model, finds a node that cannot run with the
-/// declared sizes. False for a model with no subgraph, and for one that ONNX's checker cannot judge.
-bool has_branch_that_cannot_load(const Model& model);
+/// declared sizes. Only models that are at risk are tried, and only those that ONNX's checker can judge.
+bool sizes_stop_loading(const Model& model);
 
 /// Declares as few inputs as it takes without their fixed sizes, so that the model loads, and returns their
 /// names. The sizes that `source` declares for its own inputs stay. Changes nothing if that does not help.
 std::set<std::string> open_sizes_to_load(Model& model, const Graph& source);
+
+void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& observer);
 
 /// Takes the fixed sizes out of a declaration, but for those that `source` gives an input of that name.
 void open_sizes(onnx::ValueInfoProto& info, const Graph& source);

@@ -1,3 +1,5 @@
+#include "onnxsplit/merge.h"
+#include "onnxsplit/verify.h"
 #include "support/running.h"
 #include "support/splitting.h"
 
@@ -26,6 +28,23 @@ TEST(OpenSizes, SoIsOneThatTheUserFixed) {
   const Split result = split_and_prove(model_with_narrow_branch("m"),
                                        {.cut_at = {"h,k"}, .settings = {.dims = {{"n", 2}, {"m", 8}}}});
   EXPECT_THAT(result.crossing(1), ElementsAre("float[2, 3] k", "float[?, ?] h"));
+}
+
+TEST(OpenSizes, SoIsOneFromWhichOnnxWouldInferAFalseSize) {
+  const fs::path model = save(R"(g (float[1, 1, m] x, float[1, 1, 3] z) => (float[1, 1, ?] y) {
+    p = MaxPool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1> (x)  y = Add (p, z) })",
+                              17);
+  const Settings sized{.dims = {{"m", 5}}};
+  EXPECT_EQ(describe_type(
+                split_and_prove(model, {.num_splits = 1, .settings = sized}).manifest.shards[0].inputs[0]),
+            "float[1, 1, m]");
+
+  const fs::path merged = scratch("merged.onnx");
+  EXPECT_EQ(
+      describe_type(
+          merge({split_and_prove(model, {.cut_at = {"p"}, .settings = sized}).folder}, merged).inputs[1]),
+      "float[?, ?, ?]");
+  EXPECT_TRUE(verify(model, merged, {.dims = sized.dims}).ok);
 }
 
 }  // namespace
