@@ -12,6 +12,7 @@
 
 #include "base/messages.h"
 #include "prove/node_form.h"
+#include "shapes/inference.h"
 
 namespace onnxsplit::proof {
 namespace {
@@ -229,10 +230,26 @@ class Search {
       return fmt::format("{}{} {}", element_name(type.element), to_text(*type.shape),
                          to_text(*known_integers(type)));
     };
-    blame(pair.ours, Verdict::kDifferent,
-          fmt::format("the size '{}', from {}, is {}, where the source's '{}' is {}",
-                      other_.origin(pair.ours).name, words(other_, pair.ours), spelt(other_, pair.ours),
-                      source_.origin(pair.theirs).name, spelt(source_, pair.theirs)));
+    const std::string text =
+        fmt::format("the size '{}', from {}, is {}, where the source's '{}' is {}",
+                    other_.origin(pair.ours).name, words(other_, pair.ours), spelt(other_, pair.ours),
+                    source_.origin(pair.theirs).name, spelt(source_, pair.theirs));
+    blame(pair.ours, [this, pair, text] {
+      const Origin& place = other_.origin(pair.ours);
+      if (!is_folded_on_trust(pair)) return Fault(Verdict::kDifferent, place, text);
+      return Fault(Verdict::kUndecided, place,
+                   text + "; they are equal if the inputs' sizes are as their names say");
+    });
+  }
+
+  /// Whether ours is the constant that ordinary inference, which believes the names of sizes, finds for
+  /// theirs.
+  [[nodiscard]] bool is_folded_on_trust(const Pair& pair) const {
+    const std::optional<TensorProto> ours = known_constant(*other_.type(pair.ours.name));
+    if (!ours) return false;
+    const Model& model = source_.side.flat.model;
+    const auto theirs = known_constant(infer_shapes(model).types[model.graph.find(pair.theirs.name)]);
+    return theirs && theirs->SerializeAsString() == ours->SerializeAsString();
   }
 
   /// Two values that are made in different ways. If ours may be theirs worked out, we cannot tell.

@@ -144,7 +144,8 @@ class Choice {
 
   bool add_choice(Number value, const Step& step, std::vector<Number>& pending) {
     const size_t count = step.input_count();
-    if (!(step.is("Where") && count == 3) && !(step.is("Mul") && count == 2)) return false;
+    const bool is_choice = (step.is("Where") && count == 3) || (step.is("Mul") && count == 2);
+    if (!is_choice) return false;
     choices_.emplace(value, step);
     pending.insert(pending.end(), {step.input(count - 2), step.input(count - 1)});
     return true;

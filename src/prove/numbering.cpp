@@ -28,7 +28,7 @@ namespace {
 using Kind = Operation::Kind;
 
 constexpr auto kOpsOfOneType =
-    std::to_array({"Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Concat", "Equal", "Less", "Greater"});
+    std::to_array({"Add", "Sub", "Mul", "Div", "Min", "Max", "Concat", "Equal", "Less", "Greater"});
 
 /// What the source leaves for the other side to find.
 struct Shared {
@@ -250,7 +250,7 @@ class Numberer {
     const auto is_other_type = [&](const Type* type) { return type->element != types.front()->element; };
     const bool has_one_type = std::ranges::any_of(kOpsOfOneType, [&](const char* op) { return node.is(op); });
     if (has_one_type && std::ranges::any_of(types, is_other_type)) return true;
-    if ((!node.is("Div") && !node.is("Mod")) || types.size() != 2) return false;
+    if (!node.is("Div") || types.size() != 2) return node.is("Mod");
 
     const auto may_be_zero = [](const Dim& dim) {
       return !surely_at_most(1, dim) && !surely_at_most(dim, -1);

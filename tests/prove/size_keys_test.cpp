@@ -51,6 +51,14 @@ TEST(SizeKeys, MatchAFoldedSizeOnlyUnderItsCondition) {
   EXPECT_THAT(chain_verdict(area_of("x"), {folded}, {.dims = {{"n", 2}}}), differs("[6]"));
 }
 
+TEST(SizeKeys, LeaveOpenASizeThatIsFoldedOnTheWordOfNames) {
+  const std::string source =
+      "g (float[n] x, float[n] z) => (int64 y) { a = Size (x)  b = Size (z)  y = Sub (a, b) }";
+  const std::string folded = "g (float[n] x, float[n] z) => (int64 y) { y = Constant <value_int = 0> () }";
+  EXPECT_THAT(verdict(source, folded), is_undecided("as their names say"));
+  EXPECT_THAT(verdict(source, edited(folded, "= 0", "= 1")), differs("the size 'y'"));
+}
+
 TEST(SizeKeys, KeepTheTypeAndTheDimsOfASize) {
   const std::string source = "g (float[n] x) => (y) { y = Shape (x) }";
   EXPECT_THAT(verdict(source, "g (float[n] x) => (y) { y = Size (x) }"), differs("the size 'y'"));
