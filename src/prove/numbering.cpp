@@ -79,7 +79,10 @@ class Numberer {
  private:
   void keep(Numbered numbered) {
     numbered.position = numbers_.values.size();
-    if (const auto rank = rank_of(numbers_.type(numbered.name))) pieces_.note_rank(numbered.number, *rank);
+    const Type* type = numbers_.type(numbered.name);
+    if (const auto rank = rank_of(type)) pieces_.note_rank(numbered.number, *rank);
+    if (type != nullptr && type->element == TensorProto::FLOAT16) pieces_.note_float16(numbered.number);
+
     numbers_.names.try_emplace(numbered.number, numbered.name);
     numbers_.values.emplace(numbered.name, numbered);
   }
@@ -190,6 +193,7 @@ class Numberer {
     const Step step(table_, output.operands.front());
     if (step.is("Concat")) return pieces_.concatenated(step);
     if (step.is("Reshape")) return pieces_.reshaped(step);
+    if (const Number same = step.is("Cast") ? pieces_.narrowed(step) : kNone; same != kNone) return same;
     if (!step.is("Where") && !step.is("Mul") && !step.is("Cast"))
       return sliced_weight(table_, step, output.index);
     if (shared_.source_count == 0) return kNone;

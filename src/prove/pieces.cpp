@@ -63,7 +63,7 @@ class RoleFinder {
   /// `right_rank` is that of the second input, or -1.
   std::optional<Roles> find(int64_t right_rank) {
     bool holds = false;
-    if (first_.is("Cast")) holds = divide(0, axis_);
+    if (first_.is("Cast") && roles_.size() == 1) return Roles{axis_};
     if (first_.is("Transpose")) holds = transpose();
     if (first_.is_known_op("DequantizeLinear") || first_.is_known_op("QuantizeLinear"))
       holds = quantization();
@@ -233,6 +233,16 @@ Number Pieces::concatenated(const Step& concat) {
   return -kMaxRank <= axis && axis < 0 ? joined(parts, axis) : kNone;
 }
 
+Number Pieces::narrowed(const Step& cast) {
+  const std::optional<Step> widening = Step::behind(table_, cast.input(0));
+  if (!widening || !widening->is("Cast") || !float16_.contains(widening->input(0))) return kNone;
+  if (widening->integer("to", 0) != TensorProto::FLOAT || cast.integer("to", 0) != TensorProto::FLOAT16)
+    return kNone;
+
+  add(cast.input(0));
+  return widening->input(0);
+}
+
 Number Pieces::reshaped(const Step& reshape) {
   const std::optional<Integers> dims = reshaped_dims(table_, reshape);
   return dims && reshape.operation().outputs == "1" ? number_reshape(reshape, reshape.input(0), *dims)
@@ -276,7 +286,10 @@ Number Pieces::joined(const Ids& parts, int64_t axis, int depth) {
     steps.push_back(*step);
   }
   const Number whole = depth == 0 ? kNone : joined_steps(steps, axis, depth);
-  if (whole != kNone) known_.insert(parts.begin(), parts.end());
+  if (whole == kNone) return kNone;
+
+  known_.insert(parts.begin(), parts.end());
+  if (float16_.contains(parts.front())) note_float16(whole);
   return whole;
 }
 

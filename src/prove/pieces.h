@@ -23,7 +23,11 @@ class Pieces {
   /// The value that is these side by side, or kNone. The axis is counted from the end: -1 is the last.
   Number joined(const Ids& parts, int64_t axis, int depth = kMaxWeightDepth);
 
+  /// The value that a Cast gives back, if it undoes one from float16 to float. Else kNone.
+  Number narrowed(const Step& cast);
+
   void note_rank(Number value, size_t rank) { ranks_[value] = static_cast<int64_t>(rank); }
+  void note_float16(Number value) { float16_.insert(value); }
 
   /// Notes a value that a rule has accounted for, though the source does not compute it.
   void add(Number value) { known_.insert(value); }
@@ -37,6 +41,7 @@ class Pieces {
 
   NumberTable& table_;
   absl::flat_hash_set<Number> known_;
+  absl::flat_hash_set<Number> float16_;
   absl::flat_hash_map<Number, int64_t> ranks_;
 };
 

@@ -131,6 +131,17 @@ TEST(Pieces, JoinBehindAReshapeAlongItsFirstAxis) {
               differs(""));
 }
 
+TEST(Pieces, MayBeJoinedAsFloatIfTheyAreFloat16) {
+  const auto of_type = [](const std::string& type) {
+    return divided_verdict(fmt::format("{0}[n, 8] x, {0}[8, 6] w0", type), "y# = MatMul (x, w0#)",
+                           {{"w0", 1, 2}},
+                           "Cast <to = 10> (wide)  a = Cast <to = 1> (y_a)  b = Cast <to = 1> (y_b)  wide = "
+                           "Concat <axis = -1> (a, b)");
+  };
+  EXPECT_THAT(of_type("float16"), is_proven());
+  EXPECT_THAT(of_type("double"), differs("Cast node"));
+}
+
 TEST(Pieces, JoinTheChannelsOfAConvWithOneGroup) {
   const auto with_groups = [](int groups) {
     return divided_verdict(fmt::format("float[n, {}, 9, 9] x, float[8, 2, 3, 3] w0, float[8] w1", 2 * groups),
