@@ -2,6 +2,8 @@
 // main graph, so each subgraph is inferred as a model of its own, whose inputs are what it captures.
 #include "prove/facts.h"
 
+#include "prove/node_form.h"
+
 #include <algorithm>
 #include <functional>
 #include <utility>
@@ -55,13 +57,18 @@ void find_inner_constants(const Model& model, const std::vector<Type>& types, Fa
   }
 }
 
+std::string_view name_in_file(const FlatModel& flat, const Node& node) {
+  return flat.origins.at(first_output(*node.proto)).name;
+}
+
 /// Puts branches in the place of Ifs. No name can clash, and a branch has no weights of its own.
 class IfOpener {
  public:
-  IfOpener(const Model& model, const Facts& facts) {
+  IfOpener(const FlatModel& flat, const Facts& facts, const std::set<std::string_view>& closed) {
+    const Model& model = flat.model;
     for (const Node& outer : model.graph.nodes) {
       for_each_nested(outer, [&](const Node& node) {
-        if (!node.is("If") || node.inputs.size() != 1) return;
+        if (!node.is("If") || node.inputs.size() != 1 || closed.contains(name_in_file(flat, node))) return;
         const std::string& name = node.proto->input(0);
         Dim condition;
         if (const ValueId id = model.graph.find(name); id != kNone) condition = facts.types[id].scalar();
@@ -135,13 +142,13 @@ bool add_declarations(FlatModel& flat, Facts& facts, const FindDeclaration& find
   return facts.declared.size() > before;
 }
 
-Facts learn(FlatModel& flat, const FindDeclaration& find) {
+Facts learn(FlatModel& flat, const FindDeclaration& find, const std::set<std::string_view>& closed) {
   for (Facts facts;; index_model(flat.model)) {
     facts.types = proven_types(flat.model);
     if (add_declarations(flat, facts, find)) continue;
 
     find_inner_constants(flat.model, facts.types, facts);
-    IfOpener opener(flat.model, facts);
+    IfOpener opener(flat, facts, closed);
     if (!opener.has_work()) return facts;
     opener.open(*flat.model.proto->mutable_graph());
   }
@@ -149,15 +156,29 @@ Facts learn(FlatModel& flat, const FindDeclaration& find) {
 
 }  // namespace
 
-Facts learn_source(FlatModel& source) {
-  return learn(source, [](const Origin& origin) { return origin.declared; });
+std::set<std::string_view> names_of_ifs(const FlatModel& flat) {
+  std::set<std::string_view> names;
+  for (const Node& outer : flat.model.graph.nodes) {
+    for_each_nested(outer, [&](const Node& node) {
+      if (node.is("If")) names.insert(name_in_file(flat, node));
+    });
+  }
+  return names;
 }
 
-Facts learn_other(FlatModel& other, const FlatModel& source, const Facts& source_facts) {
-  return learn(other, [&](const Origin& origin) {
-    const auto twin = source_facts.declared.find(origin.name);
-    return twin == source_facts.declared.end() ? nullptr : source.origins.at(twin->second).declared;
-  });
+Facts learn_source(FlatModel& source, const std::set<std::string_view>& closed) {
+  return learn(source, [](const Origin& origin) { return origin.declared; }, closed);
+}
+
+Facts learn_other(FlatModel& other, const FlatModel& source, const Facts& source_facts,
+                  const std::set<std::string_view>& closed) {
+  return learn(
+      other,
+      [&](const Origin& origin) {
+        const auto twin = source_facts.declared.find(origin.name);
+        return twin == source_facts.declared.end() ? nullptr : source.origins.at(twin->second).declared;
+      },
+      closed);
 }
 
 std::optional<Shape> known_integers(const Type& type) {

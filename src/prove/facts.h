@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,17 @@ struct Facts {
   std::map<std::string_view, std::string> declared;
 };
 
+/// The names that their files give the first outputs of a model's Ifs, at any depth.
+std::set<std::string_view> names_of_ifs(const FlatModel& flat);
+
 /// Replaces each If whose condition is known, at any depth, by its branch, and infers what is left.
-Facts learn_source(FlatModel& source);
+/// Those that are named in `closed` stay.
+Facts learn_source(FlatModel& source, const std::set<std::string_view>& closed);
 
 /// Likewise. No declaration of these files is trusted. Where the source needed one, it is used for the value
 /// of the same name here, so the facts hold only if the two are found to be the same value.
-Facts learn_other(FlatModel& other, const FlatModel& source, const Facts& source_facts);
+Facts learn_other(FlatModel& other, const FlatModel& source, const Facts& source_facts,
+                  const std::set<std::string_view>& closed);
 
 /// The elements of a small tensor of integers or bools, if each is a known expression.
 std::optional<Shape> known_integers(const Type& type);

@@ -38,6 +38,7 @@ struct Shared {
   /// The names of the source's random nodes, by the number and the depth that they have in common.
   absl::flat_hash_map<std::pair<Number, uint32_t>, std::vector<std::string_view>> draws;
   std::vector<Lookup> lookups;
+  absl::flat_hash_set<Number> inner_values;  // those first met in a subgraph
   size_t source_count = 0;  // the numbers below it are the source's; 0 while that is being numbered
 };
 
@@ -173,16 +174,22 @@ class Numberer {
     const std::optional<std::string> key = type != nullptr && !constant ? keys_.key_of(*type) : std::nullopt;
 
     // The same node on the same inputs keeps its number, even if inference knows more on this side.
-    output.number = table_.find(definition);
-    if (output.number == kNone) {
-      if (constant) output.number = table_.weight(*constant);
-      if (key && shared_.sizes.contains(*key)) output.number = shared_.sizes.at(*key);
-      if (!constant && !key) output.number = undo_division(definition);
+    const Number twin = table_.find(definition);
+    Number known = kNone;
+    if (constant) known = table_.weight(*constant);
+    if (key && shared_.sizes.contains(*key)) known = shared_.sizes.at(*key);
 
-      if (output.number == kNone)
-        output.number = table_.number(std::move(definition));
-      else
+    if (twin != kNone) {
+      // In a subgraph nothing is known of sizes, so a twin from there says less than the expression does.
+      output.number = known != kNone && shared_.inner_values.contains(twin) ? known : twin;
+    } else {
+      output.number = constant || key ? known : undo_division(definition);
+      if (output.number != kNone) {
         table_.equate(definition, output.number);
+      } else {
+        output.number = table_.number(std::move(definition));
+        if (type == nullptr) shared_.inner_values.insert(output.number);
+      }
     }
 
     return constant || key;

@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -57,12 +58,30 @@ void require_sound_sizes(const Numbering& numbering) {
   }
 }
 
+using IfNames = std::set<std::string_view>;
+
+/// A rebuilt size may show a condition less clearly than the source's does, or more so. Returns the Ifs that
+/// both sides have and only one has opened.
+IfNames opened_on_one_side(const IfNames& shared, const Side& theirs, const Side& ours) {
+  IfNames left;
+  std::ranges::set_symmetric_difference(names_of_ifs(theirs.flat), names_of_ifs(ours.flat),
+                                        std::inserter(left, left.end()));
+  std::erase_if(left, [&](std::string_view name) { return !shared.contains(name); });
+  return left;
+}
+
 void compare_sides(const Model& source, const std::vector<Model>& files, const Conditions& conditions,
-                   WeightViews& views, WeightClasses& classes) {
+                   WeightViews& views, WeightClasses& classes, IfNames closed = {}) {
   Side theirs = wire_source(source, conditions);
   Side ours = wire_files(source, conditions, files);
-  const Facts their_facts = learn_source(theirs.flat);
-  const Facts our_facts = learn_other(ours.flat, theirs.flat, their_facts);
+  IfNames shared;
+  std::ranges::set_intersection(names_of_ifs(theirs.flat), names_of_ifs(ours.flat),
+                                std::inserter(shared, shared.end()));
+
+  const Facts their_facts = learn_source(theirs.flat, closed);
+  const Facts our_facts = learn_other(ours.flat, theirs.flat, their_facts, closed);
+  if (IfNames uneven = opened_on_one_side(shared, theirs, ours); closed.empty() && !uneven.empty())
+    return compare_sides(source, files, conditions, views, classes, std::move(uneven));
 
   // Which weights are equal is guessed while numbering. After a wrong guess, we number again.
   for (;;) {

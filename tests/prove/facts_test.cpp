@@ -53,5 +53,16 @@ TEST(Facts, SayWhenAValueMayHaveBeenFolded) {
               is_undecided("weight 'b' of other.onnx stands in the place of the Erf node"));
 }
 
+TEST(Facts, KeepAnIfThatOnlyOneSideCanDecide) {
+  // Both give n - 2, but only as the size of a tensor is that known to be 0 or more.
+  const auto model = [](const std::string& size) {
+    return fmt::format(R"(g (float[n] v) => (float[?] y) <int64[1] zero = {{0}}, int64[1] two = {{2}}> {{
+      minus = Neg (two)  pads = Concat <axis = 0> (minus, zero)  r = Pad (v, pads)
+      {}  c = Less (s, zero)  y = {} }})",
+                       size, kChoice);
+  };
+  EXPECT_THAT(verdict(model("s = Shape (r)"), model("t = Shape (v)  s = Sub (t, two)")), is_proven());
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

@@ -109,5 +109,18 @@ TEST(Numbering, FollowsALongChainWithoutRecursion) {
   EXPECT_THAT(verdict(chain("Relu"), chain("Tanh")), differs("Tanh node 'first'"));
 }
 
+TEST(Numbering, ASizeIsKnownByItsExpressionEvenIfABranchHasComputedItFirst) {
+  const auto model = [](const std::string& last) {
+    return fmt::format(
+        R"(g (float[n, m] x, bool c) => (int64[1] a, int64[1] b, int64[1] y) <int64[1] zero = {{0}}, int64[1] one = {{1}}> {{
+      s = Shape (x)  a = Gather (s, one)  t = Transpose (x)  u = Shape (t)
+      b = If (c) <then_branch = p () => (int64[1] v) {{ v = Gather (u, zero) }}, else_branch = q () => (int64[1] w) {{ w = Neg (a) }}>
+      y = {} }})",
+        last);
+  };
+  EXPECT_THAT(verdict(model("Gather (u, zero)"), model("Gather (s, one)")), is_proven());
+  EXPECT_THAT(verdict(model("Gather (u, zero)"), model("Gather (s, zero)")), differs("the size 'y'"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
