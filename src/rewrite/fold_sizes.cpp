@@ -40,7 +40,7 @@ std::vector<bool> nodes_before_top_k(const Graph& graph) {
 
 /// Floats are left to the runtime, so that they round as it rounds them.
 std::optional<TensorProto> known_value(const Type& type) {
-  if (!type.contents || !(is_integer(type.element) || type.element == TensorProto::BOOL)) return std::nullopt;
+  if (!type.contents || (!is_integer(type.element) && type.element != TensorProto::BOOL)) return std::nullopt;
   Shape elements;
   for (const Element& element : *type.contents) elements.push_back(element.value);
 

@@ -11,6 +11,7 @@
 
 #include "base/messages.h"
 #include "rewrite/names.h"
+#include "shapes/inference.h"
 
 namespace onnxsplit {
 namespace {
@@ -34,14 +35,26 @@ void flatten(const onnx::GraphProto& graph, onnx::GraphProto& flat, size_t& subg
   }
 }
 
+bool is_ceil_pool(const Node& node) {
+  const onnx::AttributeProto* ceil_mode = node.op.ends_with("Pool") ? node.attribute("ceil_mode") : nullptr;
+  return ceil_mode != nullptr && ceil_mode->i() != 0;
+}
+
+/// A runtime allocates the outputs of a subgraph by the sizes that it infers, and fails if they are false.
+bool has_false_size_in_subgraph(const Model& model) {
+  bool has_inner_pool = false;
+  for (const Node& outer : model.graph.nodes)
+    for_each_nested(outer,
+                    [&](const Node& node) { has_inner_pool |= &node != &outer && is_ceil_pool(node); });
+  return has_inner_pool && !infer_shapes(model).undisputed_types.empty();
+}
+
 }  // namespace
 
 bool sizes_stop_loading(const Model& model) {
-  const auto is_at_risk = [](const Node& node) {
-    const onnx::AttributeProto* ceil_mode = node.op.ends_with("Pool") ? node.attribute("ceil_mode") : nullptr;
-    return !node.subgraphs.empty() || (ceil_mode != nullptr && ceil_mode->i() != 0);
-  };
+  const auto is_at_risk = [](const Node& node) { return !node.subgraphs.empty() || is_ceil_pool(node); };
   if (std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
+  if (has_false_size_in_subgraph(model)) return true;
 
   bool makes_checker_print = false;
   const auto note = [&](const Node& node) {

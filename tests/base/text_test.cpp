@@ -6,10 +6,7 @@ namespace onnxsplit::test {
 namespace {
 
 TEST(Text, AnyBytesSurviveJson) {
-  for (const std::string bytes : {"plain", "\xe5\xb1\x82", "a\xd6\xd0",
-                                  "\xef\xbf\xbd"
-                                  "d6",
-                                  "\xff\xef\xbf"}) {
+  for (const std::string bytes : {"plain", "\xe5\xb1\x82", "a\xd6\xd0", "\357\277\275d6", "\xff\xef\xbf"}) {
     EXPECT_TRUE(is_utf8(to_json_text(bytes)));
     EXPECT_EQ(from_json_text(to_json_text(bytes)), bytes);
   }

@@ -41,6 +41,7 @@ TEST(Flow, EachReaderOfASharedChainIsChargedWhatLiesBehindIt) {
     a = Add (x, c3)  b = Add (a, c2)  d = Add (b, c0)  y = Add (d, c3) })");
   const Flow flow = trace_flow(model);
   std::vector<size_t> counts;
+  counts.reserve(flow.steps.size());
   for (const Step& step : flow.steps) counts.push_back(step.weights.size());
   EXPECT_THAT(counts, ElementsAre(3, 2, 1, 3));
 }

@@ -47,5 +47,13 @@ TEST(OpenSizes, SoIsOneFromWhichOnnxWouldInferAFalseSize) {
   EXPECT_TRUE(verify(model, merged, {.dims = sized.dims}).ok);
 }
 
+TEST(OpenSizes, ABranchIsNotAllocatedAFalseSize) {
+  const fs::path model = save(R"(g (float[1, 1, m] x, float[1, 1, 3] z, bool c) => (float[1, 1, ?] y) {
+    y = If (c) <then_branch = t () => (float[] u) { p = AveragePool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)  u = Identity (p) },
+                else_branch = e () => (float[] v) { v = Neg (z) }> })",
+                              13);
+  split_and_prove(model, {.num_splits = 1, .settings = {.dims = {{"m", 4}}}});
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

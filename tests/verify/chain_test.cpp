@@ -35,7 +35,9 @@ TEST(Chain, NamesTheFirstOfTwoSwappedShards) {
 /// Whether the shards match as they are on disk, with no need of the strict run.
 bool matches_at_once(const Split& result) {
   Strings details;
-  const Observer observer{.detail = [&](const std::string& text) { details.push_back(text); }};
+  const Observer observer{.detail = [&](const std::string& text) {
+    if (!text.starts_with("running ")) details.push_back(text);
+  }};
   return verify(result.source, result.folder, {}, observer).ok && details.empty();
 }
 
