@@ -91,7 +91,8 @@ class Tracer {
     if (node.callee != kNone) {
       std::optional<bool>& known = random_functions_[node.callee];
       const Function& function = model_.functions[node.callee];
-      if (!known) known = holds_random(function.body) || std::ranges::any_of(function.default_graphs, holds_random);
+      if (!known)
+        known = holds_random(function.body) || std::ranges::any_of(function.default_graphs, holds_random);
       if (*known) return true;
     }
     if (node.is("Dropout"))
