@@ -17,6 +17,17 @@ struct BlockSummary {
   std::vector<LayerSummary> layers;
 };
 
+/// A place where the model can be cut.
+struct CutSummary {
+  std::string cut_at;  ///< the value for --cut-at that cuts there
+  std::string before;  ///< the layer, or "head", that starts there; empty inside one
+  std::vector<Tensor> crossing;
+  std::uint64_t crossing_bytes = 0;
+  // Of all that runs before it.
+  std::uint64_t weight_bytes = 0;
+  std::uint64_t flops = 0;
+};
+
 struct Inspection {
   std::string source;
   std::size_t nodes = 0;
@@ -28,11 +39,21 @@ struct Inspection {
   LayerSummary embeddings;         ///< all that runs before the first layer
   LayerSummary head;               ///< all that runs after the last
   std::vector<std::string> notes;  ///< what was passed over, and why
+  // Only where the options ask for cuts or give a workload.
+  std::optional<DimSizes> workload;  ///< every symbol's size, defaults included
+  std::uint64_t flops = 0;
+  std::uint64_t peak_bytes = 0;
+  std::optional<std::vector<CutSummary>> cuts;
+};
+
+struct InspectOptions {
+  bool cuts = false;  ///< list every place where the model can be cut
+  DimSizes workload;  ///< the sizes at which costs are counted
 };
 
 /// Describes a model, and the layers that `split` would find in it with the same settings.
 ONNXSPLIT_API Inspection inspect(const std::filesystem::path& model, const Settings& settings = {},
-                                 const Observer& observer = {});
+                                 const Observer& observer = {}, const InspectOptions& options = {});
 
 ONNXSPLIT_API std::string to_json(const Inspection& inspection);
 

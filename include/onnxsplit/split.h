@@ -13,6 +13,12 @@ struct Device {
   double speed = 1;  ///< against the other devices
 };
 
+/// The devices in "8GB@3,2GB,2GB". Throws a UsageError, which gives an example, if the text is no such list.
+ONNXSPLIT_API std::vector<Device> parse_devices(std::string_view text);
+
+/// "1.5 GFLOP"
+ONNXSPLIT_API std::string describe_flops(std::uint64_t flops);
+
 /// The flags of `onnxsplit split`; docs/commands.md explains each.
 struct SplitOptions {
   // Where to cut: at most one of these four and `devices`. With none, the model's own plan is used.
@@ -32,7 +38,7 @@ struct SplitOptions {
   unsigned jobs = 0;  ///< 0 picks a number for this machine
 
   std::vector<Device> devices;
-  DimSizes workload;
+  DimSizes workload;  ///< the sizes at which costs are counted; the shards stay dynamic
 };
 
 /// Cuts `model` into shards in `folder`, and returns the manifest that it wrote beside them.

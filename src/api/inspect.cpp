@@ -4,6 +4,7 @@
 #include "api/diagnostics.h"
 #include "cut/declarations.h"
 #include "manifest/json.h"
+#include "plan/cut_list.h"
 #include "rewrite/fix_inputs.h"
 
 namespace onnxsplit {
@@ -51,13 +52,42 @@ Inspection describe(const ModelAnalysis& analysis) {
   return inspection;
 }
 
+void describe_costs(ShardBuilder builder, const InspectOptions& options, const Observer& observer,
+                    Inspection& inspection) {
+  const ModelAnalysis& analysis = builder.analysis();
+  const WorkloadCosts costs = count_costs(builder, options.workload);
+  require_runnable(costs);
+  warn_of_guesses(costs, observer);
+
+  const ShardCost whole = cost_of_shard(analysis, costs, builder.build(Positions{0}).front());
+  inspection.workload = costs.workload.sizes;
+  inspection.flops = whole.flops;
+  inspection.peak_bytes = whole.peak_bytes();
+  if (options.cuts) inspection.cuts = list_cuts(analysis, costs);
+}
+
+Json json_of_cut(const CutSummary& cut) {
+  return {{"cut_at", cut.cut_at},
+          {"before", cut.before.empty() ? Json() : Json(cut.before)},
+          {"crossing", json_array(cut.crossing, json_of)},
+          {"crossing_bytes", cut.crossing_bytes},
+          {"weight_bytes", cut.weight_bytes},
+          {"flops", cut.flops}};
+}
+
 }  // namespace
 
-Inspection inspect(const fs::path& model, const Settings& settings, const Observer& observer) {
+Inspection inspect(const fs::path& model, const Settings& settings, const Observer& observer,
+                   const InspectOptions& options) {
   return with_file_errors([&] {
     Model loaded = load_model(model);
     fix_inputs(loaded, settings, observer);
-    return describe(analyze_model(loaded, settings.blocks, settings.dims));
+    const ModelAnalysis analysis = analyze_model(loaded, settings.blocks, settings.dims);
+
+    Inspection inspection = describe(analysis);
+    if (options.cuts || !options.workload.empty())
+      describe_costs(ShardBuilder(analysis, settings.recompute), options, observer, inspection);
+    return inspection;
   });
 }
 
@@ -70,7 +100,7 @@ std::string to_json(const Inspection& inspection) {
                 {"count", summary.layers.size()},
                 {"layers", json_array(summary.layers, layer)}};
   };
-  return dump({{"source", inspection.source},
+  Json json = {{"source", inspection.source},
                {"nodes", inspection.nodes},
                {"weight_bytes", inspection.weight_bytes},
                {"inputs", json_array(inspection.inputs, json_of)},
@@ -79,7 +109,14 @@ std::string to_json(const Inspection& inspection) {
                {"blocks", json_array(inspection.blocks, block)},
                {"embeddings", layer(inspection.embeddings)},
                {"head", layer(inspection.head)},
-               {"notes", inspection.notes}});
+               {"notes", inspection.notes}};
+  if (inspection.workload) {
+    json["workload"] = *inspection.workload;
+    json["flops"] = inspection.flops;
+    json["peak_bytes"] = inspection.peak_bytes;
+  }
+  if (inspection.cuts) json["cuts"] = json_array(*inspection.cuts, json_of_cut);
+  return dump(json);
 }
 
 }  // namespace onnxsplit

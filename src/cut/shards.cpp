@@ -3,6 +3,9 @@
 //
 // A tensor does not cross just to be measured. Its Shape moves to the shard that makes it, and from there on
 // is a shape operand like any other: rebuilt where it is read, if that can be done.
+//
+// A recomputed step is copied to each shard that reads it, as a constant is. What it reads is then an input
+// of that shard: an input of the model, or a shape operand.
 #include "cut/shards.h"
 
 #include <absl/container/flat_hash_map.h>
@@ -11,6 +14,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/side_tables.h"
 #include "base/messages.h"
 #include "base/sorted.h"
 #include "cut/shape_operands.h"
@@ -21,8 +25,10 @@ namespace {
 /// Walks back from values to the nodes, weights and inputs that a shard needs for them.
 class Collector {
  public:
-  Collector(const ModelAnalysis& analysis, std::span<const StepId> steps, Shard& shard)
-      : analysis_(analysis), shard_(shard) {
+  /// Beside `steps`, the shard may run each step that it `may_copy`.
+  Collector(const ModelAnalysis& analysis, std::span<const StepId> steps,
+            std::function<bool(StepId)> may_copy, Shard& shard)
+      : analysis_(analysis), may_copy_(std::move(may_copy)), shard_(shard) {
     own_.reserve(steps.size());
     seen_.reserve(2 * steps.size());
     for (const StepId step : steps) own_.insert(analysis.flow.steps[step].node);
@@ -36,8 +42,7 @@ class Collector {
       if (!seen_.insert(id).second) continue;
       const Value& value = graph.values[id];
       if (value.has_weight()) shard_.initializers.push_back(id);
-      if (value.producer != kNone &&
-          (own_.contains(value.producer) || is_copied(analysis_.flow, graph.nodes[value.producer]))) {
+      if (value.producer != kNone && can_run(value.producer)) {
         const Node& node = graph.nodes[value.producer];
         shard_.nodes.push_back(value.producer);
         for (const ValueId output : node.outputs)
@@ -66,7 +71,14 @@ class Collector {
   }
 
  private:
+  [[nodiscard]] bool can_run(NodeId id) const {
+    if (own_.contains(id) || is_copied(analysis_.flow, analysis_.model.graph.nodes[id])) return true;
+    const StepId step = analysis_.flow.step_of[id];
+    return step != kNone && may_copy_(step);
+  }
+
   const ModelAnalysis& analysis_;
+  std::function<bool(StepId)> may_copy_;
   Shard& shard_;
   // Sets, so that the work follows the shard and not the model: a search builds many.
   absl::flat_hash_set<NodeId> own_;
@@ -89,7 +101,8 @@ void order_outputs(const Graph& graph, std::vector<ValueId>& outputs) {
 absl::flat_hash_map<StepId, uint32_t> movable_steps(const ModelAnalysis& analysis,
                                                     std::span<const StepId> steps,
                                                     const std::function<uint32_t(StepId)>& home,
-                                                    const std::vector<bool>& is_pinned) {
+                                                    const std::vector<bool>& is_pinned,
+                                                    const std::vector<bool>& is_recomputed) {
   const Flow& flow = analysis.flow;
   const auto may_move = [&](StepId step) {
     return !is_pinned[step] && only_measures(analysis.node_of(step));
@@ -103,7 +116,7 @@ absl::flat_hash_map<StepId, uint32_t> movable_steps(const ModelAnalysis& analysi
       const ValueId tensor = step.sources.front();
       const StepId maker = producer_step(analysis.model, flow, tensor);
       const auto takes_tensor = [&](StepId reader) { return home(reader) == home(id) && !may_move(reader); };
-      if (maker != kNone && home(maker) < home(id) &&
+      if (maker != kNone && !is_recomputed[maker] && home(maker) < home(id) &&
           std::ranges::none_of(flow.readers[tensor], takes_tensor))
         moved[id] = home(maker);
     } else if (analysis.traffic.is_shape_operand[id] &&
@@ -117,6 +130,11 @@ absl::flat_hash_map<StepId, uint32_t> movable_steps(const ModelAnalysis& analysi
 }
 
 }  // namespace
+
+ShardBuilder::ShardBuilder(const ModelAnalysis& analysis, bool recomputes)
+    : analysis_(analysis),
+      is_recomputed_(recomputes ? find_side_tables(analysis) : std::vector<bool>(analysis.flow.steps.size())),
+      is_pinned_(analysis.flow.steps.size()) {}
 
 std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, size_t count) {
   for (;;) {
@@ -138,7 +156,8 @@ std::vector<Shard> ShardBuilder::build_once(const std::vector<uint32_t>& shard_o
   std::vector<uint32_t> runs_in = shard_of;
   const auto home = [&](StepId step) { return shard_of[step]; };
   for (const std::vector<StepId>& steps : planned)
-    for (const auto& [step, shard] : movable_steps(analysis_, steps, home, is_pinned_)) runs_in[step] = shard;
+    for (const auto& [step, shard] : movable_steps(analysis_, steps, home, is_pinned_, is_recomputed_))
+      runs_in[step] = shard;
   std::vector<std::vector<StepId>> running(count);
   for (StepId step = 0; step < runs_in.size(); ++step) running[runs_in[step]].push_back(step);
 
@@ -165,7 +184,7 @@ bool ShardBuilder::pin_work_of(const Shard& idle, const std::vector<Shard>& shar
     const Step& step = analysis_.flow.steps[id];
     has_new_pins |= !is_pinned_[id];
     is_pinned_[id] = true;
-    const bool runs_anyway = !analysis_.traffic.is_shape_operand[id] &&
+    const bool runs_anyway = !analysis_.traffic.is_shape_operand[id] && !is_recomputed_[id] &&
                              std::ranges::binary_search(shards[shard_of[id]].nodes, step.node);
     id = runs_anyway || step.after.empty() ? kNone : step.after.front();
   }
@@ -186,7 +205,7 @@ Shard ShardBuilder::build_alone(const StepRange& range, bool gives_operands) {
     return (timeline.position[step] >= range.begin ? 1 : 0) + (timeline.position[step] >= range.end ? 1 : 0);
   };
   const auto runs_later = [&](StepId reader) { return timeline.position[reader] >= range.end; };
-  const auto moved = movable_steps(analysis_, timeline.steps(range), home, is_pinned_);
+  const auto moved = movable_steps(analysis_, timeline.steps(range), home, is_pinned_, is_recomputed_);
   std::vector<StepId> running;
   std::ranges::copy_if(timeline.steps(range), std::back_inserter(running),
                        [&](StepId step) { return !moved.contains(step); });
@@ -194,7 +213,8 @@ Shard ShardBuilder::build_alone(const StepRange& range, bool gives_operands) {
   std::vector<ValueId> outputs;
   std::vector<StepId> moved_here;  // at worst, each later step that measures what this shard makes
   for (const StepId step : running) {
-    const bool may_cross = gives_operands || !analysis_.traffic.is_shape_operand[step];
+    const bool may_cross =
+        !is_recomputed_[step] && (gives_operands || !analysis_.traffic.is_shape_operand[step]);
     std::ranges::copy_if(analysis_.node_of(step).outputs, std::back_inserter(outputs), [&](ValueId id) {
       return id != kNone && (analysis_.model.graph.values[id].output != nullptr ||
                              (may_cross && std::ranges::any_of(analysis_.flow.readers[id], runs_later)));
@@ -219,12 +239,10 @@ Shard ShardBuilder::gather(std::span<const StepId> planned, std::span<const Step
       return producer_step(analysis_.model, analysis_.flow, id) == kNone;
     });
   order_outputs(graph, outputs);
-  Shard shard{
-      .steps = {planned.begin(), planned.end()},
-      .outputs = outputs,
-      .weight_bytes = analysis_.weight_bytes(planned, is_last ? analysis_.flow.output_weights : Ids())};
+  Shard shard{.steps = {planned.begin(), planned.end()}, .outputs = outputs};
 
-  Collector collector(analysis_, running, shard);
+  const auto may_copy = [&](StepId step) { return is_recomputed_[step] && !is_pinned_[step]; };
+  Collector collector(analysis_, running, may_copy, shard);
   collector.collect(std::move(outputs));
   std::ranges::sort(shard.inputs);
   const SizeSources sources{.analysis = analysis_,
@@ -234,6 +252,14 @@ Shard ShardBuilder::gather(std::span<const StepId> planned, std::span<const Step
 
   std::ranges::sort(shard.nodes);
   std::ranges::sort(shard.initializers);
+
+  // The weights of a recomputed step count wherever it runs, and only there.
+  std::vector<StepId> charged = shard.steps;
+  std::erase_if(charged, [&](StepId step) { return is_recomputed_[step]; });
+  for (const NodeId id : shard.nodes)
+    if (const StepId step = analysis_.flow.step_of[id]; step != kNone && is_recomputed_[step])
+      charged.push_back(step);
+  shard.weight_bytes = analysis_.weight_bytes(charged, is_last ? analysis_.flow.output_weights : Ids());
   return shard;
 }
 

@@ -18,10 +18,12 @@ struct Shard {
 
 class ShardBuilder {
  public:
-  explicit ShardBuilder(const ModelAnalysis& analysis)
-      : analysis_(analysis), is_pinned_(analysis.flow.steps.size()) {}
+  /// With `recomputes`, each shard works masks and position tables out for itself.
+  explicit ShardBuilder(const ModelAnalysis& analysis, bool recomputes = false);
 
   [[nodiscard]] const ModelAnalysis& analysis() const { return analysis_; }
+  /// By step: each shard that reads it gets a copy.
+  [[nodiscard]] const std::vector<bool>& is_recomputed() const { return is_recomputed_; }
 
   /// The shards for a shard index by step. Each index up to `count` must have a step.
   std::vector<Shard> build(const std::vector<uint32_t>& shard_of, size_t count);
@@ -40,6 +42,7 @@ class ShardBuilder {
 
   const ModelAnalysis& analysis_;
   std::optional<Inference> proven_shapes_;
+  std::vector<bool> is_recomputed_;
   std::vector<bool> is_pinned_;  // by step: it runs where the plan puts it, and what it makes is not rebuilt
 };
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/messages.h"
+#include "manifest/profile_chart.h"
 
 namespace onnxsplit {
 namespace {
@@ -27,27 +28,35 @@ code { font-size: .87rem; overflow-wrap: anywhere } .number { text-align: right;
 .chip { display: inline-block; padding: .05rem .2rem }
 .track { position: relative; min-width: 14rem; height: 1rem; background: #8882 } .track div { height: 100% }
 .limited { border-right: 3px solid #d33 } .cut td { font-weight: 600; background: #8881 }
+.profile { width: 100%; font-size: 12px } .profile text { fill: GrayText } .profile path, .profile polyline { fill: none }
+.profile .title { fill: CanvasText; font-size: 13px } .profile .shard { fill: #fff; text-anchor: middle }
+.profile .rule { stroke: #8884 } .profile .tick { stroke: #888 } .profile path.crossing { fill: #6f8fa8; opacity: .5 }
+.profile .chosen { stroke: #d33; stroke-width: 1.5 } .profile polyline { stroke-width: 2 }
+polyline.weights { stroke: #2b8ac6 } tspan.weights { fill: #2b8ac6 }
+polyline.flops { stroke: #d07a1f; stroke-dasharray: 6 3 } tspan.flops { fill: #d07a1f }
 </style>
 )";
 
-constexpr std::array kColours = {"#0067a5", "#b85400", "#007a5a", "#9a4d87",
-                                 "#6a5acd", "#7a6a00", "#a8323e", "#46606e"};
 constexpr size_t kMaxRows = 24;
 
 std::string escape(std::string_view text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
-std::string_view colour(size_t shard) { return kColours[shard % kColours.size()]; }
-
 std::string chip(size_t shard) {
-  return fmt::format(R"(<span class="chip" style="background:{}">{}</span>)", colour(shard), shard);
+  return fmt::format(R"(<span class="chip" style="background:{}">{}</span>)", shard_colour(shard), shard);
+}
+
+/// A table cell with a bar. A red mark at its end stands for a limit.
+std::string bar_cell(double value, double full, size_t shard, bool is_limited) {
+  return fmt::format(R"(<td><div class="track{}"><div style="width:{:.1f}%;background:{}"></div></div>)",
+                     is_limited ? " limited" : "", full > 0 ? 100 * value / full : 0, shard_colour(shard));
 }
 
 class Page {
  public:
-  Page(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest)
-      : analysis_(analysis), plan_(plan), manifest_(manifest) {}
+  Page(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Plan& plan, const Manifest& manifest)
+      : analysis_(analysis), costs_(costs), plan_(plan), manifest_(manifest) {}
 
   std::string draw(std::optional<uint64_t> limit) {
     uint64_t total = 0;
@@ -56,6 +65,8 @@ class Page {
         escape(manifest_.source), count_of(manifest_.shards.size(), "shard"), describe_size(total),
         count_of(analysis_.layers.list.size(), "layer"), analysis_.layers.found_by);
     draw_layers();
+    draw_choice();
+    if (plan_.costs) draw_devices();
     draw_sizes(limit);
     draw_cuts();
     draw_copies();
@@ -75,8 +86,8 @@ class Page {
     for (const StepId step : analysis_.timeline.steps(section))
       parts[plan_.placement.shard_of[step]].push_back(step);
     for (const auto& [shard, steps] : parts)
-      add(R"(<span style="background:{}" title="{}: {} in shard {}">{}</span>)", colour(shard), escape(name),
-          describe_size(analysis_.weight_bytes(steps)), shard, escape(label));
+      add(R"(<span style="background:{}" title="{}: {} in shard {}">{}</span>)", shard_colour(shard),
+          escape(name), describe_size(analysis_.weight_bytes(steps)), shard, escape(label));
   }
 
   void draw_layers() {
@@ -91,6 +102,45 @@ class Page {
     add("</div>");
   }
 
+  void draw_choice() {
+    add("<h2>Where it can be cut</h2>");
+    add("<p>The model runs from left to right, and red lines mark the cuts.");
+    if (const DimSizes& sizes = costs_.workload.sizes; !sizes.empty())
+      add("Sizes on this page are at <code>{}</code>.", escape(describe_sizes(sizes)));
+    add("</p>{}", draw_profile(analysis_, costs_, plan_));
+  }
+
+  /// With no devices, each shard is held against the heaviest.
+  void draw_devices() {
+    const bool has_devices = !plan_.devices.empty();
+    const auto peak = [&](size_t index) { return manifest_.shards[index].peak_bytes.value_or(0); };
+    const auto flops = [&](size_t index) { return manifest_.shards[index].flops.value_or(0); };
+    const auto time = [&](size_t index) {
+      return static_cast<double>(flops(index)) / (has_devices ? plan_.devices[index].speed : 1);
+    };
+
+    uint64_t highest = 0;
+    double longest = 0;
+    for (size_t index = 0; index < manifest_.shards.size(); ++index) {
+      highest = std::max(highest, peak(index));
+      longest = std::max(longest, time(index));
+    }
+
+    add(R"(<h2>Memory and time</h2><table><tr><th>Shard{}<th class="number">Peak memory<th>Against {})"
+        R"(<th class="number">Work<th>Time, against the slowest)",
+        has_devices ? "<th>Device" : "", has_devices ? "the device's" : "the largest");
+    for (size_t index = 0; index < manifest_.shards.size(); ++index) {
+      const uint64_t full = has_devices ? plan_.devices[index].memory_bytes : highest;
+      add("<tr><td>{}", chip(index));
+      if (has_devices) add("<td>{}, speed {}", describe_size(full), plan_.devices[index].speed);
+      add(R"(<td class="number">{}{})", describe_size(peak(index)),
+          bar_cell(static_cast<double>(peak(index)), static_cast<double>(full), index, has_devices));
+      add(R"(<td class="number">{}{})", describe_flops(flops(index)),
+          bar_cell(time(index), longest, index, false));
+    }
+    add("</table>");
+  }
+
   void draw_sizes(std::optional<uint64_t> limit) {
     const uint64_t full =
         limit.value_or(std::ranges::max(manifest_.shards, {}, &ShardSummary::file_bytes).file_bytes);
@@ -100,24 +150,22 @@ class Page {
       const ShardSummary& shard = manifest_.shards[index];
       add(R"(<tr><td>{}<td><code>{}</code><td class="number">{}<td class="number">{})", chip(index),
           escape(name_range(shard.layers)), shard.nodes, describe_size(shard.file_bytes));
-      add(R"(<td><div class="track{}"><div style="width:{:.1f}%;background:{}"></div></div>)",
-          limit ? " limited" : "", 100.0 * static_cast<double>(shard.file_bytes) / static_cast<double>(full),
-          colour(index));
+      add("{}", bar_cell(static_cast<double>(shard.file_bytes), static_cast<double>(full), index,
+                         limit.has_value()));
     }
     add("</table>");
   }
 
   void draw_cuts() {
     if (manifest_.shards.size() == 1) return;
-    add("<h2>What crosses each cut</h2><p>Where a shape has symbols, sizes take a batch of 1 and {} for each "
-        "other symbol.</p>",
-        kNominalSize);
+    add("<h2>What crosses each cut</h2>");
     add(R"(<table><tr><th>Tensor<th>Type<th>From<th class="number">Size)");
     for (size_t index = 1; index < manifest_.shards.size(); ++index) {
       std::vector<ShardInput> crossing = manifest_.shards[index].inputs;
       std::erase_if(crossing, [](const ShardInput& input) { return !input.from; });
       const auto bytes = [&](const ShardInput& input) {
-        return analysis_.traffic.bytes[analysis_.model.graph.find(input.name)];
+        const ValueId id = analysis_.model.graph.find(input.name);  // a name that is no UTF-8 was changed
+        return id == kNone ? 0 : costs_.graph.bytes[id];
       };
       std::ranges::stable_sort(crossing, std::greater(), bytes);
       uint64_t total = 0;
@@ -133,9 +181,12 @@ class Page {
 
   void draw_copies() {
     std::map<WeightId, std::set<uint32_t>> holders;
-    for (StepId step = 0; step < analysis_.flow.steps.size(); ++step)
-      for (const WeightId id : charged_weights(analysis_.flow, analysis_.traffic, step))
-        holders[id].insert(plan_.placement.shard_of[step]);
+    for (uint32_t index = 0; index < plan_.shards.size(); ++index)
+      for (const NodeId node : plan_.shards[index].nodes)
+        if (const StepId step = analysis_.flow.step_of[node]; step != kNone)
+          for (const WeightId id : charged_weights(analysis_.flow, analysis_.traffic, step))
+            holders[id].insert(index);
+
     std::vector<WeightId> copied;
     uint64_t extra = 0;
     for (const auto& [id, shards] : holders) {
@@ -160,6 +211,7 @@ class Page {
   }
 
   const ModelAnalysis& analysis_;
+  const WorkloadCosts& costs_;
   const Plan& plan_;
   const Manifest& manifest_;
   std::string html_{kPageStart};
@@ -169,7 +221,9 @@ class Page {
 
 std::string draw_report(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest,
                         std::optional<uint64_t> limit) {
-  return Page(analysis, plan, manifest).draw(limit);
+  if (plan.costs) return Page(analysis, *plan.costs, plan, manifest).draw(limit);
+  const WorkloadCosts usual = count_costs(ShardBuilder(analysis, manifest.settings.recompute), {});
+  return Page(analysis, usual, plan, manifest).draw(limit);
 }
 
 }  // namespace onnxsplit

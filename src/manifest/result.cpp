@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "cut/declarations.h"
+#include "plan/workload_costs.h"
 
 namespace onnxsplit {
 namespace {
@@ -58,6 +59,15 @@ void list_layers(const ModelAnalysis& analysis, const Plan& plan, std::vector<Sh
   }
 }
 
+void add_costs(const ModelAnalysis& analysis, const Plan& plan, Manifest& manifest) {
+  manifest.workload = plan.costs->workload.sizes;
+  for (size_t index = 0; index < plan.shards.size(); ++index) {
+    const ShardCost cost = cost_of_shard(analysis, *plan.costs, plan.shards[index]);
+    manifest.shards[index].flops = cost.flops;
+    manifest.shards[index].peak_bytes = cost.peak_bytes();
+  }
+}
+
 }  // namespace
 
 void add_extra_file(Result& result, OutputFile file) {
@@ -96,6 +106,7 @@ Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std
   describe_interface(analysis, result.manifest);
   describe_edges(analysis.model, shards, result.manifest.shards);
   list_layers(analysis, plan, result.manifest.shards);
+  if (plan.costs) add_costs(analysis, plan, result.manifest);
   return result;
 }
 

@@ -5,6 +5,13 @@
 
 namespace onnxsplit {
 
+Positions starts_of(const Partition& partition, const Positions& places) {
+  Positions starts;
+  starts.reserve(partition.starts.size());
+  for (const size_t segment : partition.starts) starts.push_back(places[segment]);
+  return starts;
+}
+
 CutPoints::CutPoints(const ModelAnalysis& analysis)
     : analysis_(analysis), crossing_(analysis.timeline.order.size() + 1), untyped_(crossing_.size()) {
   const std::vector<size_t>& position = analysis.timeline.position;
@@ -37,6 +44,24 @@ Positions CutPoints::between_layers(const StepRange& range) const {
   Positions positions = {range.begin};
   for (size_t layer = 1; layer < analysis_.layers.list.size(); ++layer)
     positions.push_back(analysis_.timeline.layer(layer).begin);
+  return positions;
+}
+
+Positions CutPoints::between_matrices(const StepRange& range) const {
+  Positions positions;
+  bool follows_matrix = false;
+  std::optional<size_t> narrowest;
+  for (size_t at = range.begin; at < range.end; ++at) {
+    const Step& step = analysis_.flow.steps[analysis_.timeline.order[at]];
+    // Of equals the latest, so that a bias and an activation stay with their product.
+    const bool can_cut = follows_matrix && step.stays_with == kNone && untyped_[at] == 0;
+    if (can_cut && (!narrowest || crossing_[at] <= crossing_[*narrowest])) narrowest = at;
+    if (!step.reads_matrix) continue;
+
+    if (narrowest) positions.push_back(*narrowest);
+    narrowest.reset();
+    follows_matrix = true;
+  }
   return positions;
 }
 

@@ -8,6 +8,9 @@ namespace onnxsplit {
 /// Positions in the timeline, in rising order. A cut at a position falls just before the step there.
 using Positions = std::vector<size_t>;
 
+/// Where each part of a partition starts, given where each of the segments does.
+Positions starts_of(const Partition& partition, const Positions& places);
+
 /// What a cut would mean at each position of the timeline.
 class CutPoints {
  public:
@@ -18,6 +21,8 @@ class CutPoints {
   [[nodiscard]] Positions inside(const StepRange& range, bool typed_only) const;
   /// The start of a range, and those of the layers in it but for the first.
   [[nodiscard]] Positions between_layers(const StepRange& range) const;
+  /// One place between each two steps of a range that read a matrix: where the least crosses.
+  [[nodiscard]] Positions between_matrices(const StepRange& range) const;
 
   /// The segments that start at `starts` and run to `end`, each with the weights that it reads.
   [[nodiscard]] PartitionProblem problem(const Positions& starts, size_t end) const;

@@ -4,9 +4,17 @@
 
 #include "base/messages.h"
 #include "base/sorted.h"
+#include "plan/balance.h"
 
 namespace onnxsplit {
 namespace {
+
+// With no layers to go by, the heaviest shard may exceed the lightest possible by one part in this many. That
+// is enough to get out of an attention, or out of a residual block of a CNN.
+constexpr uint64_t kSlackDivisor = 4;
+// No shard should then weigh less than an even share over this. If that cannot be, we ask for ever less.
+constexpr uint64_t kSliverDivisor = 2;
+constexpr uint64_t kFloorBackOff = 4;
 
 /// As numpy.array_split deals them: the first shards get one more.
 Positions deal_evenly(const Positions& layers, size_t count) {
@@ -16,49 +24,60 @@ Positions deal_evenly(const Positions& layers, size_t count) {
   return starts;
 }
 
-Positions chosen_from(const Positions& candidates, const std::optional<Partition>& partition) {
-  Positions starts;
-  if (partition)
-    for (const size_t segment : partition->starts) starts.push_back(candidates[segment]);
-  return starts;
+/// Where balancing bytes may cut. None of these places parts off a mere bias or a final norm, which would
+/// spend a shard to save a few bytes.
+Positions places_for_bytes(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
+                           size_t count) {
+  if (count > analysis.layers.list.size()) {
+    Positions places = points.between_matrices(body);
+    places.insert(places.begin(), body.begin);
+    return places.size() >= count ? places : places_anywhere(points, body, count);
+  }
+
+  const Timeline& timeline = analysis.timeline;
+  const uint64_t share = analysis.weight_bytes(timeline.steps(body)) / count;
+  Positions places = places_outside_layers(analysis, points, body, [&](const StepRange& end) {
+    return analysis.weight_bytes(timeline.steps(end)) > share;
+  });
+
+  const auto has_matrix = [&](const StepRange& end) {
+    return std::ranges::any_of(timeline.steps(end),
+                               [&](StepId step) { return analysis.flow.steps[step].reads_matrix; });
+  };
+  const auto keep_attached = [&](size_t border) {
+    if (border != body.begin) std::erase(places, border);
+  };
+  if (!has_matrix(timeline.embeddings())) keep_attached(timeline.embeddings().end);
+  if (!has_matrix(timeline.head())) keep_attached(timeline.head().begin);
+  return places;
 }
 
-Positions balance_bytes(const CutPoints& points, const StepRange& body, size_t count) {
-  const Positions layers = points.between_layers(body);
-  const PartitionProblem problem = points.problem(layers, body.end);
-  return chosen_from(layers, cheapest_partition(problem, count, lightest_limit(problem, count)));
+Positions balance_bytes(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
+                        size_t count) {
+  const Positions places = places_for_bytes(analysis, points, body, count);
+  const std::optional<Partition> partition =
+      balanced_partition(points.problem(places, body.end), std::vector<Stage>(count));
+  return partition ? starts_of(*partition, places) : Positions();
 }
 
 /// The lightest plan of all would cut wherever that saves a byte, as in the middle of an attention. So we
 /// allow some slack and spend it on narrow cuts, while no shard shrinks to a sliver if that can be helped.
 Positions cut_where_narrow(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
                            size_t count) {
-  Positions places = points.inside(body, true);
-  if (places.size() < count) places = points.inside(body, false);
-  if (places.size() < count)
-    fail<PlanError>(
-        "cannot make {} shards that each compute something: the model can be cut into {} at the most; ask "
-        "for fewer",
-        count, places.size());
+  const Positions places = places_anywhere(points, body, count);
   PartitionProblem problem = points.problem(places, body.end);
   for (size_t i = 0; i < places.size(); ++i) {
+    const bool does_work = !analysis.traffic.is_shape_operand[analysis.timeline.order[places[i]]];
+    problem.segments[i].own_bytes = does_work ? 1 : 0;
     problem.segments[i].cut_before.inside_layers = 0;
-    problem.segments[i].own_bytes =
-        body.empty() || analysis.traffic.is_shape_operand[analysis.timeline.order[places[i]]] ? 0 : 1;
   }
-  const uint64_t lightest = lightest_limit(problem, count);
-  const uint64_t limit = lightest + (lightest / 4);
-  for (uint64_t floor = (total_load(problem) - lightest) / count / 2;; floor /= 4)
-    if (const auto partition = cheapest_partition(problem, count, limit, floor))
-      return chosen_from(places, partition);
-}
 
-Positions with_parts(Positions starts, const Parts& parts) {
-  starts.push_back(0);
-  starts.push_back(parts.body.begin);
-  if (parts.head) starts.push_back(parts.head->begin);
-  sort_unique(starts);
-  return starts;
+  const uint64_t lightest = lightest_limit(problem, count);
+  const uint64_t limit = lightest + (lightest / kSlackDivisor);
+  const uint64_t share_of_rest = (total_load(problem) - lightest) / count;
+  for (uint64_t floor = share_of_rest / kSliverDivisor;; floor /= kFloorBackOff)
+    if (const auto partition = cheapest_partition(problem, count, limit, floor))
+      return starts_of(*partition, places);
 }
 
 }  // namespace
@@ -70,12 +89,14 @@ Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options)
     fail<PlanError>(
         "no layers were found, so there are no embeddings or head to set apart; name the layers with "
         "--block, or cut with --cut-at");
+
   if (options.separate_embeddings) {
     if (timeline.embeddings().empty())
       fail<PlanError>("nothing runs before the first layer; drop --separate-embeddings");
     parts.embeddings = timeline.embeddings();
     parts.body.begin = timeline.embeddings().end;
   }
+
   if (options.separate_head) {
     if (timeline.head().empty()) fail<PlanError>("nothing runs after the last layer; drop --separate-head");
     parts.head = timeline.head();
@@ -84,18 +105,60 @@ Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options)
   return parts;
 }
 
+Positions with_parts(Positions starts, const Parts& parts) {
+  starts.push_back(0);
+  starts.push_back(parts.body.begin);
+  if (parts.head) starts.push_back(parts.head->begin);
+  sort_unique(starts);
+  return starts;
+}
+
+Positions places_outside_layers(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
+                                const std::function<bool(const StepRange&)>& is_heavy) {
+  const Timeline& timeline = analysis.timeline;
+  const Positions typed = points.inside(body, true);
+  Positions places = points.between_layers(body);
+  for (const size_t border : {timeline.embeddings().end, timeline.head().begin})
+    if (std::ranges::binary_search(typed, border)) places.push_back(border);
+
+  for (const StepRange& end : {timeline.embeddings(), timeline.head()}) {
+    const bool is_in_body = end.begin >= body.begin && end.end <= body.end;
+    if (is_in_body && is_heavy(end))
+      std::ranges::copy(points.between_matrices(end), std::back_inserter(places));
+  }
+  sort_unique(places);
+  return places;
+}
+
+Positions places_anywhere(const CutPoints& points, const StepRange& body, size_t count) {
+  Positions places = points.inside(body, true);
+  if (places.size() < count) places = points.inside(body, false);
+  if (places.size() < count)
+    fail<PlanError>(
+        "cannot make {} shards that each compute something: the model can be cut into {} at the most; ask "
+        "for fewer",
+        count, places.size());
+  return places;
+}
+
 Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t count, Balance balance,
                        const Observer& observer) {
   if (count == 1) return with_parts({}, parts);
   const CutPoints points(analysis);
   const size_t layers = analysis.layers.list.size();
-  if (count <= layers && balance == Balance::kBytes)
-    return with_parts(balance_bytes(points, parts.body, count), parts);
-  if (count <= layers) return with_parts(deal_evenly(points.between_layers(parts.body), count), parts);
-  const Positions starts = cut_where_narrow(analysis, points, parts.body, count);
-  warn(observer,
-       fmt::format("{}, so the cuts fall where the least data crosses, balanced by bytes",
-                   layers == 0 ? "no layers were found" : "the model has only " + count_of(layers, "layer")));
+
+  Positions starts;
+  if (balance == Balance::kBytes)
+    starts = balance_bytes(analysis, points, parts.body, count);
+  else if (count <= layers)
+    starts = deal_evenly(points.between_layers(parts.body), count);
+  else
+    starts = cut_where_narrow(analysis, points, parts.body, count);
+
+  if (count > layers)
+    warn(observer, fmt::format("{}, so the cuts fall where the least data crosses, balanced by bytes",
+                               layers == 0 ? "no layers were found"
+                                           : "the model has only " + count_of(layers, "layer")));
   return with_parts(starts, parts);
 }
 

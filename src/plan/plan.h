@@ -1,14 +1,20 @@
 #pragma once
 
+#include <memory>
+
 #include "plan/assignments.h"
 #include "plan/size_limit.h"
 
 namespace onnxsplit {
 
+struct WorkloadCosts;
+
 struct Plan {
   Placement placement;
   std::vector<Shard> shards;
   bool was_given = false;
+  std::shared_ptr<const WorkloadCosts> costs;  ///< null unless the options call for costs
+  std::vector<Device> devices;                 ///< by shard, if it was planned for devices
 };
 
 /// The plan that the options or the model's metadata hand in, if the cuts are not ours to choose.

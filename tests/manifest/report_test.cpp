@@ -17,6 +17,16 @@ TEST(Report, ShowsThePlanAndKeepsNamesAsText) {
                                     Not(HasSubstr("<script")), Not(HasSubstr("<b>")), Not(HasSubstr("://"))));
 }
 
+TEST(Report, DrawsTheProfileAndEachShardAgainstItsDevice) {
+  const fs::path page = scratch("pages/plan.html");
+  split(save(Stack().layers("/h", 4).text()), scratch("out"),
+        {.report = page, .dry_run = true, .devices = parse_devices("1MB@3,5248"), .workload = {{"n", 10}}});
+  // The cut lies after 12 of 16 steps, and the second shard fills half of its device.
+  EXPECT_THAT(contents(page),
+              AllOf(HasSubstr(R"(class="chosen" d="M820.0 )"), HasSubstr("1.0 MB, speed 3"),
+                    HasSubstr("width:50.0%"), HasSubstr("<code>n=10</code>"), Not(HasSubstr("nan"))));
+}
+
 TEST(Report, NeverReplacesTheModel) {
   const fs::path model = save(Stack().layers("/h", 2).text());
   EXPECT_THAT(split_error(model, {.num_splits = 2, .report = model}), HasSubstr("must end in .html"));

@@ -14,6 +14,24 @@ TEST(Cuts, BalancingBytesCountsTheHead) {
               ElementsAre(6, 2));
 }
 
+TEST(Cuts, BalancingBytesCutsBeforeAndInsideAHeavyHead) {
+  const fs::path model = save(Stack()
+                                  .layers("/h", 8)
+                                  .linear("/up/MatMul", 1024)
+                                  .op("/up/Relu", "Relu")
+                                  .linear("/down/MatMul", 8)
+                                  .text());
+  const Split result = split_and_prove(model, {.num_splits = 4, .balance = Balance::kBytes});
+  EXPECT_THAT(result.layer_counts(), ElementsAre(4, 4, 0, 0));
+  EXPECT_THAT(result.ops(2), ElementsAre("MatMul", "Relu"));
+}
+
+TEST(Cuts, BalancingBytesDealsTheRestEvenlyBesideAHeavyLayer) {
+  const fs::path model = save(Stack().layers("/h", 12).layer("/h.12", 512).text());
+  EXPECT_THAT(split_only(model, {.num_splits = 4, .balance = Balance::kBytes}).layer_counts(),
+              ElementsAre(4, 4, 4, 1));
+}
+
 TEST(Cuts, SetsTiedEmbeddingsAndHeadApart) {
   const fs::path model = save(Stack()
                                   .linear("/embed/MatMul", 8, "tied.weight")

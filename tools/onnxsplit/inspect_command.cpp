@@ -1,7 +1,11 @@
+#include <algorithm>
+#include <cctype>
+
 #include "commands.h"
 #include "console.h"
 #include "flags.h"
 #include "onnxsplit/inspect.h"
+#include "onnxsplit/split.h"
 
 namespace onnxsplit::cli {
 namespace {
@@ -42,6 +46,44 @@ void print_inspection(const Inspection& model, bool shows_all) {
   for (const std::string& note : model.notes) print_line("  " + note);
 }
 
+/// As one word for a POSIX shell.
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_/.,:+-").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return word + "'";
+}
+
+void print_cuts(const std::vector<CutSummary>& cuts) {
+  constexpr std::string_view kColumns = "  {:>14}  {:>12}  {:>9}  {}";
+  if (cuts.empty()) return print_line("There is no place to cut", Style::kBold);
+
+  print_line(fmt::format(kColumns, "Weights before", "Flops before", "Crosses", "Flag, and what crosses"),
+             Style::kBold);
+  for (const CutSummary& cut : cuts) {
+    if (!cut.before.empty()) print_line("Before " + cut.before, Style::kBold);
+    print_line(fmt::format(kColumns, describe_size(cut.weight_bytes), describe_flops(cut.flops),
+                           describe_size(cut.crossing_bytes), "--cut-at " + shell_word(cut.cut_at)));
+    for (const Tensor& tensor : cut.crossing)
+      print_line(fmt::format(kColumns, "", "", "", "  " + tensor.name + "  " + describe_type(tensor)),
+                 Style::kDim);
+  }
+}
+
+void print_costs(const Inspection& model) {
+  if (!model.workload) return;
+  print_line(fmt::format("The whole model takes {} and {} of memory", describe_flops(model.flops),
+                         describe_size(model.peak_bytes)),
+             Style::kBold);
+  for (const auto& [name, size] : *model.workload) print_line(fmt::format("  at {}={}", name, size));
+  if (model.cuts) print_cuts(*model.cuts);
+}
+
 }  // namespace
 
 Command inspect_command(CLI::App& app) {
@@ -49,14 +91,23 @@ Command inspect_command(CLI::App& app) {
       *app.add_subcommand("inspect", "Show a model's inputs, outputs, blocks of layers and their sizes");
   const auto model = std::make_shared<std::string>();
   const auto settings = std::make_shared<Settings>();
+  const auto options = std::make_shared<InspectOptions>();
   add_model(command, *model);
   add_layer_flags(command, *settings);
-  const auto run = [model, settings](const Mode& mode) {
-    const Inspection inspection = inspect(*model, *settings, make_observer());
-    if (mode.json)
+  command.add_flag("--cuts", options->cuts,
+                   "List each place to cut, with what crosses and what comes before");
+  add_dims(command, options->workload, "Count flops and memory at these sizes; repeatable", "--workload");
+  command.add_flag("--recompute", settings->recompute,
+                   "Leave out of what crosses all that split --recompute does");
+
+  const auto run = [model, settings, options](const Mode& mode) {
+    const Inspection inspection = inspect(*model, *settings, make_observer(), *options);
+    if (mode.json) {
       print_verbatim(to_json(inspection));
-    else
+    } else {
       print_inspection(inspection, mode.verbose);
+      print_costs(inspection);
+    }
     return kDone;
   };
   return {.flags = &command, .run = run};

@@ -26,16 +26,27 @@ void print_crossing(const ShardSummary& shard) {
   if (count > kMaxShown) print_line(fmt::format("    and {} more", count - kMaxShown), Style::kDim);
 }
 
+void print_costs(const ShardSummary& shard, const Device* device) {
+  if (!shard.flops || !shard.peak_bytes) return;
+  const std::string memory =
+      device != nullptr ? "of the device's " + describe_size(device->memory_bytes) : "of memory";
+  print_line(fmt::format("    needs {} {}, and {}", describe_size(*shard.peak_bytes), memory,
+                         describe_flops(*shard.flops)));
+}
+
 void print_table(const Manifest& manifest, const SplitFlags& flags) {
   const uint64_t full = flags.options.max_size.value_or(
       std::ranges::max(manifest.shards, {}, &ShardSummary::file_bytes).file_bytes);
-  for (const ShardSummary& shard : manifest.shards) {
+  const std::vector<Device>& devices = flags.options.devices;
+  for (size_t index = 0; index < manifest.shards.size(); ++index) {
+    const ShardSummary& shard = manifest.shards[index];
     std::string layers = fmt::format("{} node{}", shard.nodes, shard.nodes == 1 ? "" : "s");
     if (!shard.layers.empty()) layers = shard.layers.front();
     if (shard.layers.size() > 1) layers += " to " + shard.layers.back();
     print_line(fmt::format("{:<{}}  {} {:>9}  {}", shard.file, manifest.shards.back().file.size(),
                            bar(static_cast<double>(shard.file_bytes) / static_cast<double>(full), 16),
                            describe_size(shard.file_bytes), layers));
+    print_costs(shard, devices.empty() ? nullptr : &devices[index]);
     print_crossing(shard);
   }
   const size_t count = manifest.shards.size();
@@ -58,8 +69,18 @@ ExitCode run_split(SplitFlags& flags, const Mode& mode) {
   const ExitCode proof =
       flags.proves ? tell_proof(prove(flags.model, flags.folder, make_observer()), say) : kDone;
   if (!flags.verifies) return proof;
+
+  if (flags.verification.inputs.empty()) flags.verification.dims = flags.options.workload;
   return std::max(proof,
                   tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()), say));
+}
+
+std::vector<Device> devices_in(const std::string& list) {
+  try {
+    return parse_devices(list);
+  } catch (const UsageError& error) {
+    throw CLI::ValidationError("--devices", error.what());
+  }
 }
 
 void add_cut_flags(CLI::App& command, SplitOptions& options) {
@@ -69,6 +90,12 @@ void add_cut_flags(CLI::App& command, SplitOptions& options) {
           "Make N shards"),
       add_size(command, "--max-size", options.max_size,
                "Make the fewest shards that each stay within SIZE on disk, as in 2GB or 1.5GiB"),
+      command
+          .add_option_function<std::string>(
+              "--devices", [&options](const std::string& list) { options.devices = devices_in(list); },
+              "Make a shard that fits each device's memory, as in 8GB@3,2GB,2GB, where @3 is three times as "
+              "fast")
+          ->type_name("LIST"),
       command
           .add_option_function<std::string>(
               "--assignments", [&options](const std::string& plan) { options.assignments = plan; },
@@ -92,8 +119,17 @@ Command split_command(CLI::App& app) {
   add_model(command, flags->model);
   add_cut_flags(command, options);
   add_choice<Balance>(
-      command, "--balance", {{"layers", Balance::kLayers}, {"bytes", Balance::kBytes}}, options.balance,
-      "Deal the layers evenly (the default), or make the heaviest shard as light as it can be");
+      command, "--balance",
+      {{"layers", Balance::kLayers},
+       {"bytes", Balance::kBytes},
+       {"flops", Balance::kFlops},
+       {"memory", Balance::kMemory}},
+      options.balance,
+      "With -n: deal the layers evenly (the default), or give the heaviest shard the least of this");
+  add_dims(command, options.workload,
+           "Count flops and memory at these sizes, which the shards do not keep; repeatable", "--workload");
+  command.add_flag("--recompute", options.settings.recompute,
+                   "Work masks and position tables out in each shard, so that they do not cross");
   command.add_flag("--separate-embeddings", options.separate_embeddings,
                    "Make one more shard of what comes before the first layer");
   command.add_flag("--separate-head", options.separate_head,

@@ -1,0 +1,112 @@
+#include "analysis/body_model.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace onnxsplit {
+namespace {
+
+/// A model with no graph yet, and with the functions that the node's body may call.
+Model model_for(const Model& model, const Node& node) {
+  Model body = empty_like(model);
+  body.proto->set_ir_version(std::max<int64_t>(body.proto->ir_version(), 4));  // weights need be no inputs
+  const auto id = static_cast<NodeId>(&node - model.graph.nodes.data());
+  for (const uint32_t callee : called_functions(model, {id}))
+    *body.proto->add_functions() = *model.functions[callee].proto;
+  return body;
+}
+
+/// The tensor that a value is known to be, since the body's shapes may depend on it.
+std::optional<TensorProto> known_tensor(const Type& type) {
+  if (type.constant != nullptr && type.static_count().value_or(INT64_MAX) <= kMaxTrackedElements)
+    return *type.constant;
+  if (!type.contents || !type.shape || !(is_integer(type.element) || type.element == TensorProto::BOOL))
+    return std::nullopt;
+
+  Shape elements;
+  for (const Element& element : *type.contents) elements.push_back(element.value);
+  const auto dims = constants_of(*type.shape);
+  const auto values = constants_of(elements);
+  if (!dims || !values) return std::nullopt;
+  return integer_tensor(type.element, *dims, *values);
+}
+
+void supply(onnx::GraphProto& graph, std::string_view name, const Type& type) {
+  if (std::optional<TensorProto> tensor = known_tensor(type)) {
+    tensor->set_name(name);
+    *graph.add_initializer() = std::move(*tensor);
+    return;
+  }
+  onnx::ValueInfoProto& input = *graph.add_input();
+  input.set_name(name);
+  *input.mutable_type() = to_proto(type, [](const Dim&) { return "?"; });
+}
+
+/// What one call of a function says about its body.
+struct Call {
+  std::map<std::string_view, const onnx::AttributeProto*> attributes;
+  std::set<std::string_view> absent_inputs;
+
+  void fill_in(onnx::NodeProto& node) const {
+    for (std::string& input : *node.mutable_input())
+      if (absent_inputs.contains(input)) input.clear();
+
+    google::protobuf::RepeatedPtrField<onnx::AttributeProto> filled;
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g())
+        for (onnx::NodeProto& inner : *attribute.mutable_g()->mutable_node()) fill_in(inner);
+
+      if (attribute.ref_attr_name().empty()) {
+        *filled.Add() = attribute;
+      } else if (const auto given = attributes.find(attribute.ref_attr_name()); given != attributes.end()) {
+        (*filled.Add() = *given->second).set_name(attribute.name());
+      }
+    }
+    *node.mutable_attribute() = std::move(filled);
+  }
+};
+
+}  // namespace
+
+Model subgraph_model(const Model& model, std::span<const Type> types, const Node& node,
+                     const Subgraph& subgraph, const std::vector<Type>& inputs) {
+  Model body = model_for(model, node);
+  onnx::GraphProto& graph = *body.proto->mutable_graph();
+  graph = node.attribute(subgraph.attribute)->g();
+  graph.clear_input();
+
+  const Graph& inner = subgraph.graph;
+  for (size_t i = 0; i < inner.inputs.size(); ++i) {
+    const Value& input = inner.values[inner.inputs[i]];
+    if (!input.has_weight()) supply(graph, input.name, i < inputs.size() ? inputs[i] : Type());
+  }
+  for (const ValueId id : inner.outer)
+    supply(graph, inner.values[id].name, types[model.graph.find(inner.values[id].name)]);
+
+  index_model(body);
+  return body;
+}
+
+Model call_model(const Model& model, std::span<const Type> types, const Node& node) {
+  const onnx::FunctionProto& function = *model.functions[node.callee].proto;
+  Model body = model_for(model, node);
+  *body.proto->mutable_opset_import() = function.opset_import();
+  onnx::GraphProto& graph = *body.proto->mutable_graph();
+
+  Call call;
+  for (const auto& fallback : function.attribute_proto()) call.attributes[fallback.name()] = &fallback;
+  for (const auto& given : node.proto->attribute()) call.attributes[given.name()] = &given;
+  for (int i = 0; i < function.input_size(); ++i) {
+    const bool is_given = i < std::ssize(node.inputs) && node.inputs[i] != kNone;
+    if (!is_given) call.absent_inputs.insert(function.input(i));
+    supply(graph, function.input(i), is_given ? types[node.inputs[i]] : Type());
+  }
+
+  for (const onnx::NodeProto& inner : function.node()) call.fill_in(*graph.add_node() = inner);
+  for (const std::string& name : function.output()) graph.add_output()->set_name(name);
+  index_model(body);
+  return body;
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "plan/partition.h"
+
+namespace onnxsplit {
+
+/// What takes one part. Its time is the part's load over its speed.
+struct Stage {
+  double speed = 1;
+  const Reach* fits = nullptr;  ///< where its memory lets it stop; null for anywhere
+};
+
+/// The partition whose slowest stage is as fast as can be, and whose others are about as even as can be.
+/// Nothing if no partition fits the stages.
+std::optional<Partition> balanced_partition(const PartitionProblem& problem,
+                                            const std::vector<Stage>& stages);
+
+}  // namespace onnxsplit

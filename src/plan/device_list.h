@@ -1,0 +1,10 @@
+#pragma once
+
+#include "onnxsplit/split.h"
+
+namespace onnxsplit {
+
+/// Throws a UsageError for a device with no memory, or with a speed that `parse_devices` would refuse.
+void require_valid(const std::vector<Device>& devices);
+
+}  // namespace onnxsplit

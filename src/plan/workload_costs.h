@@ -1,0 +1,45 @@
+#pragma once
+
+#include "analysis/graph_costs.h"
+#include "analysis/workload.h"
+#include "cut/shards.h"
+
+namespace onnxsplit {
+
+/// What a model costs at one workload.
+struct WorkloadCosts {
+  Workload workload;
+  GraphCosts graph;
+  std::string invalid_node;         ///< why the model cannot run at these sizes, if it can at others
+  std::vector<bool> is_recomputed;  ///< by step
+  // By position in the timeline, and for its end.
+  std::vector<uint64_t> flops_before;
+  std::vector<uint64_t> crossing_bytes;
+};
+
+/// At the `given` sizes, and at the usual ones where none is given.
+WorkloadCosts count_costs(const ShardBuilder& builder, const DimSizes& given);
+
+/// Throws a PlanError if the model cannot run at the workload.
+void require_runnable(const WorkloadCosts& costs);
+
+/// Says which sizes were taken by default, and what could not be counted.
+void warn_of_guesses(const WorkloadCosts& costs, const Observer& observer);
+
+/// The positions at which a cut would make this value cross. Sizes, which shards rebuild, have none.
+StepRange crossing_range(const ModelAnalysis& analysis, const std::vector<bool>& is_recomputed,
+                         ValueId value);
+
+struct ShardCost {
+  uint64_t flops = 0;
+  uint64_t weight_bytes = 0;
+  uint64_t input_bytes = 0;
+  Peak live;  ///< outputs included, from the moment that they are made
+
+  [[nodiscard]] uint64_t peak_bytes() const { return weight_bytes + input_bytes + live.bytes; }
+};
+
+/// With the copied, rebuilt and recomputed nodes that the shard holds.
+ShardCost cost_of_shard(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Shard& shard);
+
+}  // namespace onnxsplit

@@ -1,0 +1,45 @@
+#include "support/splitting.h"
+
+namespace onnxsplit::test {
+namespace {
+
+TEST(WorkloadCosts, CountWeightsInputsAndWhatIsLive) {
+  const fs::path model = save(Stack().layers("/h", 2).text());
+  EXPECT_FALSE(split_only(model, {.num_splits = 2}).manifest.workload);
+
+  const Split result = split_and_prove(model, {.num_splits = 2, .workload = {{"n", 10}}});
+  EXPECT_EQ(result.manifest.workload, (DimSizes{{"n", 10}}));
+  EXPECT_THAT(result.crossing(1), ElementsAre(HasSubstr("float[n, 8]")));
+  EXPECT_THAT(result.warnings, IsEmpty());
+  for (const ShardSummary& shard : result.manifest.shards) {
+    EXPECT_EQ(shard.flops, 2 * 2 * 10 * 8 * 16);
+    EXPECT_EQ(shard.peak_bytes, 1024 + 320 + (2 * 640));
+  }
+}
+
+TEST(WorkloadCosts, AWeightIsDequantizedOnlyWhileItIsRead) {
+  const fs::path model = save(
+      R"(g (float[n, 2] x) => (float[n, 2] y) <int8[2, 2] p = {1, 2, 3, 4}, int8[2, 2] q = {4, 3, 2, 1}, float s = {0.5}> {
+    a = DequantizeLinear (p, s)  b = DequantizeLinear (q, s)  h = MatMul (x, a)  y = MatMul (h, b) })");
+  EXPECT_EQ(split_only(model, {.num_splits = 1, .workload = {{"n", 1}}}).manifest.shards[0].peak_bytes,
+            12 + 8 + (16 + 8 + 8));
+}
+
+TEST(WorkloadCosts, SayWhatTheyGuessed) {
+  const fs::path model = save(R"(<ir_version: 10, opset_import: ["" : 21, "mine" : 1]>
+    g (float[n, m] x) => (int64[2, ?] found, float[n, m] y) { found = NonZero (x)  y = mine.Blur (x) })");
+  EXPECT_THAT(split_only(model, {.num_splits = 1, .workload = {{"n", 2}}}).warnings,
+              ElementsAre(HasSubstr("m=128 by default"), HasSubstr("size of 'found' is unknown"),
+                          HasSubstr("cost of 'Blur' is unknown")));
+}
+
+TEST(WorkloadCosts, RefuseSizesAtWhichTheModelCannotRun) {
+  const fs::path model = save("g (float[n] a, float[m] b) => (float[?] y) { y = Add (a, b) }");
+  EXPECT_THAT(split_error(model, {.num_splits = 1, .workload = {{"n", 2}, {"m", 3}}}),
+              HasSubstr("at m=3,n=2, "));
+  EXPECT_THAT(split_error(model, {.num_splits = 1, .workload = {{"n", INT64_MAX}, {"m", 1}}}),
+              HasSubstr("too large to count"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
