@@ -8,6 +8,7 @@
 #include "rewrite/divide.h"
 #include "rewrite/fix_inputs.h"
 #include "rewrite/settle_sizes.h"
+#include "rewrite/slice_weights.h"
 
 namespace onnxsplit {
 namespace {
@@ -31,6 +32,8 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   require_typed_edges(part, observer);
   settle_sizes(part, !settings.dims.empty(), UnusedInputs::kKeep);
   rename_tensors(part, options.renames);
+
+  slice_weights(part, find_stacked_weights(part));
   divide_weights(part, settings, observer);
   return write_model(part, output, settings, observer);
 }

@@ -1,13 +1,15 @@
 #include "onnxsplit/split.h"
 
 #include "api/diagnostics.h"
+#include "api/planner.h"
 #include "cut/shard_models.h"
 #include "manifest/genai.h"
 #include "manifest/output_folder.h"
 #include "manifest/report.h"
-#include "rewrite/divide.h"
 #include "rewrite/fix_inputs.h"
+#include "rewrite/slice_weights.h"
 #include "verify/hard_links.h"
+#include "write/shared_weights.h"
 #include "write/workspace.h"
 
 namespace onnxsplit {
@@ -26,29 +28,29 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
   Model model = timed(observer, "loading", [&] { return load_model(source); });
   if (!options.report.empty()) require_report_name(model, options.report);
   const std::optional<Assignments> given = given_plan(model, options);
-  const Settings settings = settings_for(options, given);
+  Settings settings = settings_for(options, given);
   fix_inputs(model, settings, observer);
-  divide_weights(model, settings, observer);
 
-  // Learn the shapes, the layers and the order in which all runs.
-  const ModelAnalysis analysis = timed(observer, "finding shapes and layers",
-                                       [&] { return analyze_model(model, settings.blocks, settings.dims); });
-  report_analysis(analysis, observer);
-
-  const Storage storage{.mode = settings.weights.value_or(Weights::kAuto), .folder = folder};
+  const Storage storage = storage_from(settings, folder);
   require_possible(storage, model);
-  if (storage.mode == Weights::kReference) warn_of_hard_links(model, observer);
-  const ShardCutter cutter(analysis);
-  const auto size_of = [&](const Shard& shard, size_t index) {
-    return lay_out_model(cutter.cut(shard, index), shard_file_name(index), storage).file_bytes;
-  };
-  const Plan plan =
-      timed(observer, "planning", [&] { return plan_split(analysis, options, given, size_of, observer); });
+  if (storage.mode == Weights::kReference) warn_of_references(model, observer);
+
+  // A manifest lists the weights that it had sliced. Slicing others might change its cuts.
+  const bool repeats_manifest = given && given->settings.weights;
+  if (!repeats_manifest) settings.divided.merge(find_stacked_weights(model));
+
+  // Learn the shapes, the layers and the order in which all runs. Then choose the cuts, and divide the
+  // weights that no shard could hold.
+  Planner planner(std::move(model), std::move(settings), storage, observer);
+  const Plan plan = timed(observer, "planning", [&] { return planner.plan(options, given); });
+  const ModelAnalysis& analysis = planner.analysis();
 
   // The cuts are final. Settle every byte, and only then write.
-  const std::vector<Model> shards = timed(observer, "cutting", [&] { return cutter.cut(plan.shards); });
+  const std::vector<Model> shards =
+      timed(observer, "cutting", [&] { return ShardCutter(analysis, observer).cut(plan.shards); });
   Result result = timed(observer, "laying out",
-                        [&] { return lay_out_result(analysis, plan, shards, settings, storage); });
+                        [&] { return lay_out_result(analysis, plan, shards, planner.settings(), storage); });
+  warn_of_copies(shards, storage, observer);
   if (!options.genai_config.empty()) add_genai_pipeline(result, options.genai_config, folder, observer);
 
   if (observer.progress) observer.progress(0, 0);
@@ -56,7 +58,8 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
   if (!options.report.empty())
     report.emplace(options.report, draw_report(analysis, plan, result.manifest, options.max_size));
   if (!options.dry_run)
-    publish_result(*model.weights, std::move(result.files), result.manifest, folder, options.jobs, observer);
+    publish_result(*analysis.model.weights, std::move(result.files), result.manifest, folder, options.jobs,
+                   observer);
   if (report) report->commit();
   return std::move(result.manifest);
 }

@@ -15,9 +15,9 @@ void require_file_name(const fs::path& output) {
 
 WrittenModel write_model(const Model& model, const fs::path& output, const Settings& settings,
                          const Observer& observer) {
-  const Storage storage{.mode = settings.weights.value_or(Weights::kAuto), .folder = folder_of(output)};
+  const Storage storage = storage_from(settings, folder_of(output));
   require_possible(storage, model);
-  if (storage.mode == Weights::kReference) warn_of_hard_links(model, observer);
+  if (storage.mode == Weights::kReference) warn_of_references(model, observer);
   ModelFiles files = lay_out_model(model, output.filename().string(), storage);
   require_within_protobuf(files);
 

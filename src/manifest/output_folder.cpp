@@ -10,8 +10,10 @@
 namespace onnxsplit {
 namespace {
 
+/// Whether we give such a name to a shard or to a data file.
 bool is_shard_name(const std::string& name) {
-  static const std::regex kPattern(R"(split_\d{1,9}\.onnx(\.data)?)");
+  static const std::regex kPattern(
+      R"(split_\d{1,9}\.onnx|(split|shared)_\d{1,9}\.onnx(\.data|_data(_\d{1,9})?))");
   return std::regex_match(name, kPattern);
 }
 

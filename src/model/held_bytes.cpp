@@ -5,10 +5,23 @@
 namespace onnxsplit {
 namespace {
 
+/// The low `bits` of each value, with no gaps between them.
 template <class Values>
-std::string packed(const Values& values, int width) {
+std::string packed(const Values& values, int bits) {
   std::string bytes;
-  for (const auto value : values) bytes.append(reinterpret_cast<const char*>(&value), width);
+  if (bits >= 8) {
+    for (const auto value : values) bytes.append(reinterpret_cast<const char*>(&value), bits / 8);
+    return bytes;
+  }
+
+  size_t count = 0;
+  for (const auto value : values) {
+    for (int bit = 0; bit < bits; ++bit, ++count) {
+      if (count % 8 == 0) bytes.push_back('\0');
+      if (((static_cast<uint64_t>(value) >> bit) & 1) != 0)
+        bytes.back() = static_cast<char>(bytes.back() | (1 << (count % 8)));
+    }
+  }
   return bytes;
 }
 
@@ -24,15 +37,15 @@ std::string held_bytes(const TensorProto& tensor) {
 
   switch (const TypedField field = typed_field(tensor.data_type()); field.number) {
     case TensorProto::kFloatDataFieldNumber:
-      return packed(tensor.float_data(), field.bits / 8);
+      return packed(tensor.float_data(), field.bits);
     case TensorProto::kDoubleDataFieldNumber:
-      return packed(tensor.double_data(), field.bits / 8);
+      return packed(tensor.double_data(), field.bits);
     case TensorProto::kInt64DataFieldNumber:
-      return packed(tensor.int64_data(), field.bits / 8);
+      return packed(tensor.int64_data(), field.bits);
     case TensorProto::kUint64DataFieldNumber:
-      return packed(tensor.uint64_data(), field.bits / 8);
+      return packed(tensor.uint64_data(), field.bits);
     default:
-      return packed(tensor.int32_data(), field.bits / 8);
+      return packed(tensor.int32_data(), field.bits);
   }
 }
 

@@ -1,95 +1,168 @@
 // A size on disk includes padding, nodes and declarations, so only laying a shard out tells it. We search on
-// an estimate that is never too high, and lay out the shards that the search proposes.
+// sums that are never too high, and lay out only the shards that the search proposes.
 #include "plan/size_limit.h"
 
 #include <algorithm>
+#include <iterator>
+#include <optional>
+#include <span>
+#include <vector>
 
-#include "base/messages.h"
+#include "plan/size_obstacles.h"
 
 namespace onnxsplit {
 namespace {
 
+/// The first segment of each shard.
+using Segments = std::vector<size_t>;
+
+enum class Shares : uint8_t { kAny, kEven };
+
 class SizeSearch {
  public:
-  SizeSearch(ShardBuilder& builder, const Parts& parts, const ShardSize& size_of)
-      : builder_(builder), analysis_(builder.analysis()), points_(analysis_), size_of_(size_of) {
+  SizeSearch(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of)
+      : builder_(builder),
+        analysis_(builder.analysis()),
+        points_(analysis_),
+        limit_(limit),
+        size_of_(size_of) {
     for (const auto& part : {parts.embeddings, std::optional(parts.body), parts.head})
       if (part) ranges_.push_back(*part);
   }
 
-  /// Empty if nothing fits.
-  Positions fit(uint64_t limit) {
-    limit_ = limit;
+  Positions fit(Shares shares) {
     // Whether a shard must give out a shape operand depends on the later shards. Mostly it need not.
     for (const bool gives_operands : {false, true}) {
       gives_operands_ = gives_operands;
       Positions starts;
-      for (const StepRange& range : ranges_)
-        if (!fit_range(range, starts)) return {};
-      const std::vector<Shard> shards = builder_.build(starts);
-      size_t index = 0;
-      if (std::ranges::all_of(shards, [&](const Shard& shard) { return size_of_(shard, index++) <= limit; }))
-        return starts;
+      const auto fit_next = [&](const StepRange& range) { return fit_range(range, shares, starts); };
+      if (!std::ranges::all_of(ranges_, fit_next)) break;
+      if (fit_together(starts)) return starts;
+      if (gives_operands && shares == Shares::kEven) return fit(Shares::kAny);
     }
-    return {};
-  }
-
-  /// The place that no cut can make lighter.
-  [[nodiscard]] StepRange heaviest_piece() const {
-    const size_t end = analysis_.timeline.order.size();
-    Positions places = points_.inside({.begin = 0, .end = end}, true);
-    places.push_back(end);
-    std::vector<StepRange> pieces;
-    for (size_t i = 1; i < places.size(); ++i) pieces.push_back({.begin = places[i - 1], .end = places[i]});
-    return std::ranges::max(pieces, {}, [&](const StepRange& piece) {
-      return analysis_.weight_bytes(analysis_.timeline.steps(piece));
-    });
+    fail_at_obstacles(analysis_, points_, limit_, obstacle_,
+                      [&](const StepRange& range) { return size_alone(range, 0); });
   }
 
  private:
-  bool fits(const StepRange& range, size_t index) {
-    return size_of_(builder_.build_alone(range, gives_operands_), index) <= limit_;
+  uint64_t size_alone(const StepRange& range, size_t index) {
+    return size_of_(builder_.build_alone(range, gives_operands_), index);
   }
 
-  /// Between layers, and inside those that are too large for a shard of their own.
-  Positions allowed_places(const StepRange& range, size_t index) {
+  bool fits(const StepRange& range, size_t index) {
+    const bool may_fit = analysis_.weight_bytes(analysis_.timeline.steps(range)) <= limit_;
+    return may_fit && size_alone(range, index) <= limit_;
+  }
+
+  bool fit_together(const Positions& starts) {
+    const std::vector<Shard> shards = builder_.build(starts);
+    for (size_t index = 0; index < shards.size(); ++index) {
+      const size_t end = index + 1 < starts.size() ? starts[index + 1] : analysis_.timeline.order.size();
+      obstacle_ = {.range = {.begin = starts[index], .end = end}, .bytes = size_of_(shards[index], index)};
+      if (obstacle_.bytes > limit_) return false;
+    }
+    return true;
+  }
+
+  /// Appends the start of each shard of the range. False if there is an obstacle.
+  bool fit_range(const StepRange& range, Shares shares, Positions& starts) {
+    const size_t first_index = starts.size();
     const Positions typed = points_.inside(range, true);
-    Positions places;
+
+    // A limit that is far too small shows at once.
+    const StepRange last{.begin = typed.back(), .end = range.end};
+    if (!fits(last, first_index)) return give_up_at(last, first_index);
+
+    Positions places = allowed_places(range, typed, first_index);
+    places.push_back(range.end);
+    const PartitionProblem problem = estimate(places);
+    Segments chosen = fewest_shards(places, problem, first_index);
+    if (chosen.empty()) return false;
+
+    if (shares == Shares::kEven) {
+      const std::optional<Partition> even = even_out(problem, chosen.size());
+      if (even && all_fit(places, even->starts, first_index)) chosen = even->starts;
+    }
+    for (const size_t segment : chosen) starts.push_back(places[segment]);
+    return true;
+  }
+
+  bool give_up_at(const StepRange& range, size_t index) {
+    obstacle_ = {.range = range, .bytes = size_alone(range, index)};
+    return false;
+  }
+
+  /// The first cut in each section of the range, and then its end. `typed` has all the cuts.
+  [[nodiscard]] Positions section_starts(const StepRange& range, const Positions& typed) const {
+    Positions starts = {range.begin};
     for (const StepRange& section : analysis_.timeline.sections) {
-      if (section.empty() || section.begin < range.begin || section.end > range.end) continue;
       const auto first = std::ranges::lower_bound(typed, section.begin);
-      const auto last = std::ranges::lower_bound(typed, section.end);
-      if (first == last) continue;
-      places.insert(places.end(), first, fits(section, index) ? first + 1 : last);
+      if (first != typed.end() && *first > starts.back()) starts.push_back(*first);
+    }
+    starts.push_back(range.end);
+    return starts;
+  }
+
+  /// Between layers, and inside those that are too large for a shard of their own. Layers that fit together
+  /// also fit apart, so we try ever more at once: what they all copy is then laid out only a few times.
+  Positions allowed_places(const StepRange& range, const Positions& typed, size_t index) {
+    const Positions starts = section_starts(range, typed);
+    const size_t sections = starts.size() - 1;
+
+    Positions places;
+    for (size_t next = 0, count = 1; next < sections;) {
+      count = std::min(count, sections - next);
+      const StepRange together{.begin = starts[next], .end = starts[next + count]};
+      if (fits(together, index)) {
+        std::ranges::copy(std::span(starts).subspan(next, count), std::back_inserter(places));
+        next += count;
+        count *= 2;
+      } else if (count > 1) {
+        count /= 2;
+      } else {
+        places.insert(places.end(), std::ranges::lower_bound(typed, together.begin),
+                      std::ranges::lower_bound(typed, together.end));
+        ++next;
+      }
     }
     return places.empty() ? Positions{range.begin} : places;
   }
 
   [[nodiscard]] PartitionProblem estimate(const Positions& places) const {
     PartitionProblem problem = points_.problem({places.begin(), places.end() - 1}, places.back());
-    for (size_t i = 0; i < problem.segments.size(); ++i)
-      for (const StepId step : analysis_.timeline.steps({.begin = places[i], .end = places[i + 1]}))
-        if (!analysis_.traffic.is_shape_operand[step] && analysis_.node_of(step).subgraphs.empty())
-          problem.segments[i].own_bytes += analysis_.node_of(step).proto->ByteSizeLong();
+    for (size_t i = 0; i < problem.segments.size(); ++i) {
+      for (const StepId step : analysis_.timeline.steps({.begin = places[i], .end = places[i + 1]})) {
+        const Node& node = analysis_.node_of(step);
+        const bool is_kept_as_it_is = !analysis_.traffic.is_shape_operand[step] && node.subgraphs.empty();
+        if (is_kept_as_it_is) problem.segments[i].own_bytes += node.proto->ByteSizeLong();
+      }
+    }
     return problem;
   }
 
-  /// Takes the longest shard that fits, from the end backwards, and so needs the fewest.
-  std::vector<size_t> fewest_shards(const Positions& places, const PartitionProblem& problem,
-                                    size_t first_index) {
+  /// Takes the longest shard that fits, from the end backwards, and so needs the fewest. Empty if there is an
+  /// obstacle.
+  Segments fewest_shards(const Positions& places, const PartitionProblem& problem, size_t first_index) {
     const std::vector<size_t> earliest = earliest_starts(problem, limit_);
+    const size_t segments = problem.segments.size();
+
     // A shard's index is in its data file's name, so we allow for as many digits as it may need.
-    size_t index = first_index;
-    for (size_t end = problem.segments.size(); end > 0 && earliest[end] < end; end = earliest[end]) ++index;
-    std::vector<size_t> starts;
-    for (size_t end = problem.segments.size(); end > 0; end = starts.back()) {
+    size_t least_count = 0;
+    for (size_t end = segments; end > 0 && earliest[end] < end; end = earliest[end]) ++least_count;
+
+    Segments starts;
+    for (size_t end = segments; end > 0; end = starts.back()) {
+      const size_t index = first_index + std::max(least_count, starts.size() + 1) - 1;
       const auto fits_from = [&](size_t start) {
-        return fits({.begin = places[start], .end = places[end]},
-                    std::max(index - 1, first_index + starts.size()));
+        return fits({.begin = places[start], .end = places[end]}, index);
       };
-      const bool at_once = earliest[end] < end && fits_from(earliest[end]);
-      const size_t start = at_once ? earliest[end] : first_true(earliest[end], end, fits_from);
-      if (start == end) return {};
+      const bool sums_were_right = earliest[end] < end && fits_from(earliest[end]);
+      const size_t start = sums_were_right ? earliest[end] : first_true(earliest[end], end, fits_from);
+
+      if (start == end) {
+        give_up_at({.begin = places[end - 1], .end = places[end]}, index);
+        return {};
+      }
       starts.push_back(start);
     }
     std::ranges::reverse(starts);
@@ -100,69 +173,41 @@ class SizeSearch {
   [[nodiscard]] std::optional<Partition> even_out(const PartitionProblem& problem, size_t count) const {
     const std::optional<Partition> loosest = cheapest_partition(problem, count, limit_);
     if (!loosest) return std::nullopt;
+
     const auto is_as_clean = [&](uint64_t limit) {
       const std::optional<Partition> partition = cheapest_partition(problem, count, limit);
       return partition && partition->cost.inside_layers <= loosest->cost.inside_layers;
     };
-    return cheapest_partition(problem, count,
-                              first_true(lightest_limit(problem, count), limit_, is_as_clean));
+    const uint64_t tightest = first_true(lightest_limit(problem, count), limit_, is_as_clean);
+    return cheapest_partition(problem, count, tightest);
   }
 
-  bool fit_range(const StepRange& range, Positions& starts) {
-    Positions places = allowed_places(range, starts.size());
-    places.push_back(range.end);
-    const PartitionProblem problem = estimate(places);
-    std::vector<size_t> chosen = fewest_shards(places, problem, starts.size());
-    if (chosen.empty()) return false;
-    if (const std::optional<Partition> even = even_out(problem, chosen.size())) {
-      bool all_fit = true;
-      for (size_t i = 0; i < chosen.size() && all_fit; ++i) {
-        const size_t end = i + 1 < chosen.size() ? places[even->starts[i + 1]] : range.end;
-        all_fit = fits({.begin = places[even->starts[i]], .end = end}, starts.size() + i);
-      }
-      if (all_fit) chosen = even->starts;
+  bool all_fit(const Positions& places, const Segments& starts, size_t first_index) {
+    for (size_t i = 0; i < starts.size(); ++i) {
+      const size_t end = i + 1 < starts.size() ? places[starts[i + 1]] : places.back();
+      if (!fits({.begin = places[starts[i]], .end = end}, first_index + i)) return false;
     }
-    for (const size_t segment : chosen) starts.push_back(places[segment]);
     return true;
   }
 
   ShardBuilder& builder_;
   const ModelAnalysis& analysis_;
   CutPoints points_;
+  uint64_t limit_;
   const ShardSize& size_of_;
   std::vector<StepRange> ranges_;
-  uint64_t limit_ = 0;
   bool gives_operands_ = false;
+  Obstacle obstacle_;
 };
-
-std::string describe_obstacle(const ModelAnalysis& analysis, const StepRange& piece) {
-  Ids weights = analysis.flow.output_weights;
-  for (const StepId step : analysis.timeline.steps(piece))
-    std::ranges::copy(analysis.flow.steps[step].weights, std::back_inserter(weights));
-  if (weights.empty()) return "the graph alone takes more";
-  const Weight& heaviest = analysis.flow.weights[std::ranges::max(
-      weights, {}, [&](WeightId id) { return analysis.flow.weights[id].bytes; })];
-  return fmt::format("the weight '{}' takes {} bytes, beside the nodes that read it", heaviest.name,
-                     heaviest.bytes);
-}
 
 }  // namespace
 
 Positions cut_by_size(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of) {
-  SizeSearch search(builder, parts, size_of);
-  if (Positions starts = search.fit(limit); !starts.empty()) return starts;
-  const ModelAnalysis& analysis = builder.analysis();
-  const StepRange piece = search.heaviest_piece();
-  const auto works = [&](uint64_t size) { return !search.fit(size).empty(); };
-  uint64_t low = std::max(limit + 1, analysis.weight_bytes(analysis.timeline.steps(piece)));
-  uint64_t high = low;
-  for (uint64_t stride = 256; !works(high); stride *= 4) {
-    low = high + 1;
-    high += stride;
-  }
-  fail<PlanError>(
-      "no plan keeps each shard within {} bytes: {}; the smallest limit that works is --max-size {}", limit,
-      describe_obstacle(analysis, piece), first_true(low, high, works));
+  return SizeSearch(builder, parts, limit, size_of).fit(Shares::kEven);
+}
+
+void require_fit(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of) {
+  SizeSearch(builder, parts, limit, size_of).fit(Shares::kAny);
 }
 
 }  // namespace onnxsplit

@@ -9,54 +9,13 @@
 #include <utility>
 
 #include "base/messages.h"
+#include "model/held_bytes.h"
 
 namespace onnxsplit::proof {
 namespace {
 
 constexpr uint64_t kBlockBytes = uint64_t{64} << 10;
 constexpr size_t kMaxOpenFiles = 16;  // a model may have a data file for each tensor
-
-/// The low `bits` of each value, with no gaps between them.
-template <class Values>
-std::string packed(const Values& values, int bits) {
-  std::string bytes;
-  if (bits >= 8) {
-    for (const auto value : values) bytes.append(reinterpret_cast<const char*>(&value), bits / 8);
-    return bytes;
-  }
-
-  size_t count = 0;
-  for (const auto value : values) {
-    for (int bit = 0; bit < bits; ++bit, ++count) {
-      if (count % 8 == 0) bytes.push_back('\0');
-      if (((static_cast<uint64_t>(value) >> bit) & 1) != 0)
-        bytes.back() = static_cast<char>(bytes.back() | (1 << (count % 8)));
-    }
-  }
-  return bytes;
-}
-
-std::string bytes_in(const TensorProto& tensor) {
-  if (tensor.data_type() == TensorProto::STRING) {
-    std::string bytes;
-    for (const std::string& text : tensor.string_data()) bytes += fmt::format("{}:{}", text.size(), text);
-    return bytes;
-  }
-  if (!tensor.raw_data().empty()) return tensor.raw_data();
-
-  switch (const TypedField field = typed_field(tensor.data_type()); field.number) {
-    case TensorProto::kFloatDataFieldNumber:
-      return packed(tensor.float_data(), field.bits);
-    case TensorProto::kDoubleDataFieldNumber:
-      return packed(tensor.double_data(), field.bits);
-    case TensorProto::kInt64DataFieldNumber:
-      return packed(tensor.int64_data(), field.bits);
-    case TensorProto::kUint64DataFieldNumber:
-      return packed(tensor.uint64_data(), field.bits);
-    default:
-      return packed(tensor.int32_data(), field.bits);
-  }
-}
 
 /// A mark in each block, after the last varint that ends a byte of raw data, and one at the end.
 std::vector<View::Mark> mark_varints(const Payload& payload) {
@@ -112,7 +71,7 @@ ViewId WeightViews::of(const TensorProto& tensor) {
   View view{.element = tensor.data_type(), .dims = {tensor.dims().begin(), tensor.dims().end()}};
   const Payload* payload = store_.payload_of(tensor);
   if (payload == nullptr) {
-    const std::string bytes = bytes_in(tensor);
+    const std::string bytes = held_bytes(tensor);
     view.held = bytes;
     view.bytes = bytes.size();
     // Values that we failed to read would else compare equal.

@@ -2,6 +2,9 @@
 //
 //   y = MatMul(x, Transpose(w))   ->   y = Concat(MatMul(x, Transpose(w0)), MatMul(x, Transpose(w1)))
 //
+// On a CPU, ONNX Runtime keeps the result of a float16 product in float32 for the next node. So those pieces
+// are concatenated as float32, which rounds no earlier than the whole did.
+//
 // Each piece of a table is looked up with every id, and those that it does not hold give ones. The results
 // are multiplied up as they come, so only the ids and one running product cross a cut between two pieces:
 //
@@ -80,6 +83,7 @@ void PieceWriter::divide(NodeId id, const Division& division, const std::vector<
 }
 
 PieceOrigins PieceWriter::commit() {
+  skip_casts_back();
   editor_.commit();
   remove_unused(model_, UnusedInputs::kKeep);
   return std::move(origins_);
@@ -87,6 +91,7 @@ PieceOrigins PieceWriter::commit() {
 
 void PieceWriter::concatenate(const Node& product, const Division& division,
                               const std::vector<int64_t>& bounds) {
+  const bool is_half = shapes_.types[product.outputs.front()].element == TensorProto::FLOAT16;
   std::vector<std::string> results;
   for (size_t piece = 0; piece + 1 < bounds.size(); ++piece) {
     suffix_ = fmt::format("_piece{}", piece);
@@ -94,10 +99,32 @@ void PieceWriter::concatenate(const Node& product, const Division& division,
     for (onnx::AttributeProto& attribute : *node.mutable_attribute())
       if (attribute.name() == "N") attribute.set_i(bounds[piece + 1] - bounds[piece]);
     results.push_back(add(std::move(node)));
+    if (is_half) results.back() = add(product, "Cast", {results.back()}, {cast_to(TensorProto::FLOAT)});
   }
 
   suffix_.clear();
-  add(product, "Concat", results, {onnx::MakeAttribute("axis", division.output_axis.value_or(0))});
+  const std::string whole =
+      add(product, "Concat", results, {onnx::MakeAttribute("axis", division.output_axis.value_or(0))});
+  if (!is_half) return;
+  add(product, "Cast", {whole}, {cast_to(TensorProto::FLOAT16)});
+  widened_[product.outputs.front()] = whole;
+}
+
+/// A runtime would round between a Cast to float16 and one back, as it did not after the whole product.
+void PieceWriter::skip_casts_back() {
+  for (NodeId id = 0; id < model_.graph.nodes.size(); ++id) {
+    const Node& node = model_.graph.nodes[id];
+    const TypedNode typed{.model = model_, .shapes = shapes_, .node = node};
+    if (!typed.is("Cast") || !typed.has(0) || typed.integer("to", 0) != TensorProto::FLOAT) continue;
+    const auto wide = widened_.find(node.inputs.front());
+    if (wide == widened_.end()) continue;
+
+    onnx::NodeProto identity = *node.proto;
+    identity.set_op_type("Identity");
+    identity.clear_attribute();
+    identity.set_input(0, wide->second);
+    editor_.replace(id, {identity});
+  }
 }
 
 void PieceWriter::look_up(const Node& lookup, const Division& division, const std::vector<int64_t>& bounds) {

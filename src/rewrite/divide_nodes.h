@@ -27,6 +27,7 @@ class PieceWriter {
 
  private:
   void concatenate(const Node& product, const Division& division, const std::vector<int64_t>& bounds);
+  void skip_casts_back();
   void look_up(const Node& lookup, const Division& division, const std::vector<int64_t>& bounds);
   std::string count_from_front(const Node& lookup, int64_t rows);
   std::string spread(const Node& lookup, const std::string& mask, int64_t trailing_axes);
@@ -46,6 +47,7 @@ class PieceWriter {
   PieceOrigins origins_;
   std::map<std::pair<ValueId, AxisRange>, std::string> pieces_;
   std::map<std::string, std::string> constants_;  // by serialized value
+  std::map<ValueId, std::string> widened_;        // by float16 product: the same values as float32
 
   std::vector<onnx::NodeProto> nodes_;  // that replace the node at hand
   std::string suffix_;                  // of the names in the piece at hand

@@ -1,21 +1,20 @@
 #include "write/model_files.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "base/messages.h"
 #include "base/sorted.h"
 #include "model/compiled_contexts.h"
 #include "model/limits.h"
-#include "write/encoder.h"
+#include "write/data_files.h"
+#include "write/shared_weights.h"
 
 namespace onnxsplit {
 namespace {
-
-// Windows maps files at multiples of 64 KiB. Runtimes copy smaller tensors, for which padding is waste.
-constexpr uint64_t kMappedFrom = uint64_t{1} << 20;
-constexpr uint64_t kMappingAlignment = uint64_t{64} << 10;
-constexpr uint64_t kElementAlignment = 16;
 
 /// The location of a file for a model in `folder`, or "" if it lies outside.
 std::string location_from(const fs::path& folder, const fs::path& file) {
@@ -24,47 +23,37 @@ std::string location_from(const fs::path& folder, const fs::path& file) {
   return location.empty() || *location.begin() == ".." ? "" : location.string();
 }
 
-/// ONNX refuses ".." anywhere in a location.
-std::string data_file_name(const std::string& model_name) {
-  std::string name = model_name + ".data";
-  name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '.' && b == '.'; }),
-             name.end());
-  return name;
-}
-
-ModelFiles encode_files(const onnx::ModelProto& proto, const WeightStore& weights, const std::string& name,
-                        const PlacePayload& place) {
-  ModelFiles result;
-  result.files.push_back({.name = name, .contents = encode_model(proto, weights, place)});
-  result.file_bytes = result.files.front().contents.size();
-  return result;
+/// References lead into a model's data files, or into its own file if it has none.
+bool is_referenced(const Model& model, const SourceFile& file) {
+  return !file.is_model || !model.has_external_data;
 }
 
 ModelFiles lay_out_embedded(const Model& model, const std::string& name) {
   return encode_files(*model.proto, *model.weights, name, [](const Payload&) { return std::nullopt; });
 }
 
-ModelFiles lay_out_external(const Model& model, const std::string& name) {
-  OutputFile data{.name = data_file_name(name)};
-  ModelFiles result = encode_files(*model.proto, *model.weights, name, [&](const Payload& payload) {
-    const uint64_t alignment = payload.bytes >= kMappedFrom ? kMappingAlignment : kElementAlignment;
-    return ExternalPlace{.location = data.name, .offset = data.contents.append(payload, alignment)};
-  });
-  if (data.contents.size() == 0) return result;
+ModelFiles lay_out_external(const Model& model, const std::string& name, const Storage& storage) {
+  DataFiles data(name, storage.max_file_size);
+  ModelFiles result = encode_files(*model.proto, *model.weights, name,
+                                   [&](const Payload& payload) { return data.add(payload); });
 
-  result.file_bytes += data.contents.size();
-  result.data_files.push_back(data.name);
-  result.files.push_back(std::move(data));
+  for (const OutputFile& file : data.files()) {
+    result.file_bytes += file.contents.size();
+    result.data_files.push_back(file.name);
+    result.files.push_back(file);
+  }
   return result;
 }
 
+/// What no reference can describe, such as some columns of a matrix, goes into the model's own file.
 ModelFiles lay_out_references(const onnx::ModelProto& proto, const WeightStore& weights,
-                              const std::string& name, const fs::path& folder) {
+                              const std::string& name, const fs::path& folder,
+                              const std::function<bool(const SourceFile&)>& may_point_into) {
   std::map<const SourceFile*, std::string> locations;
   uint64_t referenced_bytes = 0;
   ModelFiles result =
       encode_files(proto, weights, name, [&](const Payload& payload) -> std::optional<ExternalPlace> {
-        if (payload.file->is_model || !payload.is_plain()) return std::nullopt;
+        if (!payload.is_plain() || !may_point_into(*payload.file)) return std::nullopt;
         std::string& location = locations[payload.file];
         if (location.empty()) location = location_from(folder, payload.file->path);
         referenced_bytes += payload.bytes;
@@ -77,15 +66,18 @@ ModelFiles lay_out_references(const onnx::ModelProto& proto, const WeightStore& 
   return result;
 }
 
-ModelFiles lay_out_weights(const Model& model, const std::string& name, const Storage& storage) {
+/// For each mode in which a model's files do not depend on other models.
+ModelFiles lay_out_apart(const Model& model, const std::string& name, const Storage& storage) {
   if (storage.mode == Weights::kReference)
-    return lay_out_references(*model.proto, *model.weights, name, storage.folder);
+    return lay_out_references(*model.proto, *model.weights, name, storage.folder,
+                              [&](const SourceFile& file) { return is_referenced(model, file); });
   if (storage.mode == Weights::kEmbed) return lay_out_embedded(model, name);
-  if (storage.mode == Weights::kAuto && !model.has_external_data) {
+
+  if (storage.mode == Weights::kAuto && !model.has_external_data && !storage.max_file_size) {
     ModelFiles embedded = lay_out_embedded(model, name);
     if (embedded.file_bytes <= kMaxProtobufBytes) return embedded;
   }
-  return lay_out_external(model, name);
+  return lay_out_external(model, name, storage);
 }
 
 void add_side_files(const Model& model, const fs::path& folder, ModelFiles& result) {
@@ -98,39 +90,103 @@ void add_side_files(const Model& model, const fs::path& folder, ModelFiles& resu
   }
 }
 
+void require_within_cap(const ModelFiles& model, const Storage& storage) {
+  const uint64_t cap = storage.max_file_size.value_or(UINT64_MAX);
+  const OutputFile& own = model.files.front();
+  if (own.contents.size() > cap)
+    fail<PlanError>(
+        "{} would take {} bytes, which is more than --max-file-size {}; raise that, or use {}more shards",
+        own.name, own.contents.size(), cap, storage.mode == Weights::kEmbed ? "--weights external or " : "");
+
+  for (const OutputFile& file : model.side_files)
+    if (file.contents.size() > cap)
+      fail<PlanError>(
+          "{} is a compiled context, which cannot be divided; the smallest limit that works is "
+          "--max-file-size {}",
+          file.name, file.contents.size());
+}
+
+std::vector<ModelFiles> lay_out_together(const std::vector<const Model*>& models,
+                                         const std::vector<std::string>& file_names, const Storage& storage) {
+  std::vector<ModelFiles> results;
+  if (storage.mode == Weights::kShared)
+    results = lay_out_shared(models, file_names, storage);
+  else
+    for (const Model* model : models)
+      results.push_back(lay_out_apart(*model, file_names[results.size()], storage));
+
+  for (size_t index = 0; index < models.size(); ++index) {
+    add_side_files(*models[index], storage.folder, results[index]);
+    require_within_cap(results[index], storage);
+  }
+  return results;
+}
+
 }  // namespace
+
+Storage storage_from(const Settings& settings, const fs::path& folder) {
+  return {.mode = settings.weights.value_or(Weights::kAuto),
+          .folder = folder,
+          .max_file_size = settings.max_file_size};
+}
 
 bool can_reference(const Model& model, const fs::path& folder) {
   return std::ranges::all_of(model.weights->files(), [&](const SourceFile& file) {
-    return file.is_model || !location_from(folder, file.path).empty();
+    return !is_referenced(model, file) || !location_from(folder, file.path).empty();
   });
 }
 
 void require_possible(const Storage& storage, const Model& model) {
   if (storage.mode != Weights::kReference) return;
-  if (!model.has_external_data)
-    fail<PlanError>("--weights reference needs a model with external data, and {} has none; drop the flag",
-                    model.path().string());
   if (!can_reference(model, storage.folder))
     fail<PlanError>(
-        "with --weights reference the output folder must hold the model's data files, and {} does not; use "
-        "-o {}",
-        storage.folder.string(), folder_of(model.path()).string());
+        "with --weights reference the output folder must hold the model's {}, and {} does not; use -o {}",
+        model.has_external_data ? "data files" : "file", storage.folder.string(),
+        folder_of(model.path()).string());
+
+  for (const SourceFile& file : model.weights->files()) {
+    if (!is_referenced(model, file)) continue;
+    if (file.size > storage.max_file_size.value_or(UINT64_MAX))
+      fail<PlanError>(
+          "--weights reference would point into {}, which is larger than --max-file-size; drop one of the "
+          "flags",
+          file.path.string());
+    if (file.is_model && absl::StrContains(location_from(storage.folder, file.path), ".."))
+      fail<PlanError>("ONNX allows no reference into {}, whose name holds '..'; rename it",
+                      file.path.string());
+  }
+}
+
+ModelFiles encode_files(const onnx::ModelProto& proto, const WeightStore& weights, const std::string& name,
+                        const PlacePayload& place) {
+  ModelFiles result;
+  result.files.push_back({.name = name, .contents = encode_model(proto, weights, place)});
+  result.file_bytes = result.files.front().contents.size();
+  return result;
 }
 
 ModelFiles lay_out_model(const Model& model, const std::string& file_name, const Storage& storage) {
-  ModelFiles result = lay_out_weights(model, file_name, storage);
-  add_side_files(model, storage.folder, result);
-  return result;
+  return std::move(lay_out_together({&model}, {file_name}, storage).front());
 }
 
 std::vector<ModelFiles> lay_out_models(const std::vector<Model>& models,
                                        const std::vector<std::string>& file_names, const Storage& storage) {
-  std::vector<ModelFiles> results;
-  results.reserve(models.size());
-  for (const Model& model : models)
-    results.push_back(lay_out_model(model, file_names[results.size()], storage));
-  return results;
+  std::vector<const Model*> pointers(models.size());
+  std::ranges::transform(models, pointers.begin(), [](const Model& model) { return &model; });
+  return lay_out_together(pointers, file_names, storage);
+}
+
+uint64_t planned_bytes(const Model& model, const std::string& file_name, const Storage& storage) {
+  ModelFiles files = storage.mode == Weights::kShared
+                         ? ModelFiles{.file_bytes = most_shared_bytes(model, file_name)}
+                         : lay_out_apart(model, file_name, storage);
+  add_side_files(model, storage.folder, files);
+  return files.file_bytes;
+}
+
+uint64_t largest_model_bytes(const Storage& storage) {
+  if (storage.mode != Weights::kEmbed) return UINT64_MAX;
+  return std::min(kMaxProtobufBytes, storage.max_file_size.value_or(UINT64_MAX));
 }
 
 void require_within_protobuf(const ModelFiles& model) {
@@ -142,7 +198,10 @@ void require_within_protobuf(const ModelFiles& model) {
 }
 
 std::string serialize_beside(const Model& model, const onnx::ModelProto& proto) {
-  return lay_out_references(proto, *model.weights, "", folder_of(model.path())).files.front().contents.load();
+  const auto is_data_file = [](const SourceFile& file) { return !file.is_model; };
+  return lay_out_references(proto, *model.weights, "", folder_of(model.path()), is_data_file)
+      .files.front()
+      .contents.load();
 }
 
 }  // namespace onnxsplit

@@ -10,6 +10,7 @@
 
 #include "base/messages.h"
 #include "write/copier.h"
+#include "write/data_files.h"
 
 namespace onnxsplit {
 namespace {
@@ -23,6 +24,22 @@ constexpr uint64_t kMaxJournalBytes = uint64_t{64} << 20;
 bool stays_inside(const fs::path& folder, const fs::path& name) {
   if (name.is_absolute() || !name.has_filename() || std::ranges::count(name, "..") > 0) return false;
   return lies_under(fs::weakly_canonical(folder / name.parent_path()), fs::canonical(folder));
+}
+
+/// The numbered data files of the model that is about to be replaced, which may be more than the new one has.
+FileNames numbered_data_files(const fs::path& model) {
+  const auto name_at = [&](size_t index) { return data_file_name(model.filename().string(), true, index); };
+  if (!is_present(model) || !is_present(folder_of(model) / name_at(0))) return {};
+
+  FileNames names;
+  try {
+    const Model earlier = load_model(model);
+    while (earlier.weights->holds(folder_of(model) / name_at(names.size())))
+      names.insert(name_at(names.size()));
+  } catch (const Error&) {
+    return {};  // we cannot tell whose they are
+  }
+  return names;
 }
 
 }  // namespace
@@ -182,7 +199,8 @@ void publish_model(const WeightStore& sources, ModelFiles model, const fs::path&
 
   if (observer.progress) observer.progress(0, 0);
   // Others may be writing other models into this folder.
-  Workspace(sources, folder, Workspace::IfBusy::kWait, observer).replace({}, files, 0);
+  const Workspace workspace(sources, folder, Workspace::IfBusy::kWait, observer);
+  workspace.replace(numbered_data_files(folder / files.back().name), files, 0);
 }
 
 }  // namespace onnxsplit

@@ -56,7 +56,8 @@ TEST(Commands, ARefusalExits1AndAFaultExits3) {
 }
 
 TEST(Commands, SizesAreReadAsPeopleWriteThem) {
-  const fs::path folder = folder_with_sample();
+  const fs::path folder =
+      folder_of(save("g (float[999] x, float[999] w) => (float[999] y) { y = Mul (x, w) }"));
   const std::map<std::string, std::string> sizes = {
       {"2kB", "2000"}, {"2KiB", "2048"}, {"1.5 kb", "1500"}, {"900", "900"}, {"0.001M", "1000"}};
   for (const auto& [size, bytes] : sizes)

@@ -71,7 +71,32 @@ TEST(ShardLayout, ReferencesPointIntoTheSourcesDataFiles) {
   EXPECT_THAT(snapshot(folder_of(model)), SizeIs(5));
   EXPECT_TRUE(verify(model, folder_of(model)).ok);
   EXPECT_THAT(split_error(model, options), HasSubstr("use -o " + folder_of(model).string()));
-  EXPECT_THAT(split_error(sample_model(), options), HasSubstr("needs a model with external data"));
+  EXPECT_THAT(split_error(sample_model(), options), HasSubstr("must hold the model's file"));
+}
+
+TEST(ShardLayout, ReferencesPointIntoASourceThatIsOneFile) {
+  const fs::path model = save(Stack().layers("/h", 2, 512).text());
+  const std::string before = contents(model);
+  const SplitOptions options{.num_splits = 2, .settings = {.weights = Weights::kReference}};
+  split(model, folder_of(model), options);
+
+  EXPECT_THAT(split(model, folder_of(model), options).shards[1].data_files, ElementsAre("model.onnx"));
+  EXPECT_LT(fs::file_size(folder_of(model) / "split_1.onnx"), 1000);
+  EXPECT_TRUE(verify(model, folder_of(model)).ok);
+  split(model, folder_of(model), {.num_splits = 1});
+  EXPECT_TRUE(contents(model) == before);
+}
+
+TEST(ShardLayout, PlansEmbeddedWeightsWithinWhatProtobufHolds) {
+  const fs::path path =
+      save_external(parse("g (float[n, 32] x, float[32, 32] w) => (float[n, ?] y) { y = MatMul (x, w) }"));
+  onnx::ModelProto proto = read_proto(path);
+  proto.mutable_graph()->mutable_initializer(0)->set_dims(1, 40'000'000);
+  fs::resize_file(folder_of(save(proto, path)) / "model.data", 5'120'000'000);
+
+  const SplitOptions options{
+      .max_size = 8'000'000'000, .settings = {.weights = Weights::kEmbed}, .dry_run = true};
+  EXPECT_THAT(split(path, scratch(), options).shards, SizeIs(3));
 }
 
 TEST(ShardLayout, ReferencesWarnOfADataFileWithSeveralHardLinks) {
