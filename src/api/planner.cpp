@@ -21,8 +21,8 @@ namespace {
 /// A weight's first pieces may miss by a few bytes. If the third do, they are all read by one node.
 constexpr int kMaxDivisionsOfAWeight = 3;
 
-/// Trying a limit lays each node out a few times, unless each shard copies a large part of the graph.
-constexpr size_t kMaxLayoutsOfANode = 32;
+/// Trying a limit lays each constant node out a few times, unless all shards copy a long chain of them.
+constexpr size_t kMaxLayoutsOfANode = 12;
 constexpr size_t kFreeLayouts = 20'000;
 
 PieceOrigins make_weights_fit(Model& model, const Settings& settings, const Observer& observer) {
@@ -137,7 +137,7 @@ void Planner::try_limit(const SplitOptions& options, uint64_t limit) {
     const size_t allowed = kFreeLayouts + (kMaxLayoutsOfANode * analysis().model.graph.nodes.size());
     ShardBuilder builder(analysis());
     require_fit(builder, separate_parts(analysis(), options), limit, [&](const Shard& shard, size_t index) {
-      layouts += shard.nodes.size();
+      layouts += shard.nodes.size() - std::min(shard.nodes.size(), shard.steps.size());
       if (layouts > allowed) throw TooMuchWork();
       return size_of(shard, index);
     });

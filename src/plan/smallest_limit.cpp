@@ -19,7 +19,7 @@ WorkingLimit find_smallest_limit(uint64_t failed, const LimitTooSmall& error,
       needed = failure.needed;
     } catch (const TooMuchWork&) {
       found.is_smallest = false;
-      needed = 2 * limit;
+      needed = 4 * limit;
     }
     failed = limit;
     return false;
