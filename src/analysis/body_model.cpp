@@ -21,8 +21,8 @@ Model model_for(const Model& model, const Node& node) {
 std::optional<TensorProto> known_tensor(const Type& type) {
   if (type.constant != nullptr && type.static_count().value_or(INT64_MAX) <= kMaxTrackedElements)
     return *type.constant;
-  if (!type.contents || !type.shape || !(is_integer(type.element) || type.element == TensorProto::BOOL))
-    return std::nullopt;
+  const bool has_whole_numbers = is_integer(type.element) || type.element == TensorProto::BOOL;
+  if (!type.contents || !type.shape || !has_whole_numbers) return std::nullopt;
 
   Shape elements;
   for (const Element& element : *type.contents) elements.push_back(element.value);

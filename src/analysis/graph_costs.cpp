@@ -101,7 +101,7 @@ class CostCounter {
  private:
   uint64_t counted(double cost) {
     total_ += std::max(cost, 0.0);
-    if (!(total_ < kMaxCost))
+    if (std::isnan(total_) || total_ >= kMaxCost)
       fail<PlanError>(
           "at these sizes the model's costs are too large to count; give smaller ones with --workload");
     return static_cast<uint64_t>(std::max(cost, 0.0));

@@ -107,6 +107,14 @@ TEST(Devices, AskForAWeightToBeDividedIfThatIsTheCause) {
   EXPECT_THAT(error_of([&] { plan_for("20kB,20kB"); }), HasSubstr("the weight 'head.weight', with 128.0 kB"));
 }
 
+TEST(Devices, ShareAWeightThatNoneOfThemHolds) {
+  const fs::path model = save(Stack().layers("/h", 2).linear("/head/MatMul", 4000, "head.weight").text());
+  const std::vector<Device> devices = parse_devices("120kB,120kB");
+  const Manifest manifest = split_and_prove(model, {.devices = devices, .workload = {{"n", 1}}}).manifest;
+  EXPECT_TRUE(manifest.settings.divided.contains("head.weight"));
+  EXPECT_LT(slowest_on(devices, manifest), kNoFit);
+}
+
 TEST(Devices, PartsThatAreSetApartTakeTheOuterOnes) {
   const fs::path model =
       save(Stack().linear("/embed/MatMul", 8).layers("/h", 4).linear("/head/MatMul", 8).text());

@@ -13,7 +13,7 @@ uint64_t plain_peak(const std::vector<Buffer>& buffers, const StepRange& range) 
   uint64_t held = 0;
   std::vector<uint64_t> live(range.end + 1);
   for (const Buffer& buffer : buffers) {
-    const auto first = std::ranges::lower_bound(buffer.uses, range.begin);
+    const auto* const first = std::ranges::lower_bound(buffer.uses, range.begin);
     if (first == buffer.uses.end() || *first >= range.end) continue;
     const bool is_input = buffer.lifetime == Lifetime::kMade && first != buffer.uses.begin();
     if (buffer.lifetime == Lifetime::kHeld || is_input)
