@@ -10,10 +10,12 @@
 namespace onnxsplit {
 namespace {
 
-/// We take the first at which the model can run. It may have few positions, or halve an image many times.
+/// We take the first at which the model can run. It may have few positions, halve an image many times, or
+/// work on pairs.
 constexpr auto kUsualSizes = std::to_array<AxisSizes>({{.batch = 1, .length = kNominalSize, .side = 224},
                                                        {.batch = 1, .length = 32, .side = 256},
-                                                       {.batch = 1, .length = 8, .side = 64}});
+                                                       {.batch = 1, .length = 8, .side = 64},
+                                                       {.batch = 2, .length = 8, .side = 64}});
 
 std::vector<InputToFeed> inputs_with_shapes(const Model& model, const Symbols& symbols) {
   std::vector<InputToFeed> inputs;
