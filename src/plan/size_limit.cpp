@@ -70,8 +70,8 @@ class SizeSearch {
     const Positions typed = points_.inside(range, true);
 
     // A limit that is far too small shows at once.
-    const StepRange last{.begin = typed.back(), .end = range.end};
-    if (!fits(last, first_index)) return give_up_at(last, first_index);
+    const StepRange heaviest = heaviest_between(typed, range.end);
+    if (!fits(heaviest, first_index)) return give_up_at(heaviest, first_index);
 
     Positions places = allowed_places(range, typed, first_index);
     places.push_back(range.end);
@@ -85,6 +85,16 @@ class SizeSearch {
     }
     for (const size_t segment : chosen) starts.push_back(places[segment]);
     return true;
+  }
+
+  /// The steps between two neighbouring cuts that have the most weights.
+  [[nodiscard]] StepRange heaviest_between(const Positions& cuts, size_t end) const {
+    std::vector<StepRange> ranges(cuts.size());
+    for (size_t i = 0; i < cuts.size(); ++i)
+      ranges[i] = {.begin = cuts[i], .end = i + 1 < cuts.size() ? cuts[i + 1] : end};
+    return std::ranges::max(ranges, {}, [&](const StepRange& range) {
+      return analysis_.weight_bytes(analysis_.timeline.steps(range));
+    });
   }
 
   bool give_up_at(const StepRange& range, size_t index) {
