@@ -11,6 +11,7 @@ from onnxsplit._pipeline import Pipeline
 from onnxsplit._results import (
     Block,
     CheckReport,
+    Cut,
     InferredTensor,
     InspectedBlock,
     Inspection,
@@ -33,6 +34,7 @@ from onnxsplit._route import NodeArg
 __all__ = [
     "Block",
     "CheckReport",
+    "Cut",
     "Error",
     "FileError",
     "InferredTensor",

@@ -15,9 +15,10 @@ from onnxsplit._results import CheckReport, Inspection, Manifest, ProveReport, S
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str]
+Size: TypeAlias = int | str
 Sizes: TypeAlias = Mapping[str, int]
 FixedInputs: TypeAlias = Mapping[str, bool | int | float | str]
-Weights: TypeAlias = Literal["auto", "external", "embed", "reference"]
+Weights: TypeAlias = Literal["auto", "external", "embed", "reference", "shared"]
 
 
 def split(
@@ -25,16 +26,21 @@ def split(
     output: StrPath | None = None,
     *,
     num_splits: int | None = None,
-    max_size: int | str | None = None,
+    max_size: Size | None = None,
     assignments: Manifest | Mapping[str, Any] | StrPath | None = None,
     cut_at: Sequence[Names] | None = None,
-    balance: Literal["layers", "bytes"] | None = None,
+    devices: str | Sequence[Size] | None = None,
+    balance: Literal["layers", "bytes", "flops", "memory"] | None = None,
     separate_embeddings: bool = False,
     separate_head: bool = False,
     block: Names | None = None,
     fix_input: FixedInputs | None = None,
     dim: Sizes | None = None,
     weights: Weights | None = None,
+    max_tensor_size: Size | None = None,
+    max_file_size: Size | None = None,
+    workload: Sizes | None = None,
+    recompute: bool = False,
     dry_run: bool = False,
     report: StrPath | None = None,
     genai_config: StrPath | None = None,
@@ -47,8 +53,9 @@ def split(
 ) -> Manifest:
     """Cut a model into shards that give the same results.
 
-    Say where to cut with one of `num_splits`, `max_size`, `assignments` and `cut_at`. With none of them, the plan in
-    the model's metadata is used. If the call fails or is interrupted, an earlier result in `output` stays whole.
+    Say where to cut with one of `num_splits`, `max_size`, `assignments`, `cut_at` and `devices`. With none of them,
+    the plan in the model's metadata is used. If the call fails or is interrupted, an earlier result in `output` stays
+    whole.
 
     Args:
         model: The .onnx file.
@@ -58,14 +65,19 @@ def split(
         assignments: Follow a plan: a manifest, a dict from name to shard, the text "a=0;b=1", or a file with one.
         cut_at: A boundary for each entry: a shard ends with just what it needs. An entry is a tensor, a node or a
             module, or a list of those.
-        balance: Deal the layers evenly (the default), or make the heaviest shard as light as it can be.
+        devices: Make a shard for each device, that fits its memory: "8GB@3,2GB", or a list. `@3` is a speed.
+        balance: Deal the layers evenly (the default), or give the heaviest shard the least bytes, flops or memory.
         separate_embeddings: Make one more shard of what comes before the first layer.
         separate_head: Make one more shard of what comes after the last layer.
         block: The blocks whose children are the layers.
         fix_input: Make these one-element inputs constants, and replace each If that they decide by its branch.
         dim: Give symbolic dimensions a size, in every shard.
-        weights: Where the weights go: as in the source (the default), in data files, inside the shards, or left in
-            the source's files.
+        weights: Where the weights go: as in the source (the default), in data files, inside the shards, left in
+            the source's files, or in data files that the shards share.
+        max_tensor_size: Divide each weight that is larger than this.
+        max_file_size: Write no file that is larger than this.
+        workload: The sizes at which flops and memory are counted, and inputs are made up. The shards stay dynamic.
+        recompute: Let each shard work masks and position tables out again, so that they do not cross.
         dry_run: Plan, but write no shards.
         report: Draw the plan as a web page, in this .html file.
         genai_config: From this genai_config.json, write one that runs the shards as a pipeline.
@@ -96,17 +108,28 @@ def split(
     if prove:
         _require_proven(model, output)
     if verify:
-        _require_verified(model, output, inputs=inputs, save_inputs=save_inputs)
+        _require_verified(model, output, inputs=inputs, save_inputs=save_inputs, workload=None if inputs else workload)
     return manifest
 
 
-def inspect(model: StrPath, *, block: Names | None = None, fix_input: FixedInputs | None = None) -> Inspection:
+def inspect(
+    model: StrPath,
+    *,
+    block: Names | None = None,
+    fix_input: FixedInputs | None = None,
+    cuts: bool = False,
+    workload: Sizes | None = None,
+    recompute: bool = False,
+) -> Inspection:
     """Describe a model's inputs and outputs, and the layers that `split` would find in it.
 
     Args:
         model: The .onnx file.
         block: As for `split`.
         fix_input: As for `split`.
+        cuts: Also list every place where the model can be cut.
+        workload: Count flops and memory at these sizes.
+        recompute: Leave out of the cuts what `split` would then work out again.
     """
     return _run(_core.inspect, Inspection, locals())
 
@@ -136,6 +159,8 @@ def extract(
     fix_input: FixedInputs | None = None,
     dim: Sizes | None = None,
     weights: Weights | None = None,
+    max_tensor_size: Size | None = None,
+    max_file_size: Size | None = None,
     progress: Progress | None = None,
 ) -> WrittenModel:
     """Write a part of a model as a model of its own.
@@ -150,6 +175,8 @@ def extract(
         fix_input: As for `split`.
         dim: As for `split`.
         weights: As for `split`.
+        max_tensor_size: As for `split`.
+        max_file_size: As for `split`.
         progress: As for `split`.
     """
     return _run(_core.extract, WrittenModel, locals())

@@ -101,6 +101,18 @@ class InspectedBlock(Block):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cut(Record):
+    """A place to cut. `cut_at` cuts there, and `weight_bytes` and `flops` are of all that runs before it."""
+
+    cut_at: str
+    before: str | None
+    crossing: list[Tensor]
+    crossing_bytes: int
+    weight_bytes: int
+    flops: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Inspection(Record):
     """A model's inputs, outputs and layers. `notes` says what was passed over, and why."""
 
@@ -114,6 +126,10 @@ class Inspection(Record):
     embeddings: Layer
     head: Layer
     notes: list[Message]
+    workload: dict[str, int] = field(default_factory=dict)
+    flops: int | None = None
+    peak_bytes: int | None = None
+    cuts: list[Cut] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

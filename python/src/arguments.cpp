@@ -12,6 +12,17 @@ void Arguments::read_size(const char* keyword, std::optional<std::uint64_t>& tar
   if (!target) refuse(keyword, "a size such as '2GB', '1.5GiB' or 1000000");
 }
 
+void Arguments::read_devices(const char* keyword, std::vector<Device>& target) const {
+  if (!is_given(keyword)) return;
+
+  std::vector<nb::object> items;
+  if (nb::isinstance<nb::str>(values_[keyword]) || !nb::try_cast(values_[keyword], items))
+    items = {values_[keyword]};
+  std::string list;
+  for (const nb::object& item : items) list += (list.empty() ? "" : ",") + text_of(item);
+  target = parse_devices(list);
+}
+
 void Arguments::read_texts(const char* keyword, std::map<std::string, std::string>& target) const {
   std::map<std::string, nb::object> given;
   read(keyword, given);

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "onnxsplit/common.h"
+#include "onnxsplit/split.h"
 
 namespace onnxsplit::python {
 
@@ -47,6 +47,9 @@ class Arguments {
 
   /// Bytes, or a text such as "2GB".
   void read_size(const char* keyword, std::optional<std::uint64_t>& target) const;
+
+  /// A text such as "8GB@3,2GB", or a list of such texts and of numbers of bytes.
+  void read_devices(const char* keyword, std::vector<Device>& target) const;
 
   /// Each value as it would be typed after NAME= on the command line.
   void read_texts(const char* keyword, std::map<std::string, std::string>& target) const;

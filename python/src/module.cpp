@@ -24,7 +24,8 @@ void read_weights(const Arguments& given, std::optional<Weights>& weights) {
                              {{"auto", Weights::kAuto},
                               {"external", Weights::kExternal},
                               {"embed", Weights::kEmbed},
-                              {"reference", Weights::kReference}},
+                              {"reference", Weights::kReference},
+                              {"shared", Weights::kShared}},
                              weights);
 }
 
@@ -33,6 +34,8 @@ void read_settings(const Arguments& given, Settings& settings) {
   read_layer_keywords(given, settings);
   given.read("dim", settings.dims);
   read_weights(given, settings.weights);
+  given.read_size("max_tensor_size", settings.max_tensor_size);
+  given.read_size("max_file_size", settings.max_file_size);
 }
 
 Work split_command(const Arguments& given) {
@@ -41,12 +44,19 @@ Work split_command(const Arguments& given) {
   given.read_size("max_size", options.max_size);
   given.read("assignments", options.assignments);
   given.read("cut_at", options.cut_at);
+  given.read_devices("devices", options.devices);
 
-  given.read_choice<Balance>("balance", {{"layers", Balance::kLayers}, {"bytes", Balance::kBytes}},
+  given.read_choice<Balance>("balance",
+                             {{"layers", Balance::kLayers},
+                              {"bytes", Balance::kBytes},
+                              {"flops", Balance::kFlops},
+                              {"memory", Balance::kMemory}},
                              options.balance);
   given.read("separate_embeddings", options.separate_embeddings);
   given.read("separate_head", options.separate_head);
   read_settings(given, options.settings);
+  given.read("workload", options.workload);
+  given.read("recompute", options.settings.recompute);
 
   given.read("dry_run", options.dry_run);
   given.read("report", options.report);
@@ -61,9 +71,13 @@ Work split_command(const Arguments& given) {
 Work inspect_command(const Arguments& given) {
   Settings settings;
   read_layer_keywords(given, settings);
+  given.read("recompute", settings.recompute);
+  InspectOptions options;
+  given.read("cuts", options.cuts);
+  given.read("workload", options.workload);
 
   const auto model = given.get<Path>("model");
-  return [=](const Observer& observer) { return to_json(inspect(model, settings, observer)); };
+  return [=](const Observer& observer) { return to_json(inspect(model, settings, observer, options)); };
 }
 
 Work shapes_command(const Arguments& given) {

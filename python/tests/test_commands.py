@@ -60,6 +60,16 @@ def test_each_keyword_is_read_and_a_wrong_value_is_refused_by_its_name(name, sha
         ({"cut_at": [["layers.1", "present.2.key"]], "prove": True}, "--cut-at layers.1,present.2.key --prove"),
         ({"num_splits": 3, "balance": "bytes", "block": "layers"}, "-n 3 --balance bytes --block layers"),
         ({"num_splits": 2, "separate_embeddings": True}, "-n 2 --separate-embeddings"),
+        (
+            {"num_splits": 2, "weights": "shared", "max_tensor_size": "8kB", "max_file_size": 100_000},
+            "-n 2 --weights shared --max-tensor-size 8kB --max-file-size 100kB",
+        ),
+        (
+            {"devices": ["8MB@3", 2_000_000], "workload": {"sequence_length": 16}, "recompute": True},
+            "--devices 8MB@3,2MB --workload sequence_length=16 --recompute",
+        ),
+        ({"devices": "2MB, 2MB"}, "--devices 2MB,2MB"),
+        ({"num_splits": 3, "balance": "flops"}, "-n 3 --balance flops"),
         ({"num_splits": 2, "separate_head": True}, "-n 2 --separate-head"),
         (
             {"num_splits": 2, "dim": {"batch_size": 1}, "weights": "external"},
@@ -198,3 +208,11 @@ def test_a_path_need_not_be_utf8():
     assert len(onnxsplit.split("model.onnx", odd, num_splits=2).shards) == 2
     with pytest.raises(onnxsplit.FileError, match=r"caf\\xe9"):
         onnxsplit.inspect(odd / "absent.onnx")
+
+
+def test_inspect_lists_the_cuts_that_the_command_lists():
+    inspection = onnxsplit.inspect("model.onnx", cuts=True, workload={"sequence_length": 16})
+    printed = command("inspect", "model.onnx", "--cuts", "--workload", "sequence_length=16", "--json").stdout
+
+    assert inspection.to_dict() == json.loads(printed)
+    assert 0 < inspection.cuts[-1].flops <= inspection.flops
