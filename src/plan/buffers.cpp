@@ -17,11 +17,8 @@ class BufferLister {
 
   std::vector<Buffer> list() {
     for (ValueId id = 0; id < graph_.values.size(); ++id)
-      buffers_.push_back({.bytes = costs_.graph.bytes[id],
-                          .lifetime = lifetime_of(id),
-                          .is_output = graph_.values[id].output != nullptr});
-    for (const Weight& weight : flow_.weights)
-      buffers_.push_back({.bytes = weight.bytes, .lifetime = Lifetime::kHeld});
+      add_buffer(costs_.graph.bytes[id], lifetime_of(id)).is_output = graph_.values[id].output != nullptr;
+    for (const Weight& weight : flow_.weights) add_buffer(weight.bytes, Lifetime::kHeld);
 
     const std::vector<StepId>& order = analysis_.timeline.order;
     for (uint32_t position = 0; position < order.size(); ++position) add_step(order[position], position);
@@ -30,6 +27,13 @@ class BufferLister {
   }
 
  private:
+  Buffer& add_buffer(uint64_t bytes, Lifetime lifetime) {
+    Buffer& buffer = buffers_.emplace_back();
+    buffer.bytes = bytes;
+    buffer.lifetime = lifetime;
+    return buffer;
+  }
+
   [[nodiscard]] Lifetime lifetime_of(ValueId id) const {
     if (graph_.values[id].producer == kNone) return Lifetime::kHeld;
     const StepId maker = producer_step(analysis_.model, flow_, id);
@@ -75,7 +79,7 @@ class BufferLister {
       for (const ValueId source : flow_.steps[step].sources) use(source, position);
     }
     if (const uint64_t scratch = costs_.graph.scratch[flow_.steps[step].node]; scratch > 0)
-      buffers_.push_back({.bytes = scratch, .uses = {position}});
+      add_buffer(scratch, Lifetime::kMade).uses.push_back(position);
   }
 
   /// The last shard gives the outputs that no step makes.
