@@ -87,6 +87,10 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
     has_renamed = true;
   };
 
+  // A shard that is split again already has names with the suffix.
+  absl::flat_hash_set<std::string_view> node_names;
+  for (const Node& node : graph.nodes) node_names.insert(node.proto->name());
+
   const std::string suffix = fmt::format("_split{}", index);
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     const Value& value = graph.values[id];
@@ -101,7 +105,9 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
     rename(id, graph.name(id) + suffix);
     if (value.producer == kNone) continue;
     const onnx::NodeProto& node = *graph.nodes[value.producer].proto;
-    editor.rename_node(value.producer, (node.name().empty() ? graph.name(id) : node.name()) + suffix);
+    std::string name = (node.name().empty() ? graph.name(id) : node.name()) + suffix;
+    while (node_names.contains(name)) name += '_';
+    editor.rename_node(value.producer, std::move(name));
   }
   if (has_renamed) editor.commit();
 }
