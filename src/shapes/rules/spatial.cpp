@@ -135,7 +135,11 @@ void infer_max_unpool(Op& op) {
 Dim scaled_size(const Op& op, const Dim& size, const Element& scale) {
   if (const auto fixed = size.constant(); fixed && scale.number) {
     const float scaled = static_cast<float>(*fixed) * static_cast<float>(*scale.number);
-    return scaled >= 0 && scaled < 1e18F ? Dim(static_cast<int64_t>(scaled)) : Dim();
+    if (std::isnan(scaled) || scaled < 0 || scaled >= 1e18F) return {};
+    const auto result = static_cast<int64_t>(scaled);
+    // ONNX's own inference multiplies doubles, so 80 * 0.7f is 55 there and 56 here.
+    const bool is_agreed = result == static_cast<int64_t>(static_cast<double>(*fixed) * *scale.number);
+    return is_agreed ? Dim(result) : op.host().disputed(result);
   }
   // A power of two only moves the point. Another scale may round a long axis.
   const auto numerator = static_cast<uint64_t>(scale.value.constant().value_or(0));
