@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cut/extract.h"
 #include "model/compiled_contexts.h"
+#include "rewrite/decided_ifs.h"
 #include "rewrite/editor.h"
 #include "rewrite/open_sizes.h"
 #include "rewrite/settle_sizes.h"
@@ -117,11 +118,20 @@ Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& 
   settle_sizes(model, !analysis_.dims.empty(), UnusedInputs::kRemove);
 
   if (analysis_.shapes.invalid_nodes.empty() && sizes_stop_loading(model)) {
-    // Start again, since folded sizes would give away what we are to leave open.
-    Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
-    settle_sizes(unfolded, false, UnusedInputs::kRemove);
-    opened.merge(open_sizes_to_load(unfolded, analysis_.model.graph));
-    if (!sizes_stop_loading(unfolded)) model = std::move(unfolded);
+    // Start again, since folded sizes would give away what we are to leave open. So may the k of a TopK.
+    for (const bool folds_top_k : {true, false}) {
+      Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
+      if (folds_top_k)
+        settle_sizes(unfolded, false, UnusedInputs::kRemove);
+      else if (open_decided_ifs(unfolded, {}))
+        remove_unused(unfolded, UnusedInputs::kRemove);
+
+      std::set<std::string> names = open_sizes_to_load(unfolded, analysis_.model.graph);
+      if (sizes_stop_loading(unfolded)) continue;
+      opened.merge(names);
+      model = std::move(unfolded);
+      break;
+    }
   }
 
   name_apart(model, shard, index);

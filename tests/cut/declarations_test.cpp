@@ -77,5 +77,13 @@ TEST(Declarations, ASizeThatOnnxGetsWrongIsLeftOpen) {
   EXPECT_THAT(split_for_every_size(text, {.cut_at = {"q"}}, 22).crossing(1), ElementsAre("float[1, 1, 3] q"));
 }
 
+TEST(Declarations, AScaledSizeThatOnnxRoundsOtherwiseIsLeftOpen) {
+  const std::string text = R"(g (float[1, 1, 80] x) => (float[1, 1, ?] y) <float[3] by = {1, 1, 0.7}> {
+    p = Resize (x, "", by)  q = Abs (p)  y = Neg (q) })";
+  EXPECT_EQ(shape_for_every_size(text, 17), "[1, 1, 56]");
+  EXPECT_THAT(split_for_every_size(text, {.cut_at = {"q"}}, 17).crossing(1),
+              ElementsAre("float[1, 1, unknown_1] q"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

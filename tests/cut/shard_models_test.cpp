@@ -33,5 +33,23 @@ TEST(ShardModels, WhatOnlyADeadBranchReadDoesNotCross) {
   EXPECT_THAT(result.crossing(1), ElementsAre("float[3] c"));
 }
 
+TEST(ShardModels, AShardThatIsSplitAgainKeepsItsNodeNamesApart) {
+  const Split result = split_and_prove(save(R"(g (float[3] x) => (float[3] y) <float one = {1}> {
+    ["twice"] two = Add (one, one)  a = Mul (x, two)  ["twice_split1"] b = Neg (a)  y = Mul (b, two) })"),
+                                       {.cut_at = {"a"}});
+  const onnx::ModelProto shard = result.proto(1);
+  Strings names;
+  for (const onnx::NodeProto& node : shard.graph().node()) names.push_back(node.name());
+  EXPECT_THAT(names, IsSupersetOf({"twice_split1", "twice_split1_"}));
+}
+
+TEST(ShardModels, ATopKThatCannotRunInABranchDoesNotStopTheShardLoading) {
+  const Split result = split_only(save(R"(g (float[n] x, float[2] z, bool flag) => (float[?] y) {
+    a = Relu (x)  b = Neg (a)  k = Shape (b)
+    y = If (flag) <then_branch = t () => (float[] u) { u, i = TopK (z, k) }, else_branch = e () => (float[] v) { v = Sin (b) }> })"),
+                                  {.cut_at = {"a"}, .settings = {.dims = {{"n", 7}}}});
+  EXPECT_THAT(result.ops(1), ElementsAre("Neg", "Shape", "If"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
