@@ -31,6 +31,9 @@ MODELS = {
 }
 
 
+MODEL_OF = {"merge": "external", "prove": "external", "extract": "external", "divide": "embedded", "devices": "nodes"}
+
+
 @dataclass
 class Entrant:
     name: str
@@ -104,10 +107,30 @@ class Bench:
         plan.write_text(json.dumps({"shards": [json.loads(subprocess.check_output([*command, "--json"]))]}))
         return [Entrant("onnxsplit extract", command, files), *self.following(plan, files, EXTRACTORS)]
 
+    def dividing(self) -> list[Entrant]:
+        files = self.files("embedded")
+        divide: list[str | Path] = [TOOL, files[0], "--max-size", "40MB", "-q", "-o", self.output]
+        flags: list[str | Path] = ["--weights", "reference", "-o", self.folder / "embedded"]
+        return [
+            self.copies("embedded")[0],
+            Entrant("onnxsplit --max-size 40MB", divide, files),
+            self.ours("embedded", *flags, name="onnxsplit --weights reference"),
+        ]
+
+    def planning(self, model: str) -> Entrant:
+        files = self.files(model)
+        sizes = "batch_size=1,sequence_length=512,past_sequence_length=0"
+        flags = ["--devices", "80GB@3,20GB,20GB", "--workload", sizes]
+        return Entrant(f"--devices, {model}", [TOOL, files[0], *flags, "--dry-run", "-q"], files[:1])
+
     def entrants(self, work: str) -> list[Entrant]:
         """The first is what the others are measured against."""
         if work in ("merge", "prove", "extract"):
             return {"merge": self.merging, "prove": self.proving, "extract": self.extracting}[work]()
+        if work == "divide":
+            return self.dividing()
+        if work == "devices":
+            return [self.planning("nodes"), self.planning("nodes_x10")]
         if work == "external":
             dry_run = self.ours(work, "--dry-run", name="onnxsplit --dry-run")
             flags: list[str | Path] = ["--weights", "reference", "-o", self.folder / work]
@@ -147,7 +170,7 @@ def print_table(title: str, entrants: list[Entrant]) -> None:
 
 
 def main() -> None:
-    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse", "merge", "prove", "extract"]
+    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse", *MODEL_OF]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     parser.add_argument("--runs", type=int, default=5)
@@ -162,7 +185,7 @@ def main() -> None:
         for _ in range(args.runs):
             for entrant in order.sample(entrants, len(entrants)):
                 bench.run(entrant)
-        files = bench.files(work if work in MODELS else "external")
+        files = bench.files(MODEL_OF.get(work, work))
         print_table(f"{work}, {sum(file.stat().st_size for file in files) / 1e9:.2f} GB", entrants)
     shutil.rmtree(bench.output)
 
