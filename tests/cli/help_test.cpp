@@ -17,7 +17,8 @@ TEST(Help, OpensWithExamples) {
 TEST(Help, TheManualAndTheReferenceHaveEveryFlag) {
   const std::string help = shell("onnxsplit --help", scratch()).out;
   const std::string manual = shell(R"(onnxsplit --print-manual | tr -d '\\')", scratch()).out;
-  const std::string reference = contents(repository("docs/commands.md"));
+  const std::string reference =
+      contents(repository("docs/commands.md")) + contents(repository("docs/parts.md"));
   const std::regex flag("--[a-z-]+");
   ASSERT_TRUE(std::regex_search(help, flag));
   for (auto match = std::sregex_iterator(help.begin(), help.end(), flag); match != std::sregex_iterator();
