@@ -40,7 +40,7 @@ TEST(ShardModels, AShardThatIsSplitAgainKeepsItsNodeNamesApart) {
   const onnx::ModelProto shard = result.proto(1);
   Strings names;
   for (const onnx::NodeProto& node : shard.graph().node()) names.push_back(node.name());
-  EXPECT_THAT(names, IsSupersetOf({"twice_split1", "twice_split1_"}));
+  EXPECT_THAT(names, testing::IsSupersetOf({"twice_split1", "twice_split1_"}));
 }
 
 TEST(ShardModels, ATopKThatCannotRunInABranchDoesNotStopTheShardLoading) {
