@@ -234,18 +234,23 @@ class Search {
         fmt::format("the size '{}', from {}, is {}, where the source's '{}' is {}",
                     other_.origin(pair.ours).name, words(other_, pair.ours), spelt(other_, pair.ours),
                     source_.origin(pair.theirs).name, spelt(source_, pair.theirs));
-    blame(pair.ours, [this, pair, text] {
-      const Origin& place = other_.origin(pair.ours);
-      if (!is_folded_on_trust(pair)) return Fault(Verdict::kDifferent, place, text);
-      return Fault(Verdict::kUndecided, place,
-                   text + "; they are equal if the inputs' sizes are as their names say");
-    });
+    blame(pair.ours, [this, pair, text] { return fault_unless_folded(pair, pair.ours, text); });
+  }
+
+  [[nodiscard]] Fault fault_unless_folded(const Pair& pair, const Numbered& culprit,
+                                          const std::string& text) const {
+    const Origin& place = other_.origin(culprit);
+    if (!is_folded_on_trust(pair)) return {Verdict::kDifferent, place, text};
+    return {Verdict::kUndecided, place,
+            text + "; they are equal if the inputs' sizes are as their names say"};
   }
 
   /// Whether ours is the constant that ordinary inference, which believes the names of sizes, finds for
   /// theirs.
   [[nodiscard]] bool is_folded_on_trust(const Pair& pair) const {
-    const std::optional<TensorProto> ours = known_constant(*other_.type(pair.ours.name));
+    const Type* type = other_.type(pair.ours.name);
+    if (type == nullptr || source_.type(pair.theirs.name) == nullptr) return false;
+    const std::optional<TensorProto> ours = known_constant(*type);
     if (!ours) return false;
     const Model& model = source_.side.flat.model;
     const auto theirs = known_constant(infer_shapes(model).types[model.graph.find(pair.theirs.name)]);
@@ -263,7 +268,7 @@ class Search {
     const std::string text =
         fmt::format("{} stands in the place of {}", words(other_, ours), words(source_, theirs));
     if (may_be_folded) return blame(culprit, Verdict::kUndecided, text + ", whose value we cannot work out");
-    blame(culprit, Verdict::kDifferent, text);
+    blame(culprit, [this, pair, culprit, text] { return fault_unless_folded(pair, culprit, text); });
   }
 
   /// Whether a value follows from weights and the shapes of tensors alone.

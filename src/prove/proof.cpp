@@ -70,19 +70,8 @@ IfNames opened_on_one_side(const IfNames& shared, const Side& theirs, const Side
   return left;
 }
 
-void compare_sides(const Model& source, const std::vector<Model>& files, const Conditions& conditions,
-                   WeightViews& views, WeightClasses& classes, IfNames closed = {}) {
-  Side theirs = wire_source(source, conditions);
-  Side ours = wire_files(source, conditions, files);
-  IfNames shared;
-  std::ranges::set_intersection(names_of_ifs(theirs.flat), names_of_ifs(ours.flat),
-                                std::inserter(shared, shared.end()));
-
-  const Facts their_facts = learn_source(theirs.flat, closed);
-  const Facts our_facts = learn_other(ours.flat, theirs.flat, their_facts, closed);
-  if (IfNames uneven = opened_on_one_side(shared, theirs, ours); closed.empty() && !uneven.empty())
-    return compare_sides(source, files, conditions, views, classes, std::move(uneven));
-
+void compare_values(const Side& theirs, const Facts& their_facts, const Side& ours, const Facts& our_facts,
+                    const Conditions& conditions, WeightViews& views, WeightClasses& classes) {
   // Which weights are equal is guessed while numbering. After a wrong guess, we number again.
   for (;;) {
     NumberTable table(views, classes);
@@ -100,6 +89,26 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
     require_sound_sizes(numbering);
     require_true_declarations(numbering, conditions);
     return;
+  }
+}
+
+void compare_sides(const Model& source, const std::vector<Model>& files, const Conditions& conditions,
+                   WeightViews& views, WeightClasses& classes, const IfNames& closed = {}) {
+  Side theirs = wire_source(source, conditions);
+  Side ours = wire_files(source, conditions, files);
+  IfNames shared;
+  std::ranges::set_intersection(names_of_ifs(theirs.flat), names_of_ifs(ours.flat),
+                                std::inserter(shared, shared.end()));
+
+  const Facts their_facts = learn_source(theirs.flat, closed);
+  const Facts our_facts = learn_other(ours.flat, theirs.flat, their_facts, closed);
+  try {
+    compare_values(theirs, their_facts, ours, our_facts, conditions, views, classes);
+  } catch (const Fault&) {
+    // Names only suggest that two Ifs are one, so keeping them closed is the second try.
+    const IfNames uneven = opened_on_one_side(shared, theirs, ours);
+    if (!closed.empty() || uneven.empty()) throw;
+    compare_sides(source, files, conditions, views, classes, uneven);
   }
 }
 
