@@ -20,7 +20,11 @@ void Arguments::read_devices(const char* keyword, std::vector<Device>& target) c
     items = {values_[keyword]};
   std::string list;
   for (const nb::object& item : items) list += (list.empty() ? "" : ",") + text_of(item);
-  target = parse_devices(list);
+  try {
+    target = parse_devices(list);
+  } catch (const UsageError& error) {
+    throw UsageError(std::string(keyword) + ": " + error.what());
+  }
 }
 
 void Arguments::read_texts(const char* keyword, std::map<std::string, std::string>& target) const {

@@ -225,8 +225,9 @@ Positions cut_for_devices(ShardBuilder& builder, const WorkloadCosts& costs, con
   const size_t first = parts.embeddings ? 1 : 0;
   const size_t apart = first + (parts.head ? 1 : 0);
   if (devices.size() <= apart)
-    fail<UsageError>("each --separate flag takes a device, which leaves none for the layers; list {} or more",
-                     count_of(apart + 1, "device"));
+    fail<UsageError>(
+        "the --separate flags take a device each, which leaves none for the layers; list {} or more",
+        count_of(apart + 1, "device"));
   std::vector<Device> usable(devices.begin() + static_cast<ptrdiff_t>(first),
                              devices.end() - (parts.head ? 1 : 0));
   const DeviceSearch search(builder.analysis(), costs, parts.body, usable.size());
