@@ -33,14 +33,22 @@ def test_what_a_callback_raises_comes_out_and_leaves_the_earlier_result(shards):
     assert contents(shards) == before
 
 
-def test_ctrl_c_while_writing_leaves_the_earlier_result(shards):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a job in the background with SIGINT ignored, and its children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_while_writing_leaves_the_earlier_result(shards, ctrl_c):
     before = contents(shards)
     with pytest.raises(KeyboardInterrupt):
         onnxsplit.split("model.onnx", shards, num_splits=2, progress=lambda *_: signal.raise_signal(signal.SIGINT))
     assert contents(shards) == before
 
 
-def test_ctrl_c_stops_a_split_that_has_no_callback(shards):
+def test_ctrl_c_stops_a_split_that_has_no_callback(shards, ctrl_c):
     """The signal comes from a thread that can run only while the library has let go of the GIL."""
     before = contents(shards)
     done = python(
