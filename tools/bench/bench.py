@@ -119,7 +119,7 @@ class Bench:
 
     def planning(self, model: str) -> Entrant:
         files = self.files(model)
-        sizes = "batch_size=1,sequence_length=512,past_sequence_length=0"
+        sizes = "batch=1,length=512,past=0"
         flags = ["--devices", "80GB@3,20GB,20GB", "--workload", sizes]
         return Entrant(f"--devices, {model}", [TOOL, files[0], *flags, "--dry-run", "-q"], files[:1])
 
