@@ -40,6 +40,22 @@ bool is_ceil_pool(const Node& node) {
   return ceil_mode != nullptr && ceil_mode->i() != 0;
 }
 
+/// With allowzero, ONNX forbids a 0 beside a -1. A runtime minds that only where the shape is a constant.
+bool is_ambiguous_reshape(const Graph& graph, const Node& node) {
+  const onnx::AttributeProto* allowzero = node.is("Reshape") ? node.attribute("allowzero") : nullptr;
+  if (allowzero == nullptr || allowzero->i() == 0 || node.inputs.size() < 2 || node.inputs[1] == kNone)
+    return false;
+  const NodeId producer = graph.values[node.inputs[1]].producer;
+  if (producer == kNone || !graph.nodes[producer].is("Constant")) return false;
+
+  const onnx::AttributeProto* value = graph.nodes[producer].attribute("value");
+  const Elements sizes = value != nullptr ? type_of(value->t()).contents.value_or(Elements()) : Elements();
+  const auto has = [&](int64_t size) {
+    return std::ranges::any_of(sizes, [&](const Element& element) { return element.value == size; });
+  };
+  return has(0) && has(-1);
+}
+
 /// A runtime allocates the outputs of a subgraph by the sizes that it infers, and fails if they are false.
 bool has_false_size_in_subgraph(const Model& model) {
   bool has_inner_pool = false;
@@ -52,7 +68,9 @@ bool has_false_size_in_subgraph(const Model& model) {
 }  // namespace
 
 bool sizes_stop_loading(const Model& model) {
-  const auto is_at_risk = [](const Node& node) { return !node.subgraphs.empty() || is_ceil_pool(node); };
+  const auto is_at_risk = [&](const Node& node) {
+    return !node.subgraphs.empty() || is_ceil_pool(node) || is_ambiguous_reshape(model.graph, node);
+  };
   if (std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
   if (has_false_size_in_subgraph(model)) return true;
 

@@ -51,5 +51,13 @@ TEST(ShardModels, ATopKThatCannotRunInABranchDoesNotStopTheShardLoading) {
   EXPECT_THAT(result.ops(1), ElementsAre("Neg", "Shape", "If"));
 }
 
+TEST(ShardModels, AShapeThatOnnxForbidsAsAConstantIsNotFolded) {
+  const Split result = split_only(save(R"(g (float[n] x) => (float[?, ?] y) <int64[1] rest = {-1}> {
+    a = Relu (x)  b = Neg (a)  size = Shape (b)  zero = Sub (size, size)  form = Concat <axis = 0> (rest, zero)
+    none = Slice (b, zero, zero)  y = Reshape <allowzero = 1> (none, form) })"),
+                                  {.cut_at = {"a"}, .settings = {.dims = {{"n", 7}}}});
+  EXPECT_THAT(result.ops(1), Contains("Concat"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
