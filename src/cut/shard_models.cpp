@@ -24,6 +24,8 @@
 namespace onnxsplit {
 namespace {
 
+enum class Settled : uint8_t { kIfsAndTopK, kIfs, kNothing };
+
 /// A rewrite may have left a later shard with no need for something that this one was to give it.
 void drop_untaken_outputs(Model& shard, const Graph& source,
                           const absl::flat_hash_set<std::string_view>& taken) {
@@ -118,12 +120,11 @@ Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& 
   settle_sizes(model, !analysis_.dims.empty(), UnusedInputs::kRemove);
 
   if (analysis_.shapes.invalid_nodes.empty() && sizes_stop_loading(model)) {
-    // Start again, since folded sizes would give away what we are to leave open. So may the k of a TopK.
-    for (const bool folds_top_k : {true, false}) {
+    // Start again and settle less each time, since what is settled gives away what we are to leave open.
+    for (const Settled settled : {Settled::kIfsAndTopK, Settled::kIfs, Settled::kNothing}) {
       Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
-      if (folds_top_k)
-        settle_sizes(unfolded, false, UnusedInputs::kRemove);
-      else if (open_decided_ifs(unfolded, {}))
+      if (settled == Settled::kIfsAndTopK) settle_sizes(unfolded, false, UnusedInputs::kRemove);
+      if (settled == Settled::kIfs && open_decided_ifs(unfolded, {}))
         remove_unused(unfolded, UnusedInputs::kRemove);
 
       std::set<std::string> names = open_sizes_to_load(unfolded, analysis_.model.graph);

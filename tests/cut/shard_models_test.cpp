@@ -59,5 +59,16 @@ TEST(ShardModels, AShapeThatOnnxForbidsAsAConstantIsNotFolded) {
   EXPECT_THAT(result.ops(1), Contains("Concat"));
 }
 
+TEST(ShardModels, AnIfStaysWhereItHidesASizeThatOnnxGetsWrong) {
+  const Split result = split_and_prove(
+      save(R"(g (float[1, 1, 8] x) => (float[1, 1, 4] y) <bool yes = {1}, float[4] w = {1, 2, 3, 4}> {
+    a = If (yes) <then_branch = t () => (float[] u) { u = Abs (x) }, else_branch = e () => (float[] v) { v = Concat <axis = 2> (x, x) }>
+    p = AveragePool <ceil_mode = 1, kernel_shape = [2], pads = [0, 1], strides = [2]> (a)
+    q = Mul (p, w)  y = Neg (q) })",
+           17),
+      {.cut_at = {"q"}});
+  EXPECT_THAT(result.ops(0), Contains("If"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
