@@ -49,11 +49,11 @@ bool is_ambiguous_reshape(const Graph& graph, const Node& node) {
   if (producer == kNone || !graph.nodes[producer].is("Constant")) return false;
 
   const onnx::AttributeProto* value = graph.nodes[producer].attribute("value");
-  const Elements sizes = value != nullptr ? type_of(value->t()).contents.value_or(Elements()) : Elements();
+  const auto sizes = value != nullptr ? type_of(value->t()).contents : nullptr;
   const auto has = [&](int64_t size) {
-    return std::ranges::any_of(sizes, [&](const Element& element) { return element.value == size; });
+    return std::ranges::any_of(*sizes, [&](const Element& element) { return element.value == size; });
   };
-  return has(0) && has(-1);
+  return sizes != nullptr && has(0) && has(-1);
 }
 
 /// A runtime allocates the outputs of a subgraph by the sizes that it infers, and fails if they are false.
