@@ -10,6 +10,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/messages.h"
 #include "base/parallel.h"
@@ -147,6 +148,8 @@ Model ShardCutter::cut(const Shard& shard, size_t index) const {
 std::vector<Model> ShardCutter::cut(const std::vector<Shard>& shards) const {
   std::vector<Model> models(shards.size());
   std::vector<std::set<std::string>> opened_by(shards.size());
+  // Protobuf builds its descriptors on first use, behind a lock that ThreadSanitizer cannot see.
+  std::ignore = onnx::ModelProto::descriptor();
   for_each_in_parallel(shards.size(), default_threads(),
                        [&](size_t index) { models[index] = cut(shards[index], index, opened_by[index]); });
 
