@@ -6,6 +6,7 @@
 
 #include "base/messages.h"
 #include "model/compiled_contexts.h"
+#include "model/held_bytes.h"
 #include "model/limits.h"
 
 namespace onnxsplit {
@@ -32,15 +33,10 @@ void require_size(const TensorProto& tensor, uint64_t held, uint64_t needed) {
 }
 
 /// Turns entries of int32_data that are narrower than a byte into raw data, so that each has one form.
-void pack_entries(TensorProto& tensor, uint64_t bytes) {
+void pack_entries(TensorProto& tensor) {
   if (tensor.int32_data().empty()) return;
-  const int bits = typed_field(tensor.data_type()).bits;
-  std::string raw(bytes, '\0');
-  for (int bit = 0; bit < tensor.int32_data_size() * bits; ++bit)
-    raw[bit / 8] = static_cast<char>(raw[bit / 8] |
-                                     (((tensor.int32_data(bit / bits) >> (bit % bits)) & 1) << (bit % 8)));
+  tensor.set_raw_data(held_bytes(tensor));
   tensor.clear_int32_data();
-  tensor.set_raw_data(std::move(raw));
 }
 
 class WeightLocator {
@@ -69,7 +65,7 @@ class WeightLocator {
       keep(tensor, embedded_payload(tensor, skipped->second, bytes));
     } else {
       require_size(tensor, inline_bytes(tensor), bytes);
-      if (typed_field(tensor.data_type()).bits % 8 != 0) pack_entries(tensor, bytes);
+      if (typed_field(tensor.data_type()).bits % 8 != 0) pack_entries(tensor);
     }
   }
 
