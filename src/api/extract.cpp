@@ -30,7 +30,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
 
   override_types(part, named.types);
   require_typed_edges(part, observer);
-  settle_sizes(part, !settings.dims.empty(), UnusedInputs::kKeep);
+  settle_sizes(part, settings.dims.empty() ? Settle::kIfsAndTopK : Settle::kAll, UnusedInputs::kKeep);
   rename_tensors(part, options.renames);
 
   slice_weights(part, find_stacked_weights(part));

@@ -17,15 +17,12 @@
 #include "base/text.h"
 #include "cut/extract.h"
 #include "model/compiled_contexts.h"
-#include "rewrite/decided_ifs.h"
 #include "rewrite/editor.h"
 #include "rewrite/open_sizes.h"
 #include "rewrite/settle_sizes.h"
 
 namespace onnxsplit {
 namespace {
-
-enum class Settled : uint8_t { kIfsAndTopK, kIfs, kNothing };
 
 /// A rewrite may have left a later shard with no need for something that this one was to give it.
 void drop_untaken_outputs(Model& shard, const Graph& source,
@@ -118,15 +115,13 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
 
 Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& opened) const {
   Model model = extract_part(analysis_.model, analysis_.shapes, shard);
-  settle_sizes(model, !analysis_.dims.empty(), UnusedInputs::kRemove);
+  settle_sizes(model, analysis_.dims.empty() ? Settle::kIfsAndTopK : Settle::kAll, UnusedInputs::kRemove);
 
   if (analysis_.shapes.invalid_nodes.empty() && sizes_stop_loading(model)) {
     // Start again and settle less each time, since what is settled gives away what we are to leave open.
-    for (const Settled settled : {Settled::kIfsAndTopK, Settled::kIfs, Settled::kNothing}) {
+    for (const Settle what : {Settle::kIfsAndTopK, Settle::kIfs, Settle::kNothing}) {
       Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
-      if (settled == Settled::kIfsAndTopK) settle_sizes(unfolded, false, UnusedInputs::kRemove);
-      if (settled == Settled::kIfs && open_decided_ifs(unfolded, {}))
-        remove_unused(unfolded, UnusedInputs::kRemove);
+      settle_sizes(unfolded, what, UnusedInputs::kRemove);
 
       std::set<std::string> names = open_sizes_to_load(unfolded, analysis_.model.graph);
       if (sizes_stop_loading(unfolded)) continue;
