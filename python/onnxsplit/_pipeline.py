@@ -62,9 +62,7 @@ class Pipeline:
             input_feed: The model's inputs by name. Those that no needed shard takes may be left out.
             run_options: An `onnxruntime.RunOptions` for every shard.
         """
-        if isinstance(output_names, str):
-            raise UsageError(f"output_names must be a list, such as [{output_names!r}], or None")
-        wanted = output_names or [tensor.name for tensor in self._route.outputs]
+        wanted = self._route.wanted(output_names)
         steps = self._route.steps_for(wanted)
         self._route.check_feed(input_feed)
 

@@ -64,6 +64,12 @@ class Route:
         self.outputs = _as_the_shards_declare(manifest.outputs, given)
         self._accepted = {*_names(self.inputs), *self._fixed}
 
+    def wanted(self, output_names: Sequence[str] | None) -> list[str]:
+        """What the first argument of `run` asks for."""
+        if isinstance(output_names, str):
+            raise UsageError(f"output_names must be a list, such as [{output_names!r}], or None")
+        return list(output_names or _names(self.outputs))
+
     def steps_for(self, wanted: Sequence[str]) -> list[Step]:
         key = tuple(wanted)
         if key not in self._steps:
