@@ -10,6 +10,9 @@ from support import SAMPLE
 
 os.environ.update(ORT_DISABLE_TELEMETRY="1", OLIVE_DISABLE_TELEMETRY="1", CI="1")
 
+# These start Ray, which `.ci/run ray` installs and gives a network of its own.
+collect_ignore_glob = [] if os.environ.get("ONNXSPLIT_ISOLATED") else ["test_ray*.py"]
+
 
 @pytest.fixture(autouse=True)
 def in_a_folder_with_the_sample(tmp_path, monkeypatch):
