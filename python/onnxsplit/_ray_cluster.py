@@ -208,8 +208,13 @@ class Cluster:
         return bool(ray.is_initialized()) and _current_connection() == self._connection
 
 
-def resources_by_shard(resources: Any, count: int) -> list[Resources]:
-    each = [resources or {}] * count if resources is None or isinstance(resources, Mapping) else resources
+def resources_by_shard(resources: Any, shards: Sequence[Shard]) -> list[Resources]:
+    if resources is None:
+        # Ray puts an actor that asks for nothing on any node at random, however full.
+        return [{"memory": shard.file_bytes} for shard in shards]
+
+    count = len(shards)
+    each = [resources] * count if isinstance(resources, Mapping) else resources
     if not isinstance(each, list | tuple) or len(each) != count:
         raise UsageError(f"resources must be one dict for all shards, or a list of {count} dicts, one for each shard")
 
@@ -228,14 +233,14 @@ def _is_resource(name: object, amount: object) -> bool:
 
 def _actor_options(asked: Resources) -> dict[str, Any]:
     custom = dict(asked)
-    options = {
+    return {
         "num_cpus": custom.pop("CPU", 0),
         "num_gpus": custom.pop("GPU", None),
         "memory": custom.pop("memory", None),
         "resources": custom,
         "max_restarts": 0,  # a new actor would have neither its shard nor the caches
+        "scheduling_strategy": "SPREAD",
     }
-    return options if asked else options | {"scheduling_strategy": "SPREAD"}
 
 
 def _current_connection() -> tuple[str, str]:

@@ -32,7 +32,7 @@ class RayPipeline:
         providers: As for `InferenceSession`, or a list that has one such list for each shard.
         variant: The name of a variant in the manifest. Default: the first.
         resources: What each actor reserves, such as `{"CPU": 4, "GPU": 1}`, or a list that has one such dict for
-            each shard. Default: nothing, and the actors are spread over the nodes.
+            each shard. Default: as much memory as its files hold. Ray spreads the actors over the nodes that fit.
         max_in_flight: How many requests may be in the stages at once; more wait. Default: two for each shard.
         placement_timeout: How many seconds Ray may take to find room for the actors and start them.
         sess_options: A function that returns an `onnxruntime.SessionOptions`. Each actor calls it.
@@ -60,7 +60,7 @@ class RayPipeline:
         self._route = Route(path, variant)
         count = len(self._route.shards)
         each_providers = providers_by_shard(providers, count)
-        each_resources = resources_by_shard(resources, count)
+        each_resources = resources_by_shard(resources, self._route.shards)
 
         self._cluster = Cluster(self._route.shards, max_in_flight or 2 * count)
         self._sequence_numbers = itertools.count()
