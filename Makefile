@@ -7,7 +7,7 @@ PRESET ?= release
 PREFIX ?= $(HOME)/.local
 ARGS ?= tests/models/tiny_decoder.onnx --num-splits 4 --output build/tiny_decoder_splits --verify
 
-.PHONY: build run test ctest pytest bench bench-pipeline install package wheel venv clean
+.PHONY: build run test ctest pytest bench bench-pipeline bench-ray install package wheel venv clean
 # The targets share one CMake folder, and each builds in parallel by itself.
 .NOTPARALLEL:
 
@@ -33,6 +33,10 @@ bench: build build/tools/.ready
 
 bench-pipeline: venv
 	build/venv/bin/python tools/bench/run_shards.py $(BENCH_ARGS)
+
+bench-ray: venv
+	build/venv/bin/python -m pip install --quiet "$$(ls build/onnxsplit-*.whl)[ray]"
+	tools/isolated build/venv/bin/python tools/bench/run_on_ray.py $(BENCH_ARGS)
 
 install: build
 	$(CMAKE) --install build/$(PRESET) --prefix "$(PREFIX)"
