@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import shutil
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any, NoReturn, TypeAlias
 
 try:
     import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ModuleNotFoundError as error:
     advice = "install onnxsplit with its extra `ray`, or `pip install ray`"
     raise ModuleNotFoundError(f"onnxsplit.ray needs Ray; {advice}", name=error.name) from error
@@ -31,8 +33,8 @@ Resources: TypeAlias = Mapping[str, float]
 _CHUNKS_IN_FLIGHT = 3
 # Calls that an actor takes beside the runs that wait in it. Those that bring tensors must never queue behind them.
 _SPARE_CALLS = 1000
-# For a stage to remove half-sent files before it is killed.
-_CLEANUP_SECONDS = 5
+# How long a failed start waits for the nodes to remove what they were sent.
+_CLEANUP_SECONDS = 30
 
 
 class Cluster:
@@ -46,6 +48,7 @@ class Cluster:
         self._titles = [describe_shard(index, shard) for index, shard in enumerate(shards)]
         self._stages: list[Any] = []
         self._threads: list[int] = []
+        self._copies: list[tuple[str, Path]] = []  # each node that was sent files, with their folder there
 
         self._max_in_flight = max_in_flight
         self._slots = threading.Semaphore(max_in_flight)
@@ -88,13 +91,15 @@ class Cluster:
             call = self._stages[index].open.remote(folder, providers[index], make_options, self._threads[index])
             return set(self._answer_at_start(index, call))
 
-        with ThreadPoolExecutor(len(self._stages)) as threads:
+        threads = ThreadPoolExecutor(len(self._stages))
+        try:
             loads = [threads.submit(load_one, index) for index in range(len(self._stages))]
-            try:
-                return set().union(*(load.result() for load in as_completed(loads)))
-            except BaseException:
-                self._abandon_loading()
-                raise
+            return set().union(*(load.result() for load in as_completed(loads)))
+        except BaseException:
+            self.close()
+            threads.shutdown()
+            self._remove_copies()
+            raise
 
     def run(self, orders: Sequence[Order], feed: Mapping[str, Any], turn: Turn | None = None) -> Values:
         feeds = [{name: pack_input(name, feed[name]) for name in order.fed if name in feed} for order in orders]
@@ -129,12 +134,14 @@ class Cluster:
         if here == there or shard.file not in here:
             return
 
+        node, copies = self._answer_at_start(index, stage.expect_files.remote())
+        self._copies.append((node, copies))
         calls: deque[Any] = deque()
         try:
             for name in files_to_send(folder, read_manifest(folder), shard):
                 for offset, content in read_chunks(folder / name):
                     self._require_running()
-                    calls.append(stage.store.remote(name, offset, content))
+                    calls.append(stage.store.remote(copies / name, offset, content))
                     if len(calls) == _CHUNKS_IN_FLIGHT:
                         self._answer_at_start(index, calls.popleft())
         except Error:
@@ -144,12 +151,15 @@ class Cluster:
         for call in calls:
             self._answer_at_start(index, call)
 
-    def _abandon_loading(self) -> None:
-        if not self._ended:
-            self._ended = "the pipeline could not be loaded"
-            calls = [stage.discard_files.remote() for stage in self._stages]
+    def _remove_copies(self) -> None:
+        """Not by the stages: one that ran out of memory as it opened a large shard is gone."""
+        if self._copies and self._is_connected():
+            remove = ray.remote(lambda folder: shutil.rmtree(folder, ignore_errors=True))
+            calls = []
+            for node, folder in self._copies:
+                there = NodeAffinitySchedulingStrategy(node, soft=False)
+                calls.append(remove.options(num_cpus=0, scheduling_strategy=there).remote(folder))
             ray.wait(calls, num_returns=len(calls), timeout=_CLEANUP_SECONDS)
-        self.close()
 
     def _dispatch(self, orders: Sequence[Order], feeds: Sequence[Values], turn: Turn | None) -> dict[int, Any]:
         request = next(self._requests)

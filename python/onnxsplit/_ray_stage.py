@@ -8,6 +8,7 @@ A stage that fails still calls its readers, with nothing, so that none of them w
 """
 
 import asyncio
+import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -37,7 +38,7 @@ class Stage:
     def __init__(self, index: int, shard: Shard) -> None:
         self._index, self._shard = index, shard
         self._peers: Sequence[Any] = []
-        self._copies: tempfile.TemporaryDirectory[str] | None = None
+        self._copies: Path | None = None  # where the files that it was sent are
         self._runner = ThreadPoolExecutor(1)  # the loop goes on receiving and sending while the shard runs
 
         self._inboxes: dict[int, asyncio.Queue[Values | None]] = defaultdict(asyncio.Queue)  # by request
@@ -51,32 +52,30 @@ class Stage:
     async def stamps(self, folder: Path, names: list[str]) -> dict[str, Stamp]:
         return stamps(folder, names)
 
-    async def store(self, name: str, offset: int, content: bytes) -> None:
-        self._copies = self._copies or tempfile.TemporaryDirectory(prefix="onnxsplit-")
-        write_chunk(Path(self._copies.name, name), offset, content)
+    async def expect_files(self) -> tuple[str, Path]:
+        """Return the node's id, and the folder on it that will hold them."""
+        self._copies = Path(tempfile.mkdtemp(prefix="onnxsplit-"))
+        return ray.get_runtime_context().get_node_id(), self._copies
 
-    async def discard_files(self) -> None:
-        if self._copies:
-            self._copies.cleanup()
+    async def store(self, path: Path, offset: int, content: bytes) -> None:
+        write_chunk(path, offset, content)
 
     async def open(
         self, folder: Path, providers: Sequence[Provider] | None, make_options: Callable[[], Any] | None, threads: int
     ) -> set[str]:
         """Return the inputs that have a default."""
-        try:
-            options = make_options() if make_options else import_runtime().SessionOptions()
-            if not isinstance(options, import_runtime().SessionOptions):
-                raise UsageError(f"sess_options must return an onnxruntime.SessionOptions, not {options!r}")
-            options.intra_op_num_threads = options.intra_op_num_threads or threads
-            options = session_options(options, saves_memory=False)
+        options = make_options() if make_options else import_runtime().SessionOptions()
+        if not isinstance(options, import_runtime().SessionOptions):
+            raise UsageError(f"sess_options must return an onnxruntime.SessionOptions, not {options!r}")
+        options.intra_op_num_threads = options.intra_op_num_threads or threads
+        options = session_options(options, saves_memory=False)
 
-            folder = Path(self._copies.name) if self._copies else folder
-            require_files(folder, self._index, self._shard)
-            self._session = ShardSession(folder, self._index, self._shard, providers, options)
-            return self._session.defaulted
-        finally:
-            # The session has read or mapped them, and an actor that is killed could not remove them later.
-            await self.discard_files()
+        folder = self._copies or folder
+        require_files(folder, self._index, self._shard)
+        self._session = ShardSession(folder, self._index, self._shard, providers, options)
+        if self._copies:  # the session has read or mapped them, and an actor that is killed cannot clean up
+            shutil.rmtree(self._copies, ignore_errors=True)
+        return self._session.defaulted
 
     async def run(self, request: int, order: Order, feed: Values, turn: Turn | None) -> Values | None:
         """Return what the caller wants of this shard, or None if a stage before it has failed."""

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -117,7 +118,7 @@ def test_a_node_is_sent_only_its_own_files_however_large():
         assert_same_results(pipeline, "model.onnx", feed)
 
         assert inside(pipeline, 0, lambda stage: stage._copies is None)
-        assert inside(pipeline, 2, lambda stage: [folder.exists(), os.path.exists(stage._copies.name)]) == [False] * 2
+        assert inside(pipeline, 2, lambda stage: [folder.exists(), stage._copies.exists()]) == [False] * 2
 
 
 def test_a_variant_runs_from_data_files_that_the_manifest_does_not_list():
@@ -157,6 +158,16 @@ def test_a_shard_that_the_caller_lacks_must_be_on_its_node():
         Path("shards", name).unlink()
     with RayPipeline("shards", resources=[NEAR, FAR], sess_options=unoptimized) as pipeline:
         assert_same_results(pipeline, "model.onnx", sample_feed())
+
+
+def test_a_stage_that_dies_as_it_loads_is_named_and_leaves_no_files():
+    def copies():
+        return list(Path(tempfile.gettempdir()).glob("onnxsplit-*/*.onnx"))
+
+    onnxsplit.split(SAMPLE, "shards", num_splits=2)
+    with pytest.raises(onnxsplit.Error, match=rf"shard 1 \(split_1.onnx\) on {FAR_ADDRESS} was lost"):
+        RayPipeline("shards", resources=[NEAR, FAR], sess_options=lambda: os._exit(1) if copies() else unoptimized())
+    assert on_far_node(copies) == []
 
 
 def test_tensors_do_not_pass_through_the_caller():
