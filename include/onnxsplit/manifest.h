@@ -22,6 +22,8 @@ struct Settings {
   /// The weights that were divided to fit a limit, each with the most bytes that a piece may have.
   std::map<std::string, std::uint64_t> divided;
   bool recompute = false;
+  /// Calls are replaced by their functions' nodes. It is set by itself where they hold most of the model.
+  bool inline_functions = false;
 };
 
 struct ShardInput : Tensor {

@@ -1,8 +1,8 @@
 #include "analysis/body_model.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
+
+#include "rewrite/calls.h"
 
 namespace onnxsplit {
 namespace {
@@ -43,30 +43,6 @@ void supply(onnx::GraphProto& graph, std::string_view name, const Type& type) {
   *input.mutable_type() = to_proto(type, [](const Dim&) { return "?"; });
 }
 
-/// What one call of a function says about its body.
-struct Call {
-  std::map<std::string_view, const onnx::AttributeProto*> attributes;
-  std::set<std::string_view> absent_inputs;
-
-  void fill_in(onnx::NodeProto& node) const {
-    for (std::string& input : *node.mutable_input())
-      if (absent_inputs.contains(input)) input.clear();
-
-    google::protobuf::RepeatedPtrField<onnx::AttributeProto> filled;
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g())
-        for (onnx::NodeProto& inner : *attribute.mutable_g()->mutable_node()) fill_in(inner);
-
-      if (attribute.ref_attr_name().empty()) {
-        *filled.Add() = attribute;
-      } else if (const auto given = attributes.find(attribute.ref_attr_name()); given != attributes.end()) {
-        (*filled.Add() = *given->second).set_name(attribute.name());
-      }
-    }
-    *node.mutable_attribute() = std::move(filled);
-  }
-};
-
 }  // namespace
 
 Model subgraph_model(const Model& model, std::span<const Type> types, const Node& node,
@@ -93,18 +69,15 @@ Model call_model(const Model& model, std::span<const Type> types, const Node& no
   Model body = model_for(model, node);
   *body.proto->mutable_opset_import() = function.opset_import();
   onnx::GraphProto& graph = *body.proto->mutable_graph();
+  graph = body_of_call(model, node);
+  graph.clear_value_info();
 
-  Call call;
-  for (const auto& fallback : function.attribute_proto()) call.attributes[fallback.name()] = &fallback;
-  for (const auto& given : node.proto->attribute()) call.attributes[given.name()] = &given;
   for (int i = 0; i < function.input_size(); ++i) {
     const bool is_given = i < std::ssize(node.inputs) && node.inputs[i] != kNone;
-    if (!is_given) call.absent_inputs.insert(function.input(i));
     supply(graph, function.input(i), is_given ? types[node.inputs[i]] : Type());
   }
-
-  for (const onnx::NodeProto& inner : function.node()) call.fill_in(*graph.add_node() = inner);
-  for (const std::string& name : function.output()) graph.add_output()->set_name(name);
+  // An input that is left out keeps its name where it is an output too.
+  for (int i = 0; i < function.output_size(); ++i) graph.mutable_output(i)->set_name(function.output(i));
   index_model(body);
   return body;
 }

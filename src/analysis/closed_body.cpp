@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/messages.h"
+#include "rewrite/calls.h"
+#include "rewrite/fix_inputs.h"
 
 namespace onnxsplit {
 namespace {
@@ -32,11 +34,61 @@ std::vector<ValueId> inputs_behind(const Model& model, ValueId value) {
   return inputs;
 }
 
+uint64_t count_expanded(const Model& model, const Node& outer) {
+  uint64_t count = 0;
+  for_each_nested(outer, [&](const Node& node) {
+    count += node.callee == kNone ? 1 : model.functions[node.callee].expanded_nodes;
+  });
+  return count;
+}
+
+void require_no_closed_call(const Model& model, const Node& only) {
+  const std::string obstacle = only.callee == kNone ? "" : why_not_inlined(model, only);
+  if (!obstacle.empty())
+    fail<PlanError>(
+        "the model's body is inside the function '{}', where no cut can fall, and that cannot be inlined: "
+        "{}; "
+        "export the model without functions",
+        only.op, obstacle);
+}
+
 }  // namespace
+
+bool has_body_in_functions(const Model& model) {
+  if (model.functions.empty()) return false;
+  const Flow flow = trace_flow(model);
+  const bool has_matrices = std::ranges::any_of(flow.steps, &Step::reads_matrix);
+
+  uint64_t total = 0;
+  uint64_t in_calls = 0;
+  uint64_t in_largest_call = 0;
+  for (const Step& step : flow.steps) {
+    const Node& node = model.graph.nodes[step.node];
+    const uint64_t count = count_expanded(model, node);
+    total += count;
+
+    // An activation is no body, however many nodes spell it out.
+    const bool is_helper = count < 2 || (has_matrices && !step.reads_matrix);
+    if (node.callee == kNone || is_helper || !why_not_inlined(model, node).empty()) continue;
+    in_calls += count;
+    in_largest_call = std::max(in_largest_call, count);
+  }
+
+  if (2 * in_largest_call > total) return true;
+  return 2 * in_calls > total && find_layers(model, flow, {}).list.empty();
+}
+
+void open_body(Model& model, Settings& settings, const Observer& observer) {
+  if (settings.inline_functions || !has_body_in_functions(model)) return;
+  settings.inline_functions = true;
+  open_calls_and_ifs(model, settings, observer);
+}
 
 void require_open_body(const ModelAnalysis& analysis) {
   if (!analysis.layers.list.empty() || analysis.flow.steps.empty()) return;
   const Model& model = analysis.model;
+  if (analysis.flow.steps.size() == 1) require_no_closed_call(model, analysis.node_of(0));
+
   const Node& largest = model.graph.nodes[std::ranges::max(analysis.flow.steps, {}, [&](const Step& step) {
                                             return count_nested(model.graph.nodes[step.node]);
                                           }).node];

@@ -1,5 +1,6 @@
 #include "onnxsplit/extract.h"
 
+#include "analysis/closed_body.h"
 #include "api/diagnostics.h"
 #include "api/write_model.h"
 #include "cut/edges.h"
@@ -15,10 +16,11 @@ namespace {
 
 WrittenModel run_extraction(const fs::path& source, const fs::path& output, const ExtractOptions& options,
                             const Observer& observer) {
-  const Settings& settings = options.settings;
+  Settings settings = options.settings;
   require_file_name(output);
   Model model = timed(observer, "loading", [&] { return load_model(source); });
   fix_inputs(model, settings, observer);
+  open_body(model, settings, observer);
   const ModelAnalysis analysis = timed(observer, "finding shapes and layers",
                                        [&] { return analyze_model(model, settings.blocks, settings.dims); });
   report_analysis(analysis, observer);

@@ -81,7 +81,9 @@ Inspection inspect(const fs::path& model, const Settings& settings, const Observ
                    const InspectOptions& options) {
   return with_file_errors([&] {
     Model loaded = load_model(model);
-    fix_inputs(loaded, settings, observer);
+    Settings opened = settings;
+    fix_inputs(loaded, opened, observer);
+    open_body(loaded, opened, observer);
     const ModelAnalysis analysis = analyze_model(loaded, settings.blocks, settings.dims);
 
     Inspection inspection = describe(analysis);

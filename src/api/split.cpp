@@ -1,5 +1,6 @@
 #include "onnxsplit/split.h"
 
+#include "analysis/closed_body.h"
 #include "api/diagnostics.h"
 #include "api/planner.h"
 #include "cut/shard_models.h"
@@ -35,9 +36,12 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
   require_possible(storage, model);
   if (storage.mode == Weights::kReference) warn_of_references(model, observer);
 
-  // A manifest lists the weights that it had sliced. Slicing others might change its cuts.
+  // A manifest lists the weights that it had sliced, and says if it had inlined. More might change its cuts.
   const bool repeats_manifest = given && given->settings.weights;
-  if (!repeats_manifest) settings.divided.merge(find_stacked_weights(model));
+  if (!repeats_manifest) {
+    open_body(model, settings, observer);
+    settings.divided.merge(find_stacked_weights(model));
+  }
 
   // Learn the shapes, the layers and the order in which all runs. Then choose the cuts, and divide the
   // weights that no shard could hold.

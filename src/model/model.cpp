@@ -32,10 +32,11 @@ void link_calls(Model& model) {
 /// Measures what calls would expand to, without expanding them, and refuses what is past the limits.
 class CallChecker {
  public:
-  explicit CallChecker(const Model& model) : model_(model), expansions_(model.functions.size()) {}
+  explicit CallChecker(Model& model) : model_(model), expansions_(model.functions.size()) {}
 
   void check() {
-    for (uint32_t index = 0; index < expansions_.size(); ++index) expand(index, 1);
+    for (uint32_t index = 0; index < expansions_.size(); ++index)
+      model_.functions[index].expanded_nodes = expand(index, 1).nodes;
     calls_in(model_.graph, 0);
   }
 
@@ -85,7 +86,7 @@ class CallChecker {
     return known;
   }
 
-  const Model& model_;
+  Model& model_;
   std::vector<Expansion> expansions_;
 };
 

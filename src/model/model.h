@@ -12,6 +12,7 @@ struct Function {
   const onnx::FunctionProto* proto = nullptr;
   Graph body;
   std::vector<Graph> default_graphs;  ///< the defaults of those of its attributes that are graphs
+  uint64_t expanded_nodes = 0;        ///< its own, and those of each call in it
 };
 
 /// Calls `visit` for each node that a call of the function may run, but not for those of its callees.

@@ -38,6 +38,7 @@ nlohmann::ordered_json settings_to_json(const Settings& settings) {
   if (settings.max_file_size) json["max_file_size"] = *settings.max_file_size;
   if (!settings.divided.empty()) json["divided"] = settings.divided;
   if (settings.recompute) json["recompute"] = true;
+  if (settings.inline_functions) json["inline_functions"] = true;
   return json;
 }
 
@@ -48,6 +49,7 @@ Settings settings_from_json(const nlohmann::json& object) {
   settings.dims = object.value("dim", settings.dims);
   settings.weights = weights_named(object.value("weights", "auto"));
   settings.recompute = object.value("recompute", false);
+  settings.inline_functions = object.value("inline_functions", false);
 
   if (object.contains("max_tensor_size"))
     settings.max_tensor_size = bytes_in(object.at("max_tensor_size"), "max_tensor_size");
@@ -64,6 +66,7 @@ Settings completed_by(Settings settings, const Settings& recorded) {
   if (!settings.max_tensor_size) settings.max_tensor_size = recorded.max_tensor_size;
   if (!settings.max_file_size) settings.max_file_size = recorded.max_file_size;
   settings.recompute |= recorded.recompute;
+  settings.inline_functions |= recorded.inline_functions;
 
   settings.fixed_inputs.insert(recorded.fixed_inputs.begin(), recorded.fixed_inputs.end());
   settings.dims.insert(recorded.dims.begin(), recorded.dims.end());

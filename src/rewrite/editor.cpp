@@ -72,13 +72,9 @@ void GraphEditor::inline_graph(NodeId id, onnx::GraphProto body) {
   for_each_subgraph(node, [&](const onnx::GraphProto& dropped) { count_names(dropped, -1, value_names()); });
   rename_values(body, names_to_fit(node, body));
 
-  for (int i = 0; i < body.output_size(); ++i) {
-    if (body.output(i).name() == node.output(i) || node.output(i).empty()) continue;
-    onnx::NodeProto& identity = *body.add_node();
-    identity.set_op_type("Identity");
-    identity.add_input(body.output(i).name());
-    identity.add_output(node.output(i));
-  }
+  for (int i = 0; i < body.output_size(); ++i)
+    if (body.output(i).name() != node.output(i) && !node.output(i).empty())
+      *body.add_node() = identity_node(body.output(i).name(), node.output(i));
   count_names(body, 1, value_names());
 
   replace(id, {body.node().begin(), body.node().end()});
@@ -89,6 +85,8 @@ void GraphEditor::inline_graph(NodeId id, onnx::GraphProto body) {
 }
 
 void GraphEditor::set_initializer(TensorProto tensor) { *added_.add_initializer() = std::move(tensor); }
+
+void GraphEditor::describe(onnx::ValueInfoProto info) { *added_.add_value_info() = std::move(info); }
 
 void GraphEditor::rename_value(ValueId id, std::string name) {
   renames_[model_.graph.name(id)] = std::move(name);
@@ -143,6 +141,21 @@ void GraphEditor::commit() {
   index_model(model_);
 }
 
+onnx::NodeProto identity_node(const std::string& input, const std::string& output) {
+  onnx::NodeProto node;
+  node.set_op_type("Identity");
+  node.add_input(input);
+  node.add_output(output);
+  return node;
+}
+
+void remove_uncalled_functions(Model& model, const std::vector<NodeId>& nodes) {
+  absl::flat_hash_set<const onnx::FunctionProto*> called;
+  for (const uint32_t callee : called_functions(model, nodes)) called.insert(model.functions[callee].proto);
+  erase_fields_if(*model.proto->mutable_functions(),
+                  [&](const auto& function) { return !called.contains(&function); });
+}
+
 void remove_unused(Model& model, UnusedInputs inputs) {
   const Graph& index = model.graph;
   std::vector<bool> is_needed(index.values.size());
@@ -166,8 +179,7 @@ void remove_unused(Model& model, UnusedInputs inputs) {
   absl::flat_hash_set<std::string> kept;
   for (ValueId id = 0; id < is_needed.size(); ++id)
     if (is_needed[id] || (inputs == UnusedInputs::kKeep && model.is_input(id))) kept.insert(index.name(id));
-  absl::flat_hash_set<const onnx::FunctionProto*> called;
-  for (const uint32_t callee : called_functions(model, live)) called.insert(model.functions[callee].proto);
+  remove_uncalled_functions(model, live);
 
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   erase_fields_if(*graph.mutable_quantization_annotation(),
@@ -182,8 +194,6 @@ void remove_unused(Model& model, UnusedInputs inputs) {
   erase_fields_if(*graph.mutable_sparse_initializer(),
                   [&](const auto& sparse) { return is_unused(sparse.values()); });
   erase_fields_if(*graph.mutable_value_info(), is_unused);
-  erase_fields_if(*model.proto->mutable_functions(),
-                  [&](const auto& function) { return !called.contains(&function); });
   index_model(model);
 }
 

@@ -24,6 +24,9 @@ class GraphEditor {
   /// Adds a weight, which takes the place of any input or weight of its name.
   void set_initializer(TensorProto tensor);
 
+  /// Stores the type of a value that an edit adds.
+  void describe(onnx::ValueInfoProto info);
+
   /// The new name must be free.
   void rename_value(ValueId id, std::string name);
   void rename_node(NodeId id, std::string name);
@@ -46,6 +49,11 @@ class GraphEditor {
   Renames renames_;
   onnx::GraphProto added_;  // weights, and what describes values
 };
+
+onnx::NodeProto identity_node(const std::string& input, const std::string& output);
+
+/// Keeps only the functions that these nodes call. The model must then be indexed again.
+void remove_uncalled_functions(Model& model, const std::vector<NodeId>& nodes);
 
 enum class UnusedInputs : uint8_t { kKeep, kRemove };
 

@@ -7,6 +7,7 @@
 #include "base/messages.h"
 #include "rewrite/decided_ifs.h"
 #include "rewrite/editor.h"
+#include "rewrite/inline_functions.h"
 #include "shapes/element_math.h"
 
 namespace onnxsplit {
@@ -72,13 +73,19 @@ TensorProto fixed_value(const Model& model, const std::string& name, const std::
 }
 
 void fix_inputs(Model& model, const Settings& settings, const Observer& observer) {
-  if (settings.fixed_inputs.empty()) return;
-
   GraphEditor editor(model);
   for (const auto& [name, text] : settings.fixed_inputs)
     editor.set_initializer(fixed_value(model, name, text));
-  editor.commit();
-  open_decided_ifs(model, settings.dims, observer);
+  if (!settings.fixed_inputs.empty()) editor.commit();
+  open_calls_and_ifs(model, settings, observer);
+}
+
+void open_calls_and_ifs(Model& model, const Settings& settings, const Observer& observer) {
+  // A branch may hold a call, and a function an If.
+  for (bool has_inlined = true; has_inlined;) {
+    if (!settings.fixed_inputs.empty()) open_decided_ifs(model, settings.dims, observer);
+    has_inlined = settings.inline_functions && inline_functions(model, observer);
+  }
 }
 
 }  // namespace onnxsplit

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 
+#include "rewrite/editor.h"
 #include "shapes/inference.h"
 #include "write/model_files.h"
 
@@ -55,13 +56,6 @@ std::string unused_name(const Graph& graph, std::string name) {
   return name;
 }
 
-void add_identity(onnx::GraphProto& graph, const std::string& input, const std::string& output) {
-  onnx::NodeProto& node = *graph.add_node();
-  node.set_op_type("Identity");
-  node.add_input(input);
-  node.add_output(output);
-}
-
 bool is_in_shard_of(const RunEdits& edits, const onnx::NodeProto& node, const std::string& tensor) {
   const auto home = edits.shard_of.find(tensor);
   return home != edits.shard_of.end() && std::ranges::any_of(node.output(), [&](const std::string& output) {
@@ -86,8 +80,8 @@ void add_rounding(const Graph& index, const RunEdits& edits, onnx::GraphProto& g
 
   for (const auto& [name, before] : unrounded) {
     const std::string between = unused_name(index, name + "/rounded");
-    add_identity(graph, before, between);
-    add_identity(graph, between, name);
+    *graph.add_node() = identity_node(before, between);
+    *graph.add_node() = identity_node(between, name);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/closed_body.h"
 #include "base/messages.h"
 #include "shapes/inference.h"
 
@@ -25,6 +26,8 @@ Manifest as_single_shard(const fs::path& path, const Model& source) {
   const Inference shapes = infer_shapes(source);
 
   Manifest manifest;
+  // A random op is seeded by the name of its output, which inlining changes.
+  manifest.settings.inline_functions = has_body_in_functions(source) && !has_body_in_functions(model);
   ShardSummary& shard = manifest.shards.emplace_back(ShardSummary{.file = path.filename().string()});
   for (const onnx::ValueInfoProto& input : model.proto->graph().input()) {
     const Tensor& tensor = shard.inputs.emplace_back(ShardInput{describe_tensor(input.name(), input.type())});
