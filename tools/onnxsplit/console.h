@@ -23,6 +23,11 @@ void print_line(std::string_view text, Style style = Style::kPlain);
 /// For JSON and help, which are safe as they are.
 void print_verbatim(std::string_view text);
 
+/// "1 node", "2 nodes"
+inline std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 /// `width` columns, of which `share` are filled.
 std::string bar(double share, size_t width);
 

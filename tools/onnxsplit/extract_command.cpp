@@ -26,9 +26,9 @@ void tell_written(const WrittenModel& model, const std::string& path, const Mode
 
   print_edges("input", model.inputs, mode.verbose);
   print_edges("output", model.outputs, mode.verbose);
-  print_line(fmt::format("Wrote {}: {} node{}, {}", path, model.nodes, model.nodes == 1 ? "" : "s",
-                         describe_size(model.file_bytes)),
-             Style::kBold);
+  print_line(
+      fmt::format("Wrote {}: {}, {}", path, counted(model.nodes, "node"), describe_size(model.file_bytes)),
+      Style::kBold);
 }
 
 Command extract_command(CLI::App& app) {

@@ -19,29 +19,37 @@ void print_tensors(std::string_view title, const std::vector<Tensor>& tensors, b
     print_line(fmt::format("  and {} more (-v lists them)", tensors.size() - shown), Style::kDim);
 }
 
-void print_layer(const LayerSummary& layer) {
-  if (layer.nodes > 0)
-    print_line(fmt::format("  {:<32} {:>9} {:>6} nodes", layer.name, describe_size(layer.weight_bytes),
-                           layer.nodes));
+void print_layers(const Inspection& model) {
+  size_t width = 32;
+  for (const BlockSummary& block : model.blocks)
+    for (const LayerSummary& layer : block.layers) width = std::max(width, layer.name.size());
+  const auto print_layer = [&](const LayerSummary& layer) {
+    if (layer.nodes > 0)
+      print_line(fmt::format("  {:<{}} {:>9} {:>6} {}", layer.name, width, describe_size(layer.weight_bytes),
+                             layer.nodes, layer.nodes == 1 ? "node" : "nodes"));
+  };
+
+  if (model.blocks.empty())
+    print_line("No layers were found; cuts will fall where the least data crosses", Style::kBold);
+  for (const BlockSummary& block : model.blocks) {
+    print_line(fmt::format("Block {}: {}, found by {}", block.name, counted(block.layers.size(), "layer"),
+                           model.found_by),
+               Style::kBold);
+    std::ranges::for_each(block.layers, print_layer);
+  }
+
+  if (model.embeddings.nodes + model.head.nodes > 0) print_line("Outside the layers", Style::kBold);
+  print_layer(model.embeddings);
+  print_layer(model.head);
 }
 
 void print_inspection(const Inspection& model, bool shows_all) {
-  print_line(fmt::format("{}: {} nodes, {} of weights", model.source, model.nodes,
+  print_line(fmt::format("{}: {}, {} of weights", model.source, counted(model.nodes, "node"),
                          describe_size(model.weight_bytes)),
              Style::kBold);
   print_tensors("Inputs", model.inputs, shows_all);
   print_tensors("Outputs", model.outputs, shows_all);
-  if (model.blocks.empty())
-    print_line("No layers were found; cuts will fall where the least data crosses", Style::kBold);
-  for (const BlockSummary& block : model.blocks) {
-    print_line(fmt::format("Block {}: {} layer{}, found by {}", block.name, block.layers.size(),
-                           block.layers.size() == 1 ? "" : "s", model.found_by),
-               Style::kBold);
-    std::ranges::for_each(block.layers, print_layer);
-  }
-  if (model.embeddings.nodes + model.head.nodes > 0) print_line("Outside the layers", Style::kBold);
-  print_layer(model.embeddings);
-  print_layer(model.head);
+  print_layers(model);
   if (!model.notes.empty()) print_line("Passed over", Style::kBold);
   for (const std::string& note : model.notes) print_line("  " + note);
 }

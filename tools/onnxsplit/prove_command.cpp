@@ -11,8 +11,12 @@ ExitCode tell_proof(const ProveReport& report, const std::function<void(std::str
       report.conditions.empty() ? "" : fmt::format(" with {}", fmt::join(report.conditions, ", "));
   if (report.ok) {
     const std::string outputs = report.outputs == 1 ? "output" : fmt::format("{} outputs", report.outputs);
-    say(fmt::format("Proven: the same {} for every input{} ({} of weights compared)", outputs, conditions,
-                    describe_size(report.compared_bytes)));
+    // Small weights are compared as a part of the graph, and are not counted.
+    const std::string weights =
+        report.compared_bytes == 0
+            ? ""
+            : fmt::format(" ({} of weights compared)", describe_size(report.compared_bytes));
+    say(fmt::format("Proven: the same {} for every input{}{}", outputs, conditions, weights));
     return kDone;
   }
 
