@@ -14,6 +14,17 @@ TEST(Help, OpensWithExamples) {
               testing::ContainsRegex(R"(ONNX 1\.[0-9]+.*opsets up to [0-9]+)"));
 }
 
+TEST(Help, PutsTheCommonFlagsOfASplitFirstUnderTheirOwnHeadings) {
+  const std::string help = shell("onnxsplit split --help", scratch()).out;
+  size_t at = 0;
+  for (const char* next :
+       {"Where to cut (one of):", "--num-splits N", "What to write:", "--output DIR",
+        "Checking the result:", "--verify ", "Storing weights:", "--weights", "Options:"}) {
+    at = help.find(next, at);
+    ASSERT_NE(at, std::string::npos) << next;
+  }
+}
+
 TEST(Help, TheManualAndTheReferenceHaveEveryFlag) {
   const std::string help = shell("onnxsplit --help", scratch()).out;
   const std::string manual = shell(R"(onnxsplit --print-manual | tr -d '\\')", scratch()).out;

@@ -40,7 +40,7 @@ void print_table(const Manifest& manifest, const SplitFlags& flags) {
   const std::vector<Device>& devices = flags.options.devices;
   for (size_t index = 0; index < manifest.shards.size(); ++index) {
     const ShardSummary& shard = manifest.shards[index];
-    std::string layers = fmt::format("{} node{}", shard.nodes, shard.nodes == 1 ? "" : "s");
+    std::string layers = counted(shard.nodes, "node");
     if (!shard.layers.empty()) layers = shard.layers.front();
     if (shard.layers.size() > 1) layers += " to " + shard.layers.back();
     print_line(fmt::format("{:<{}}  {} {:>9}  {}", shard.file, manifest.shards.back().file.size(),
@@ -49,9 +49,8 @@ void print_table(const Manifest& manifest, const SplitFlags& flags) {
     print_costs(shard, devices.empty() ? nullptr : &devices[index]);
     print_crossing(shard);
   }
-  const size_t count = manifest.shards.size();
-  print_line(fmt::format("{} {} shard{} to {}", flags.options.dry_run ? "Would write" : "Wrote", count,
-                         count == 1 ? "" : "s", flags.folder),
+  print_line(fmt::format("{} {} to {}", flags.options.dry_run ? "Would write" : "Wrote",
+                         counted(manifest.shards.size(), "shard"), flags.folder),
              Style::kBold);
 }
 
@@ -84,30 +83,65 @@ std::vector<Device> devices_in(const std::string& list) {
 }
 
 void add_cut_flags(CLI::App& command, SplitOptions& options) {
-  const std::array ways = {
-      add_count(
-          command, "-n,--num-splits", [&options](unsigned count) { options.num_splits = count; },
-          "Make N shards"),
-      add_size(command, "--max-size", options.max_size,
-               "Make the fewest shards that each stay within SIZE on disk, as in 2GB or 1.5GiB"),
+  add_count(
+      command, "-n,--num-splits", [&options](unsigned count) { options.num_splits = count; },
+      "Make N shards");
+  add_size(command, "--max-size", options.max_size,
+           "Make the fewest shards that each stay within SIZE on disk, as in 2GB or 1.5GiB");
+  command
+      .add_option_function<std::string>(
+          "--devices", [&options](const std::string& list) { options.devices = devices_in(list); },
+          "Make a shard that fits each device's memory, as in 8GB@3,2GB,2GB, where @3 is three times as fast")
+      ->type_name("LIST");
+  command
+      .add_option_function<std::string>(
+          "--assignments", [&options](const std::string& plan) { options.assignments = plan; },
+          "Follow a manifest, a JSON object of name to shard, or a=0;b=1; inline or in a file")
+      ->type_name("PLAN");
+  command
+      .add_option("--cut-at", options.cut_at,
+                  "End a shard with just what a tensor, a node or a module needs; a,b,c is one boundary. "
+                  "Repeatable")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+}
+
+void add_output_flags(CLI::App& command, SplitFlags& flags) {
+  command.add_option("-o,--output", flags.folder, "The folder to write. Default: <model's stem>_splits")
+      ->type_name("DIR");
+  command.add_flag("--dry-run", flags.options.dry_run, "Plan and print, but write no shards");
+  command.add_option("--report", flags.options.report, "Draw the plan as a web page")->type_name("FILE.html");
+  command
+      .add_option("--genai-config", flags.options.genai_config,
+                  "From this genai_config.json, write one that runs the shards as a pipeline")
+      ->type_name("FILE");
+}
+
+void add_check_flags(CLI::App& command, SplitFlags& flags) {
+  command.add_flag("--prove", flags.proves, "Show that the shards are the same model, on every input")
+      ->excludes("--dry-run");
+  CLI::Option* verifies =
       command
-          .add_option_function<std::string>(
-              "--devices", [&options](const std::string& list) { options.devices = devices_in(list); },
-              "Make a shard that fits each device's memory, as in 8GB@3,2GB,2GB, where @3 is three times as "
-              "fast")
-          ->type_name("LIST"),
-      command
-          .add_option_function<std::string>(
-              "--assignments", [&options](const std::string& plan) { options.assignments = plan; },
-              "Follow a manifest, a JSON object of name to shard, or a=0;b=1; inline or in a file")
-          ->type_name("PLAN"),
-      command
-          .add_option("--cut-at", options.cut_at,
-                      "End a shard with just what a tensor, a node or a module needs; a,b,c is one boundary. "
-                      "Repeatable")
-          ->type_name("NAME")
-          ->allow_extra_args(false)};
-  for (CLI::Option* way : ways) way->group("Where to cut (one of)");
+          .add_flag("--verify", flags.verifies, "Run the model and the shards in ONNX Runtime, and compare")
+          ->excludes("--dry-run");
+  for (CLI::Option* option : add_feed_flags(command, flags.verification)) option->needs(verifies);
+}
+
+void add_balance_flags(CLI::App& command, SplitOptions& options) {
+  add_choice<Balance>(command, "--balance",
+                      {{"layers", Balance::kLayers},
+                       {"bytes", Balance::kBytes},
+                       {"flops", Balance::kFlops},
+                       {"memory", Balance::kMemory}},
+                      options.balance, "With -n: what to deal evenly among the shards. Default: layers");
+  command.add_flag("--separate-embeddings", options.separate_embeddings,
+                   "Make one more shard of what comes before the first layer");
+  command.add_flag("--separate-head", options.separate_head,
+                   "Make one more shard of what comes after the last layer");
+  add_dims(command, options.workload,
+           "Count flops and memory at these sizes, which the shards do not keep; repeatable", "--workload");
+  command.add_flag("--recompute", options.settings.recompute,
+                   "Work masks and position tables out in each shard, so that they do not cross");
 }
 
 }  // namespace
@@ -116,40 +150,29 @@ Command split_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("split", "Cut a model into shards. The word split may be left out");
   const auto flags = std::make_shared<SplitFlags>();
   SplitOptions& options = flags->options;
+  const auto start_group = [&](const std::string& title) { command.option_defaults()->group(title); };
   add_model(command, flags->model);
+
+  start_group("Where to cut (one of)");
   add_cut_flags(command, options);
-  add_choice<Balance>(
-      command, "--balance",
-      {{"layers", Balance::kLayers},
-       {"bytes", Balance::kBytes},
-       {"flops", Balance::kFlops},
-       {"memory", Balance::kMemory}},
-      options.balance,
-      "With -n: deal the layers evenly (the default), or give the heaviest shard the least of this");
-  add_dims(command, options.workload,
-           "Count flops and memory at these sizes, which the shards do not keep; repeatable", "--workload");
-  command.add_flag("--recompute", options.settings.recompute,
-                   "Work masks and position tables out in each shard, so that they do not cross");
-  command.add_flag("--separate-embeddings", options.separate_embeddings,
-                   "Make one more shard of what comes before the first layer");
-  command.add_flag("--separate-head", options.separate_head,
-                   "Make one more shard of what comes after the last layer");
+
+  start_group("What to write");
+  add_output_flags(command, *flags);
+
+  start_group("Checking the result");
+  add_check_flags(command, *flags);
+
+  start_group("Tuning the cuts");
+  add_balance_flags(command, options);
+
+  start_group("Layers, inputs and sizes");
   add_layer_flags(command, options.settings);
   add_dims(command, options.settings.dims, "Give a symbolic dimension a size, in every shard; repeatable");
-  command.add_option("-o,--output", flags->folder, "The folder to write. Default: <model's stem>_splits")
-      ->type_name("DIR");
+
+  start_group("Storing weights");
   add_weight_flags(command, options.settings);
-  CLI::Option* dry_run =
-      command.add_flag("--dry-run", options.dry_run, "Plan and print, but write no shards");
-  command.add_option("--report", options.report, "Draw the plan as a web page")->type_name("FILE.html");
-  command
-      .add_option("--genai-config", options.genai_config,
-                  "From this genai_config.json, write one that runs the shards as a pipeline")
-      ->type_name("FILE");
-  command.add_flag("--prove", flags->proves, "Run prove on the result")->excludes(dry_run);
-  CLI::Option* verifies =
-      command.add_flag("--verify", flags->verifies, "Run verify on the result")->excludes(dry_run);
-  for (CLI::Option* option : add_feed_flags(command, flags->verification)) option->needs(verifies);
+
+  start_group("Options");
   add_count(
       command, "-j,--jobs", [&options](unsigned count) { options.jobs = count; },
       "Copy on N threads. Default: one for each core, up to 8");
