@@ -33,6 +33,16 @@ MODELS = {
 
 MODEL_OF = {"merge": "external", "prove": "external", "extract": "external", "divide": "embedded", "devices": "nodes"}
 
+# Each is a dry run on a chain of 1,000 layers and on one of 10,000: its weights, its flags and its exit code.
+GROWTH = {
+    "--max-size, a shard for each layer": ("own", "--max-size 1kB", 0),
+    "--max-size, naming the smallest limit": ("own", "--max-size 100", 1),
+    "--balance bytes, a shard for 10 layers": ("own", "-n {shards} --balance bytes", 0),
+    "--balance bytes, no weights": ("none", "-n {shards} --balance bytes", 0),
+    "shared constants, 4 shards": ("shared", "-n 4", 0),
+    "shared constants, naming a limit": ("shared", "--max-size 1kB", 1),
+}
+
 
 @dataclass
 class Entrant:
@@ -40,6 +50,7 @@ class Entrant:
     command: list[str | Path]
     reads: list[Path]
     times_itself: bool = False
+    exit_code: int = 0
     seconds: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
 
@@ -123,10 +134,21 @@ class Bench:
         flags = ["--devices", "80GB@3,20GB,20GB", "--workload", sizes]
         return Entrant(f"--devices, {model}", [TOOL, files[0], *flags, "--dry-run", "-q"], files[:1])
 
+    def growing(self, name: str, layers: int) -> Entrant:
+        weights, flags, exit_code = GROWTH[name]
+        model = self.folder / f"chain_{weights}_{layers}" / "model.onnx"
+        if not model.exists():
+            options = ["--layers", str(layers), "--weights", weights]
+            subprocess.run([sys.executable, HERE / "make_chain.py", model.parent, *options], check=True)
+        command: list[str | Path] = [TOOL, model, *flags.format(shards=layers // 10).split(), "--dry-run", "-q"]
+        return Entrant(name, command, [model], exit_code=exit_code)
+
     def entrants(self, work: str) -> list[Entrant]:
         """The first is what the others are measured against."""
         if work in ("merge", "prove", "extract"):
             return {"merge": self.merging, "prove": self.proving, "extract": self.extracting}[work]()
+        if work == "growth":
+            return [self.growing(name, layers) for name in GROWTH for layers in (1000, 10000)]
         if work == "divide":
             return self.dividing()
         if work == "devices":
@@ -150,12 +172,13 @@ class Bench:
         os.sync()
         subprocess.run(["cat", *entrant.reads], stdout=subprocess.DEVNULL, check=True)
         start = time.perf_counter()
-        with subprocess.Popen(entrant.command, stdout=subprocess.PIPE) as process:
+        errors = subprocess.DEVNULL if entrant.exit_code else None
+        with subprocess.Popen(entrant.command, stdout=subprocess.PIPE, stderr=errors) as process:
             printed = process.stdout.read() if process.stdout else b""
             _, status, usage = os.wait4(process.pid, 0)
         elapsed = time.perf_counter() - start
-        if status != 0:
-            raise SystemExit(f"{entrant.name} failed; its error is above")
+        if (code := os.waitstatus_to_exitcode(status)) != entrant.exit_code:
+            raise SystemExit(f"{entrant.name} exited with {code}, not {entrant.exit_code}")
         entrant.seconds.append(float(printed.split()[-1]) if entrant.times_itself else elapsed)
         entrant.megabytes.append(usage.ru_maxrss * 1024 / 1e6)
 
@@ -169,8 +192,19 @@ def print_table(title: str, entrants: list[Entrant]) -> None:
     sys.stdout.flush()
 
 
+def print_growth(entrants: list[Entrant]) -> None:
+    """They come in pairs: the small model, and the large one."""
+    print("\n| growth | 1,000 layers | 10,000 layers | Time ratio | Memory ratio |\n|---|--:|--:|--:|--:|")
+    for pair in zip(entrants[::2], entrants[1::2], strict=True):
+        seconds = [statistics.median(entrant.seconds) for entrant in pair]
+        memory = [max(entrant.megabytes) for entrant in pair]
+        costs = " | ".join(f"{took:.2f} s, {peak:.0f} MB" for took, peak in zip(seconds, memory, strict=True))
+        print(f"| {pair[0].name} | {costs} | {seconds[1] / seconds[0]:.1f} | {memory[1] / memory[0]:.1f} |")
+    sys.stdout.flush()
+
+
 def main() -> None:
-    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse", *MODEL_OF]
+    works = ["external", "embedded", "typed", "nodes", "nameless", "sparse", "growth", *MODEL_OF]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     parser.add_argument("--runs", type=int, default=5)
@@ -185,6 +219,9 @@ def main() -> None:
         for _ in range(args.runs):
             for entrant in order.sample(entrants, len(entrants)):
                 bench.run(entrant)
+        if work == "growth":
+            print_growth(entrants)
+            continue
         files = bench.files(MODEL_OF.get(work, work))
         print_table(f"{work}, {sum(file.stat().st_size for file in files) / 1e9:.2f} GB", entrants)
     shutil.rmtree(bench.output)
