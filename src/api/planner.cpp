@@ -134,7 +134,9 @@ void Planner::try_limit(const SplitOptions& options, uint64_t limit) {
 
   divide_until([&](const ShardSize& size_of) {
     size_t layouts = 0;
-    const size_t allowed = kFreeLayouts + (kMaxLayoutsOfANode * analysis().model.graph.nodes.size());
+    const size_t steps = analysis().flow.steps.size();
+    const size_t constants = analysis().model.graph.nodes.size() - steps;
+    const size_t allowed = kFreeLayouts + steps + (kMaxLayoutsOfANode * constants);
     ShardBuilder builder(analysis(), settings_.recompute);
     require_fit(builder, separate_parts(analysis(), options), limit, [&](const Shard& shard, size_t index) {
       layouts += shard.nodes.size() - std::min(shard.nodes.size(), shard.steps.size());
