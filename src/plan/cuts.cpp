@@ -31,7 +31,7 @@ Positions places_for_bytes(const ModelAnalysis& analysis, const CutPoints& point
   if (count > analysis.layers.list.size()) {
     Positions places = points.between_matrices(body);
     places.insert(places.begin(), body.begin);
-    return places.size() >= count ? places : places_anywhere(points, body, count);
+    return places.size() >= count ? places : places_anywhere(analysis, points, body, count);
   }
 
   const Timeline& timeline = analysis.timeline;
@@ -64,7 +64,7 @@ Positions balance_bytes(const ModelAnalysis& analysis, const CutPoints& points, 
 /// allow some slack and spend it on narrow cuts, while no shard shrinks to a sliver if that can be helped.
 Positions cut_where_narrow(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
                            size_t count) {
-  const Positions places = places_anywhere(points, body, count);
+  const Positions places = places_anywhere(analysis, points, body, count);
   PartitionProblem problem = points.problem(places, body.end);
   for (size_t i = 0; i < places.size(); ++i) {
     const bool does_work = !analysis.traffic.is_shape_operand[analysis.timeline.order[places[i]]];
@@ -130,15 +130,26 @@ Positions places_outside_layers(const ModelAnalysis& analysis, const CutPoints& 
   return places;
 }
 
-Positions places_anywhere(const CutPoints& points, const StepRange& body, size_t count) {
+Positions places_anywhere(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
+                          size_t count) {
   Positions places = points.inside(body, true);
   if (places.size() < count) places = points.inside(body, false);
-  if (places.size() < count)
-    fail<PlanError>(
-        "cannot make {} shards that each compute something: the model can be cut into {} at the most; ask "
-        "for fewer",
-        count, places.size());
-  return places;
+  if (places.size() >= count) return places;
+
+  const auto steps = analysis.timeline.steps(body);
+  const auto closed = std::ranges::find_if(steps, [&](StepId step) {
+    const Node& node = analysis.node_of(step);
+    return node.callee != kNone || !node.subgraphs.empty();
+  });
+  const std::string cause =
+      closed == steps.end()
+          ? ""
+          : fmt::format(", as no cut falls inside a subgraph or a function, such as that of {}",
+                        describe_node(*analysis.node_of(*closed).proto));
+  fail<PlanError>(
+      "cannot make {} shards that each compute something: the model can be cut into {} at the most{}; ask "
+      "for fewer",
+      count, places.size(), cause);
 }
 
 Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t count, Balance balance,

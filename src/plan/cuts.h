@@ -27,7 +27,8 @@ Positions places_outside_layers(const ModelAnalysis& analysis, const CutPoints& 
 
 /// The start of the body, and each place in it with known types; or each place at all, if those are fewer
 /// than `count`. Throws a PlanError if these are too.
-Positions places_anywhere(const CutPoints& points, const StepRange& body, size_t count);
+Positions places_anywhere(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
+                          size_t count);
 
 /// For the balances that need no workload: by layers, and by bytes.
 Positions cut_by_count(const ModelAnalysis& analysis, const Parts& parts, size_t count, Balance balance,

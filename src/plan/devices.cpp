@@ -39,7 +39,7 @@ class DeviceSearch {
     if (count <= analysis.layers.list.size())
       choices_.push_back(candidates_at(places_outside_layers(
           analysis, points_, body, [&](const StepRange& end) { return is_heavy(end, count); })));
-    choices_.push_back(candidates_at(places_anywhere(points_, body, count)));
+    choices_.push_back(candidates_at(places_anywhere(analysis_, points_, body, count)));
   }
 
   [[nodiscard]] const MemoryProfile& memory() const { return memory_; }

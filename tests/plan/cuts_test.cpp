@@ -61,6 +61,13 @@ TEST(Cuts, RefusesOnlyMoreShardsThanThereAreSteps) {
   EXPECT_THAT(split_error(model, {.num_splits = 9}), HasSubstr("8 at the most"));
 }
 
+TEST(Cuts, NamesTheSubgraphThatLeavesTooFewSteps) {
+  const fs::path model = save(R"(g (float[n] x, int64 m) => (float[n] y) { a = Neg (x)
+    ["steps"] y = Loop (m, "", a) <body = b (int64 i, bool c, float[n] v) => (bool c, float[n] r) { s = Sin (v)  r = Cos (s) }> })");
+  EXPECT_THAT(split_error(model, {.num_splits = 3}),
+              AllOf(HasSubstr("2 at the most, as no cut falls inside"), HasSubstr("Loop node 'steps'")));
+}
+
 TEST(Cuts, AvoidsATensorWhoseRankIsUnknown) {
   const Split result =
       split_and_prove(save(R"(g (float[n, 1, 4] x) => (float[?, 4] y) <int64[2] form = {-1, 4}> {
