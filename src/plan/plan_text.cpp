@@ -79,8 +79,11 @@ Assignments parse_json_plan(std::string_view text) {
   try {
     const Json plan = map_text(parse_json(text), from_json_text);
     if (!plan.is_object() || !plan.contains("split_assignments")) return {.names = indexes_in(plan)};
-    if (const Json version = plan.value("format_version", Json(kFormatVersion));
-        !version.is_number() || version > kFormatVersion)
+    const Json version = plan.value("format_version", Json(kFormatVersion));
+    if (!version.is_number())
+      fail<PlanError>("the plan's format_version is a JSON {}; write a number, without quotes",
+                      version.type_name());
+    if (version > kFormatVersion)
       fail<PlanError>(
           "the plan has format_version {}, and this onnxsplit reads the numbers up to {}; update onnxsplit",
           version.dump(), kFormatVersion);
@@ -100,6 +103,12 @@ Assignments parse_plan(std::string_view text) {
     fail<PlanError>("the plan is not UTF-8 text (it may be UTF-16); save it as UTF-8");
   text = absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
   if (text.empty()) fail<PlanError>("the plan is empty; make one with --dry-run --json");
+
+  const std::string_view first_line = text.substr(0, text.find_first_of("\r\n"));
+  if (!text.starts_with('[') && first_line.find_first_of("={") == std::string_view::npos &&
+      absl::StrContains(text, "\n{"))
+    fail<PlanError>("the plan has '{}' before its JSON, which allows no comment or heading; remove that line",
+                    first_line.substr(0, kMaxQuoteLength));
   return text.starts_with('{') || text.starts_with('[') ? parse_json_plan(text)
                                                         : Assignments{.names = parse_olive(text)};
 }

@@ -25,6 +25,8 @@ TEST(PlanText, ErrorsNameTheCause) {
       {R"({"a": 0, "a": 1})", "'a' twice"},
       {R"({"a": 0,})", "line 1, column 9"},
       {R"({"format_version": 2, "split_assignments": {}})", "format_version 2"},
+      {R"({"format_version": "1", "split_assignments": {}})", "without quotes"},
+      {"// by hand\r\n{\"a\": 0}", "'// by hand' before its JSON"},
       {std::string("\xff\xfe{\0}\0", 6), "UTF-16"},
       {"{\"a\":" + std::string(100'000, '['), "deeper than the limit"},
       {"absent.json", "cannot open absent.json"},
