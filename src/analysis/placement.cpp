@@ -12,6 +12,14 @@
 namespace onnxsplit {
 namespace {
 
+/// Whether a step has learned weights, as opposed to a constant factor or a list of sizes.
+bool has_parameters(const Flow& flow, const Step& step) {
+  return step.reads_matrix || std::ranges::any_of(step.weights, [&](WeightId id) {
+           const Weight& weight = flow.weights[id];
+           return !is_integer(weight.tensor->data_type()) && weight.bytes > sizeof(double);
+         });
+}
+
 class Placer {
  public:
   Placer(const Model& model, const Flow& flow, const Traffic& traffic, std::vector<uint32_t> decided)
@@ -146,13 +154,6 @@ std::vector<uint32_t> latest_slots(const Flow& flow, const std::vector<uint32_t>
     for (const StepId reader : flow.steps[step].after) latest[step] = std::min(latest[step], latest[reader]);
   }
   return latest;
-}
-
-bool has_parameters(const Flow& flow, const Step& step) {
-  return step.reads_matrix || std::ranges::any_of(step.weights, [&](WeightId id) {
-           const Weight& weight = flow.weights[id];
-           return !is_integer(weight.tensor->data_type()) && weight.bytes > sizeof(double);
-         });
 }
 
 }  // namespace onnxsplit

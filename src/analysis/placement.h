@@ -15,7 +15,4 @@ std::vector<uint32_t> earliest_slots(const Flow& flow, const std::vector<uint32_
 /// By step: the earliest slot that is decided for it or for anything that reads it, or `last`.
 std::vector<uint32_t> latest_slots(const Flow& flow, const std::vector<uint32_t>& slots, uint32_t last);
 
-/// Whether a step has learned weights, as opposed to a constant factor or a list of sizes.
-bool has_parameters(const Flow& flow, const Step& step);
-
 }  // namespace onnxsplit
