@@ -16,22 +16,34 @@
 namespace onnxsplit {
 namespace {
 
+void number_names(onnx::GraphProto& body, size_t& subgraphs) {
+  Renames renames;
+  for (const std::string& name : names_defined_in(body))
+    renames[name] = fmt::format("{}#{}", name, subgraphs);
+  ++subgraphs;
+  rename_values(body, renames);
+}
+
+/// ONNX's inference keeps the values that it follows in one table, and takes a name that it meets twice for a
+/// fault, even in two branches.
+void number_names_inside(onnx::NodeProto& node, size_t& subgraphs) {
+  edit_each_subgraph(node, [&](onnx::GraphProto& body) {
+    number_names(body, subgraphs);
+    for (onnx::NodeProto& inner : *body.mutable_node()) number_names_inside(inner, subgraphs);
+  });
+}
+
 /// Adds the nodes of `graph` to `flat`, each after copies of those in its subgraphs. ONNX's inference reports
 /// a fault only in the main graph, whereas a runtime reports one at any depth.
 void flatten(const onnx::GraphProto& graph, onnx::GraphProto& flat, size_t& subgraphs) {
   for (const onnx::NodeProto& node : graph.node()) {
     for_each_subgraph(node, [&](onnx::GraphProto body) {
-      Renames renames;
-      for (const std::string& name : names_defined_in(body))
-        renames[name] = fmt::format("{}#{}", name, subgraphs);
-      ++subgraphs;
-      rename_values(body, renames);
-
+      number_names(body, subgraphs);
       flat.mutable_input()->MergeFrom(body.input());
       flat.mutable_initializer()->MergeFrom(body.initializer());
       flatten(body, flat, subgraphs);
     });
-    *flat.add_node() = node;
+    number_names_inside(*flat.add_node() = node, subgraphs);
   }
 }
 

@@ -55,5 +55,19 @@ TEST(OpenSizes, ABranchIsNotAllocatedAFalseSize) {
   split_and_prove(model, {.num_splits = 1, .settings = {.dims = {{"m", 4}}}});
 }
 
+TEST(OpenSizes, AnIfStaysClosedWhereItsBranchWouldGiveAwayAFalseSize) {
+  const fs::path model = save(R"(g (float[n, 1, 8] x, bool c, float[4, 4] w0) => (float[n, 1, 4] y)
+      <int64 zero = {0}, int64[1] start = {0}, int64[1] end = {4}, int64[1] axis = {2}> {
+    s = Shape (x)  rows = Gather (s, zero)  never = Less (rows, zero)
+    h = If (never) <else_branch = e () => (float[] v) { v = Identity (x) }, then_branch = t () => (float[] u) {
+      half = Slice (x, start, end, axis)
+      u = If (c) <then_branch = a () => (float[] p) { own = Shape (half)  p = Reshape (half, own) },
+                  else_branch = b () => (float[] q) { q = Neg (half) }> }>
+    pooled = AveragePool <kernel_shape = [2], strides = [2], pads = [0, 1], ceil_mode = 1> (h)
+    y = MatMul (pooled, w0) })",
+                              19);
+  expect_same_results(split_only(model, {.num_splits = 1}).folder / "split_0.onnx", run_source(model));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
