@@ -245,8 +245,12 @@ Number Pieces::narrowed(const Step& cast) {
 
 Number Pieces::reshaped(const Step& reshape) {
   const std::optional<Integers> dims = reshaped_dims(table_, reshape);
-  return dims && reshape.operation().outputs == "1" ? number_reshape(reshape, reshape.input(0), *dims)
-                                                    : kNone;
+  if (!dims || reshape.operation().outputs != "1") return kNone;
+
+  const ViewId stored = table_.view_of(reshape.input(0));
+  if (stored != kNone && table_.views()[stored].depth < kMaxWeightDepth)
+    return table_.weight(table_.views().reshape(stored, *dims));
+  return number_reshape(reshape, reshape.input(0), *dims);
 }
 
 Number Pieces::number_reshape(const Step& like, Number weight, const Integers& dims) {

@@ -89,6 +89,16 @@ ViewId WeightViews::of(const TensorProto& tensor) {
              fmt::format("{} {} {} {}", payload->offset, payload->stored_bytes, payload->varint_bits, path));
 }
 
+ViewId WeightViews::reshape(ViewId whole, std::vector<int64_t> dims) {
+  const View& parent = views_[whole];
+  return add({.kind = View::Kind::kSlice,
+              .element = parent.element,
+              .dims = std::move(dims),
+              .bytes = parent.bytes,
+              .parts = {whole}},
+             std::to_string(whole));
+}
+
 ViewId WeightViews::slice(ViewId whole, size_t axis, int64_t start, int64_t count, bool keeps_axis) {
   const View& parent = views_[whole];
   if (axis >= parent.dims.size() || start < 0 || count < 1 || count > parent.dims[axis] - start) return kNone;

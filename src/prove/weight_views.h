@@ -52,6 +52,8 @@ class WeightViews {
   [[nodiscard]] const View& operator[](ViewId id) const { return views_[id]; }
 
   ViewId of(const TensorProto& tensor);
+  /// `dims` must have as many elements as the weight, and at least one.
+  ViewId reshape(ViewId whole, std::vector<int64_t> dims);
 
   // These give kNone where the dims do not fit, or where a part would start inside a byte.
   ViewId slice(ViewId whole, size_t axis, int64_t start, int64_t count, bool keeps_axis = true);
