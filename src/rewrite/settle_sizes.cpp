@@ -1,15 +1,131 @@
+// A subgraph is settled as a model of its own, which knows the static sizes and the constants that it
+// captures. What a loop hands from pass to pass may change its shape, so nothing is taken to be known of
+// that.
 #include "rewrite/settle_sizes.h"
 
+#include <algorithm>
+#include <set>
+
+#include "analysis/body_model.h"
+#include "model/flow.h"
 #include "rewrite/decided_ifs.h"
 #include "rewrite/fold_sizes.h"
+#include "rewrite/inline_functions.h"
+#include "rewrite/reshaped_tables.h"
+#include "shapes/inference.h"
 
 namespace onnxsplit {
+namespace {
+
+/// Before this, a subgraph cannot hold the constants that folding gives.
+constexpr int kFirstOpsetToSettleInside = 9;
+
+bool may_be_settled(const Node& node) { return node.is("Shape") || node.is("Size") || node.is("If"); }
+
+bool may_be_settled_inside(const Node& outer) {
+  bool found = false;
+  for_each_nested(outer, [&](const Node& node) { found |= &node != &outer && may_be_settled(node); });
+  return found;
+}
+
+/// Each call of a function may have other sizes, so only its inlined nodes can be folded.
+bool inline_measuring_functions(Model& model) {
+  bool measures = false;
+  for (const Function& function : model.functions)
+    for_each_node(function, [&](const Node& node) { measures |= may_be_settled(node); });
+  const auto is_static = [&](ValueId id) {
+    const onnx::TypeProto& type = model.graph.values[id].input->type();
+    return std::ranges::all_of(type.tensor_type().shape().dim(),
+                               [](const auto& dim) { return dim.has_dim_value(); });
+  };
+  if (!measures || !std::ranges::all_of(model.graph.inputs, is_static)) return false;
+
+  // `verify` seeds a random node by its name, which inlining would change.
+  return std::ranges::none_of(trace_flow(model).steps, &Step::is_random) && inline_functions(model);
+}
+
+void collect_names(const Graph& graph, std::set<std::string_view>& names) {
+  for (const Value& value : graph.values) names.insert(value.name);
+  for (const Node& node : graph.nodes)
+    for (const Subgraph& subgraph : node.subgraphs) collect_names(subgraph.graph, names);
+}
+
+/// Opening an If makes up names, and the body did not know which ones its surroundings use.
+bool shadows_a_name(const Graph& outer, const Graph& before, const Graph& after) {
+  std::set<std::string_view> old_names;
+  std::set<std::string_view> names;
+  collect_names(before, old_names);
+  collect_names(after, names);
+  return std::ranges::any_of(
+      names, [&](std::string_view name) { return !old_names.contains(name) && outer.find(name) != kNone; });
+}
+
+/// Puts the nodes and the weights of `body` back into the subgraph that it was made from.
+void put_back(const Model& body, const Graph& index, onnx::GraphProto& subgraph) {
+  const onnx::GraphProto& settled = body.proto->graph();
+  *subgraph.mutable_node() = settled.node();
+  *subgraph.mutable_value_info() = settled.value_info();
+  *subgraph.mutable_sparse_initializer() = settled.sparse_initializer();
+  *subgraph.mutable_initializer() = settled.initializer();
+
+  const auto is_captured = [&](const auto& item) {
+    const ValueId id = index.find(item.name());
+    return id != kNone && index.values[id].is_outer;
+  };
+  erase_fields_if(*subgraph.mutable_initializer(), is_captured);
+}
+
+bool settle_all(Model& model);
+
+bool settle_subgraphs(Model& model) {
+  const Graph& graph = model.graph;
+  if (opset_version(model.proto->opset_import(), "") < kFirstOpsetToSettleInside ||
+      std::ranges::none_of(graph.nodes, may_be_settled_inside))
+    return false;
+
+  const Inference shapes = infer_shapes(model, {.distrust_declarations = true});
+  GraphEditor editor(model);
+  bool has_settled = false;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (!may_be_settled_inside(node)) continue;
+
+    onnx::NodeProto settled = *node.proto;
+    for (onnx::AttributeProto& attribute : *settled.mutable_attribute()) {
+      if (!attribute.has_g()) continue;
+      const Subgraph& subgraph = *node.subgraph(attribute.name());
+      Model body = subgraph_model(model, shapes.types, node, subgraph, {});
+      if (!settle_all(body) || shadows_a_name(graph, subgraph.graph, body.graph)) continue;
+      remove_unused(body, UnusedInputs::kKeep);
+      put_back(body, subgraph.graph, *attribute.mutable_g());
+      has_settled = true;
+    }
+    editor.replace(id, {std::move(settled)});
+  }
+  if (has_settled) editor.commit();
+  return has_settled;
+}
+
+bool settle_all(Model& model) {
+  bool has_changed = open_decided_ifs(model, {});
+  has_changed |= fold_sizes(model, SizesToFold::kAll);
+  has_changed |= settle_subgraphs(model);
+  return has_changed;
+}
+
+}  // namespace
 
 void settle_sizes(Model& model, Settle what, UnusedInputs inputs) {
-  const bool has_opened = what >= Settle::kIfs && open_decided_ifs(model, {});
-  const bool has_folded = what >= Settle::kIfsAndTopK &&
-                          fold_sizes(model, what == Settle::kAll ? SizesToFold::kAll : SizesToFold::kOfTopK);
-  if (has_opened || has_folded) remove_unused(model, inputs);
+  bool has_changed = false;
+  if (what == Settle::kAll) {
+    has_changed = inline_measuring_functions(model);
+    has_changed |= settle_all(model);
+    has_changed |= store_reshaped_tables(model);
+  } else {
+    has_changed = what >= Settle::kIfs && open_decided_ifs(model, {});
+    has_changed |= what == Settle::kIfsAndTopK && fold_sizes(model, SizesToFold::kOfTopK);
+  }
+  if (has_changed) remove_unused(model, inputs);
 }
 
 }  // namespace onnxsplit

@@ -11,7 +11,7 @@ enum class Settle : uint8_t { kNothing, kIfs, kIfsAndTopK, kAll };
 ///
 /// A runtime infers shapes in every branch, and refuses the model if one of them cannot run, even one that
 /// is never taken. So an If that the sizes decide is replaced by its branch. With `kAll`, as when the
-/// user has fixed sizes, the arithmetic on those is folded away too.
+/// user has fixed sizes, the arithmetic on those is folded away too, also in subgraphs and functions.
 void settle_sizes(Model& model, Settle what, UnusedInputs inputs);
 
 }  // namespace onnxsplit

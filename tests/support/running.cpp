@@ -17,6 +17,32 @@ Arrays run_source(const fs::path& model, const Strings& inner) {
   return values;
 }
 
+Arrays run_source_at(const fs::path& model, const DimSizes& sizes, const Arrays& given) {
+  const Model loaded = load_model(model);
+  Arrays values = given;
+  values.merge(make_up_inputs(loaded, infer_shapes(loaded, {.dims = sizes})).arrays);
+
+  load_runtime();
+  for (const auto& [name, value] : run_model(model, to_runtime(values)))
+    values[name] = to_arrays(value).front();
+  return values;
+}
+
+void expect_same_chain(const fs::path& folder, const std::vector<ShardSummary>& shards,
+                       const Arrays& values) {
+  RuntimeValues known = to_runtime(values);
+  size_t compared = 0;
+  for (const ShardSummary& shard : shards) {
+    for (const auto& [name, value] : run_model(folder / shard.file, known)) {
+      known[name] = value;
+      if (!values.contains(name)) continue;
+      EXPECT_TRUE(to_arrays(value).front() == values.at(name)) << shard.file << ": " << name;
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, 0U);
+}
+
 void expect_same_results(const fs::path& model, const Arrays& values) {
   const RuntimeValues results = run_model(model, to_runtime(values));
   EXPECT_THAT(results, Not(IsEmpty()));
