@@ -7,8 +7,10 @@
 namespace onnxsplit {
 
 const SourceFile& WeightStore::add_file(const fs::path& path, bool is_model) {
+  if (const auto known = by_path_.find({path, is_model}); known != by_path_.end()) return *known->second;
   SourceFile& file = files_.emplace_back(describe_source(path));
   file.is_model = is_model;
+  by_path_[{path, is_model}] = &file;
   return file;
 }
 

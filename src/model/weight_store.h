@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "model/payload.h"
 
@@ -13,6 +14,8 @@ namespace onnxsplit {
 /// it for data that is held elsewhere. Files and payloads never move once they are added.
 class WeightStore {
  public:
+  /// A path that was added before gives the same file, so that a model that is loaded twice has equal
+  /// payloads.
   const SourceFile& add_file(const fs::path& path, bool is_model);
   [[nodiscard]] const std::deque<SourceFile>& files() const { return files_; }
   /// Whether `path` is one of the files, under any name.
@@ -29,6 +32,7 @@ class WeightStore {
 
  private:
   std::deque<SourceFile> files_;
+  std::map<std::pair<fs::path, bool>, const SourceFile*> by_path_;
   std::deque<Payload> payloads_;
 };
 
