@@ -24,6 +24,8 @@ struct Settings {
   bool recompute = false;
   /// Calls are replaced by their functions' nodes. It is set by itself where they hold most of the model.
   bool inline_functions = false;
+  /// The shards take past_seq_len and total_seq_len in place of the mask, as in a static GenAI pipeline.
+  bool length_inputs = false;
 };
 
 struct ShardInput : Tensor {
@@ -49,6 +51,13 @@ struct ShardSummary {
   std::optional<std::uint64_t> peak_bytes;
 };
 
+/// One set of shards, of several that have the same cuts and the same data files.
+struct Variant {
+  std::string name;
+  Settings settings;
+  std::vector<ShardSummary> shards;
+};
+
 /// What manifest.json holds; docs/manifest.md explains each key.
 struct Manifest {
   std::string source;
@@ -63,6 +72,7 @@ struct Manifest {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::optional<DimSizes> workload;
+  std::vector<Variant> variants;  ///< if there are any, the keys above describe the first
 };
 
 ONNXSPLIT_API std::string to_json(const Manifest& manifest);

@@ -19,6 +19,7 @@ struct ProveReport {
   std::string weight;
 
   /// The proof holds only for inputs that meet these, such as "batch=1". They come from the manifest.
+  /// With variants there is an entry for each, such as "decode:batch=1,tokens=1".
   std::vector<std::string> conditions;
 
   std::size_t outputs = 0;

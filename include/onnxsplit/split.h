@@ -19,6 +19,12 @@ ONNXSPLIT_API std::vector<Device> parse_devices(std::string_view text);
 /// "1.5 GFLOP"
 ONNXSPLIT_API std::string describe_flops(std::uint64_t flops);
 
+/// One --variant. Each key is a dimension or an input of the model, with the value that it is fixed to.
+struct VariantOptions {
+  std::string name;
+  std::map<std::string, std::string> values;
+};
+
 /// The flags of `onnxsplit split`; docs/commands.md explains each.
 struct SplitOptions {
   // Where to cut: at most one of these four and `devices`. With none, the model's own plan is used.
@@ -39,6 +45,7 @@ struct SplitOptions {
 
   std::vector<Device> devices;
   DimSizes workload;  ///< the sizes at which costs are counted; the shards stay dynamic
+  std::vector<VariantOptions> variants;
 };
 
 /// Cuts `model` into shards in `folder`, and returns the manifest that it wrote beside them.

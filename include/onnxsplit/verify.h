@@ -27,6 +27,7 @@ struct VerifyRun {
   std::vector<OutputComparison> outputs;
   std::string fault;  ///< empty if the shards gave the model's results
   std::optional<std::size_t> first_wrong_shard;
+  std::string variant;  ///< empty if the shards have no variants
 };
 
 struct VerifyReport {

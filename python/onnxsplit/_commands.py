@@ -36,6 +36,7 @@ def split(
     block: Names | None = None,
     fix_input: FixedInputs | None = None,
     dim: Sizes | None = None,
+    variant: Mapping[str, FixedInputs] | None = None,
     weights: Weights | None = None,
     max_tensor_size: Size | None = None,
     max_file_size: Size | None = None,
@@ -72,6 +73,8 @@ def split(
         block: The blocks whose children are the layers.
         fix_input: Make these one-element inputs constants, and replace each If that they decide by its branch.
         dim: Give symbolic dimensions a size, in every shard.
+        variant: Write a set of shards for each entry, with the same cuts and over the same data files. An entry fixes
+            dimensions and inputs: `{"prefill": {"sequence_length": 64}, "decode": {"sequence_length": 1}}`.
         weights: Where the weights go: as in the source (the default), in data files, inside the shards, left in
             the source's files, or in data files that the shards share.
         max_tensor_size: Divide each weight that is larger than this.

@@ -198,6 +198,7 @@ class VerifyRun(Record):
     fault: Message | None
     first_wrong_shard: int | None
     outputs: list[OutputComparison]
+    variant: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

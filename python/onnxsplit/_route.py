@@ -143,10 +143,7 @@ def _choose_variant(manifest: Manifest, name: str | None) -> Variant:
         known = ", ".join(map(repr, manifest.variants))
         advice = f"choose one of {known}" if known else "they were split without any, so drop variant"
         raise UsageError(f"the shards have no variant {name!r}; {advice}")
-
-    variant = manifest.variants[name]
-    fixed = {**manifest.settings.get("fix_input", {}), **variant.settings.get("fix_input", {})}
-    return Variant(settings={**variant.settings, "fix_input": fixed}, shards=variant.shards)
+    return manifest.variants[name]
 
 
 def _givers_in(shards: list[Shard], outputs: list[str], folder: Path) -> dict[str, int]:

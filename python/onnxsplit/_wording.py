@@ -55,6 +55,8 @@ def _argument(flag: re.Match[str], alone: str = "") -> str:
         return name + alone
     if value.startswith("'"):
         return f"{name}={value}"
+    if name == "variant" and (variant := re.fullmatch(r"([\w-]+):([^=]+)=(\w+)", value)):
+        return f'{name}={{"{variant[1]}": {{"{variant[2]}": {_literal(variant[3])}}}}}'
     if name != "output" and re.fullmatch(r"[^=,:]+=[^=,]+(,[^=,]+=[^=,]+)*", value):
         pairs = (pair.split("=") for pair in value.split(","))
         return f"{name}={{{', '.join(f'{_literal(key)}: {_literal(text)}' for key, text in pairs)}}}"

@@ -30,12 +30,31 @@ void Arguments::read_devices(const char* keyword, std::vector<Device>& target) c
 void Arguments::read_texts(const char* keyword, std::map<std::string, std::string>& target) const {
   std::map<std::string, nb::object> given;
   read(keyword, given);
-  for (const auto& [name, value] : given) {
+  target.merge(texts_of(given));
+}
+
+void Arguments::read_variants(const char* keyword, std::vector<VariantOptions>& target) const {
+  if (!is_given(keyword)) return;
+
+  const char* const expectation = "a dict from names to dicts, such as {'decode': {'sequence_length': 1}}";
+  if (!nb::hasattr(values_[keyword], "keys")) refuse(keyword, expectation);
+  for (const nb::handle name : values_[keyword]) {  // in the caller's order
+    std::map<std::string, nb::object> values;
+    if (!nb::isinstance<nb::str>(name) || !nb::try_cast(values_[keyword][name], values))
+      refuse(keyword, expectation);
+    target.push_back({.name = text_of(name), .values = texts_of(values)});
+  }
+}
+
+std::map<std::string, std::string> Arguments::texts_of(const std::map<std::string, nb::object>& values) {
+  std::map<std::string, std::string> texts;
+  for (const auto& [name, value] : values) {
     const std::string text = text_of(value);
     const bool is_truth_value = text == "True" || text == "False";
     const char* const lowered = text == "True" ? "true" : "false";
-    target[name] = is_truth_value ? lowered : text;
+    texts[name] = is_truth_value ? lowered : text;
   }
+  return texts;
 }
 
 bool Arguments::convert(nb::handle given, DimSizes& sizes) {

@@ -54,6 +54,9 @@ class Arguments {
   /// Each value as it would be typed after NAME= on the command line.
   void read_texts(const char* keyword, std::map<std::string, std::string>& target) const;
 
+  /// A dict from each variant's name to a dict of what it fixes.
+  void read_variants(const char* keyword, std::vector<VariantOptions>& target) const;
+
   template <class Choice, class Target>
   void read_choice(const char* keyword, const std::vector<std::pair<std::string, Choice>>& choices,
                    Target& target) const {
@@ -101,6 +104,7 @@ class Arguments {
   }
 
   static std::string text_of(nb::handle value);
+  static std::map<std::string, std::string> texts_of(const std::map<std::string, nb::object>& values);
   [[nodiscard]] bool is_given(const char* keyword) const;
   [[noreturn]] void refuse(const char* keyword, const std::string& expectation) const;
 

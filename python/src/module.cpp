@@ -55,6 +55,7 @@ Work split_command(const Arguments& given) {
   given.read("separate_embeddings", options.separate_embeddings);
   given.read("separate_head", options.separate_head);
   read_settings(given, options.settings);
+  given.read_variants("variant", options.variants);
   given.read("workload", options.workload);
   given.read("recompute", options.settings.recompute);
 

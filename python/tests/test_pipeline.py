@@ -194,18 +194,25 @@ def test_a_fixed_input_may_be_fed_but_only_its_own_value():
 
 
 def test_a_variant_is_chosen_by_its_name():
-    variants = {}
-    for name, size in (("long", 3), ("short", 1)):
-        variant = onnxsplit.split(write_model(CHAIN), name, cut_at="b", dim={"n": size}).to_dict()
-        for index, shard in enumerate(variant["shards"]):
-            shard["file"] = Path(name, shard["file"]).rename(f"long/split_{index}.{name}.onnx").name
-        variants[name] = {"settings": variant["settings"], "shards": variant["shards"]}
-    edit_manifest("long", lambda manifest: manifest.update(variants["long"], variants=variants))
+    onnxsplit.split(write_model(CHAIN), "long", cut_at="b", variant={"long": {"n": 3}, "short": {"n": 1}})
 
     assert Pipeline("long").get_inputs()[0].shape == [3]
     assert_same_results(Pipeline("long", variant="short"), "model.onnx", {"x": X[:1]})
     with pytest.raises(onnxsplit.UsageError, match="no variant 'shrot'; choose one of 'long', 'short'"):
         Pipeline("long", variant="shrot")
+
+
+def test_each_variant_runs_its_own_branch():
+    variant = {"twice": {"doubles": True}, "minus": {"doubles": False, "n": 3}}
+    manifest = onnxsplit.split(write_model(BRANCHES), "shards", num_splits=1, variant=variant, prove=True, verify=True)
+    assert manifest.variants["minus"].shards[0].file == "split_0.minus.onnx"
+    assert [run.variant for run in onnxsplit.verify("model.onnx", "shards").runs] == list(variant)
+
+    for name, fixed in variant.items():
+        feed = {"x": X, "doubles": np.array([fixed["doubles"]])}
+        assert_same_results(Pipeline("shards", variant=name), "model.onnx", feed)
+    with pytest.raises(onnxsplit.UsageError, match="variant must be a dict from names to dicts"):
+        onnxsplit.split("model.onnx", "shards", num_splits=1, variant="twice:doubles=true")
 
 
 LAST_KEY = "past_key_values.7.key"

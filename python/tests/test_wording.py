@@ -21,6 +21,7 @@ from support import ROOT
             'choose a branch with fix_input={"cached": True or False}',
         ),
         ("try --dim a=1,b=2; or not", 'try dim={"a": 1, "b": 2}; or not'),
+        ("as in --variant decode:tokens=1", 'as in variant={"decode": {"tokens": 1}}'),
         ("give -o the name of a file", "give output the name of a file"),
         ("it does not; use -o my models", 'it does not; use output="my models"'),
         ("--from leaves a hole; add --from 'a --to b'", "from_ leaves a hole; add from_='a --to b'"),

@@ -1,6 +1,17 @@
 #include "api/diagnostics.h"
 
+#include <set>
+
 namespace onnxsplit {
+
+Observer warning_once(Observer observer) {
+  if (!observer.warning) return observer;
+  observer.warning = [tell = observer.warning,
+                      told = std::make_shared<std::set<std::string>>()](const std::string& text) {
+    if (told->insert(text).second) tell(text);
+  };
+  return observer;
+}
 
 void warn_if_newer(const Model& model, const Observer& observer) {
   const int opset = opset_version(model.proto->opset_import(), "");
@@ -14,7 +25,7 @@ void report_analysis(const ModelAnalysis& analysis, const Observer& observer) {
   warn_if_newer(analysis.model, observer);
   if (const std::vector<std::string>& invalid = analysis.shapes.invalid_nodes; !invalid.empty()) {
     if (!analysis.dims.empty())
-      fail<PlanError>("with the sizes from --dim, {}; change those sizes", invalid.front());
+      fail<PlanError>("with the sizes from --dim or --variant, {}; change those sizes", invalid.front());
     warn(observer,
          invalid.front() + (invalid.size() > 1 ? "; `onnxsplit check` lists the other invalid nodes" : ""));
   }

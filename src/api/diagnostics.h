@@ -17,6 +17,9 @@ auto timed(const Observer& observer, std::string_view stage, const auto& run) {
   return result;
 }
 
+/// Passes each warning on only the first time, as variants have most of theirs in common.
+Observer warning_once(Observer observer);
+
 void warn_if_newer(const Model& model, const Observer& observer);
 
 /// What was found and how, and what was passed over. Sizes that make a node invalid are an error.

@@ -83,6 +83,10 @@ Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& w
                    const Observer& observer) {
   const Manifest manifest = read_manifest(folder);
   weights->add_file(folder / kManifestName, true);  // so that the result cannot replace it
+  if (manifest.variants.size() > 1)
+    warn(observer, fmt::format("{} has {}, and the first, '{}', is merged; for another, list its files",
+                               folder.string(), count_of(manifest.variants.size(), "variant"),
+                               manifest.variants.front().name));
 
   std::vector<MergePart> parts;
   for (size_t index = manifest.shards.size(); index-- > 0;) {

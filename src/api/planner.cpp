@@ -13,6 +13,7 @@
 #include "model/limits.h"
 #include "plan/smallest_limit.h"
 #include "rewrite/fix_inputs.h"
+#include "rewrite/length_inputs.h"
 #include "rewrite/slice_weights.h"
 
 namespace onnxsplit {
@@ -42,6 +43,7 @@ Planner::Planner(Model model, Settings settings, const Storage& storage, const O
     : storage_(storage),
       observer_(observer),
       source_(model.path()),
+      weights_(model.weights),
       asked_(settings),
       settings_(std::move(settings)),
       draft_(std::make_unique<Draft>(std::move(model), settings_, observer)) {
@@ -69,8 +71,9 @@ Plan Planner::plan(SplitOptions options, const std::optional<Assignments>& given
 
 void Planner::redraft() {
   draft_.reset();
-  Model model = load_model(source_);
+  Model model = load_model(source_, weights_);
   fix_inputs(model, settings_, {});
+  if (settings_.length_inputs) replace_mask_by_lengths(model, settings_.dims);
   draft_ = std::make_unique<Draft>(std::move(model), settings_, Observer());
 }
 

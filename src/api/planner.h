@@ -43,6 +43,7 @@ class Planner {
   const Storage& storage_;
   const Observer& observer_;
   const fs::path source_;
+  const std::shared_ptr<WeightStore> weights_;
   const Settings asked_;
   Settings settings_;
   std::unique_ptr<Draft> draft_;

@@ -6,20 +6,38 @@
 #include "api/diagnostics.h"
 #include "manifest/json.h"
 #include "manifest/manifest.h"
+#include "plan/variant_list.h"
 #include "prove/proof.h"
 
 namespace onnxsplit {
 namespace {
 
+ProveReport prove_variant(const fs::path& source, const fs::path& folder, const Variant& variant,
+                          const Observer& observer) {
+  std::vector<fs::path> files;
+  files.reserve(variant.shards.size());
+  for (const ShardSummary& shard : variant.shards) files.push_back(folder / shard.file);
+
+  ProveReport report =
+      in_variant(variant.name, [&] { return prove_chain(source, files, variant.settings, observer); });
+  if (!variant.name.empty())
+    report.conditions = {fmt::format("{}:{}", variant.name, fmt::join(report.conditions, ","))};
+  return report;
+}
+
 ProveReport run_proof(const fs::path& source, const fs::path& other, const Observer& observer) {
   std::error_code missing;
   if (!fs::is_directory(other, missing)) return prove_chain(source, {other}, {}, observer);
 
-  const Manifest manifest = read_manifest(other);
-  std::vector<fs::path> files;
-  files.reserve(manifest.shards.size());
-  for (const ShardSummary& shard : manifest.shards) files.push_back(other / shard.file);
-  return prove_chain(source, files, manifest.settings, observer);
+  ProveReport all;
+  for (const Variant& variant : variants_of(read_manifest(other))) {
+    ProveReport report = prove_variant(source, other, variant, observer);
+    if (!report.ok) return report;
+    report.conditions.insert(report.conditions.begin(), all.conditions.begin(), all.conditions.end());
+    report.compared_bytes += all.compared_bytes;
+    all = std::move(report);
+  }
+  return all;
 }
 
 const char* verdict_name(Verdict verdict) {

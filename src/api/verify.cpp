@@ -7,11 +7,11 @@
 #include "api/diagnostics.h"
 #include "manifest/json.h"
 #include "manifest/manifest.h"
-#include "rewrite/fix_inputs.h"
+#include "plan/variant_list.h"
 #include "verify/chain.h"
-#include "verify/feeds.h"
 #include "verify/made_up_inputs.h"
 #include "verify/single_model.h"
+#include "verify/subject.h"
 
 namespace onnxsplit {
 namespace {
@@ -29,14 +29,6 @@ Tolerance tolerance_of(const VerifyOptions& options) {
     if (number < 0 || !std::isfinite(number))
       fail<UsageError>("{} is no tolerance; give a finite number of 0 or more", number);
   return {.relative = options.rtol, .absolute = options.atol};
-}
-
-DimSizes joined_sizes(DimSizes of_shards, const DimSizes& asked) {
-  for (const auto& [name, size] : asked)
-    if (of_shards.try_emplace(name, size).first->second != size)
-      fail<PlanError>("the shards were made for {}={}, not {}; drop that --dim, or split again with it", name,
-                      of_shards[name], size);
-  return of_shards;
 }
 
 /// Wrong shards would match an output that has no values. That is a fault only if no run has any other.
@@ -61,6 +53,35 @@ void judge_empty_outputs(std::vector<VerifyRun>& runs, const Observer& observer)
   }
 }
 
+std::vector<VerifyRun> run_subject(Subject& subject, const fs::path& folder, Tolerance tolerance,
+                                   const fs::path& save_inputs, const Observer& observer) {
+  std::vector<VerifyRun> runs;
+  const auto add_run = [&](const FeedSource& next_feed, const fs::path& saved) {
+    const auto completed = [&] {
+      std::optional<Feed> feed = next_feed();
+      if (feed) subject.complete(*feed);
+      return feed;
+    };
+    const Trial trial{subject.model, subject.variant.shards, folder, tolerance, saved, observer};
+    runs.push_back(compare_with_chain(trial, completed));
+    runs.back().variant = subject.variant.name;
+  };
+
+  if (subject.feeds.empty()) {
+    MadeUpInputs made_up(subject.model, subject.shapes, subject.dims);
+    add_run([&] { return made_up.next(); }, save_inputs);
+  }
+  const bool numbers_folders = subject.feeds.size() > 1 && !save_inputs.empty();
+  for (size_t index = 0; index < subject.feeds.size(); ++index) {
+    std::optional<Feed> only = std::move(subject.feeds[index]);
+    add_run([&] { return std::exchange(only, std::nullopt); },
+            numbers_folders ? save_inputs / std::to_string(index) : save_inputs);
+  }
+
+  judge_empty_outputs(runs, observer);
+  return runs;
+}
+
 VerifyReport run_verification(const fs::path& source, const fs::path& target, const VerifyOptions& options,
                               const Observer& observer) {
   const Tolerance tolerance = tolerance_of(options);
@@ -70,36 +91,19 @@ VerifyReport run_verification(const fs::path& source, const fs::path& target, co
   require_feeds_kept(options);
   VerifyReport report{.runtime_version = load_runtime(), .rtol = options.rtol, .atol = options.atol};
 
-  // The model gets the settings that the shards were made with.
-  const Arrays fixed = fixed_arrays(model, manifest.settings);
-  fix_inputs(model, manifest.settings, observer);
-  const DimSizes dims = joined_sizes(manifest.settings.dims, options.dims);
-  const Inference shapes = infer_shapes(model, {.dims = dims});
-
-  const auto add_run = [&](const FeedSource& next_feed, const fs::path& saved) {
-    const auto with_fixed_inputs = [&] {
-      std::optional<Feed> feed = next_feed();
-      if (feed) feed->arrays.insert(fixed.begin(), fixed.end());
-      return feed;
-    };
-    const Trial trial{model, manifest, is_one_model ? folder_of(target) : target, tolerance, saved, observer};
-    report.runs.push_back(compare_with_chain(trial, with_fixed_inputs));
-  };
-
-  if (options.inputs.empty()) {
-    MadeUpInputs made_up(model, shapes, dims);
-    add_run([&] { return made_up.next(); }, options.save_inputs);
-  } else {
-    std::vector<Feed> feeds = read_feeds(model, shapes, options.inputs, fixed, observer);
-    const bool numbers_folders = feeds.size() > 1 && !options.save_inputs.empty();
-    for (size_t index = 0; index < feeds.size(); ++index) {
-      std::optional<Feed> only = std::move(feeds[index]);
-      add_run([&] { return std::exchange(only, std::nullopt); },
-              numbers_folders ? options.save_inputs / std::to_string(index) : options.save_inputs);
-    }
+  std::vector<Subject> subjects;
+  for (const Variant& variant : variants_of(manifest)) {
+    in_variant(variant.name, [&] {
+      subjects.emplace_back(subjects.empty() ? std::exchange(model, {}) : load_model(source), variant,
+                            options.dims, observer);
+    });
   }
+  hand_out_feeds(subjects, options.inputs, observer);
 
-  judge_empty_outputs(report.runs, observer);
+  const fs::path folder = is_one_model ? folder_of(target) : target;
+  for (Subject& subject : subjects)
+    std::ranges::move(run_subject(subject, folder, tolerance, options.save_inputs, observer),
+                      std::back_inserter(report.runs));
   report.ok = std::ranges::all_of(report.runs, [](const VerifyRun& run) { return run.fault.empty(); });
   return report;
 }
@@ -108,7 +112,7 @@ VerifyReport run_verification(const fs::path& source, const fs::path& target, co
 
 VerifyReport verify(const fs::path& model, const fs::path& folder, const VerifyOptions& options,
                     const Observer& observer) {
-  return with_file_errors([&] { return run_verification(model, folder, options, observer); });
+  return with_file_errors([&] { return run_verification(model, folder, options, warning_once(observer)); });
 }
 
 std::string to_json(const VerifyReport& report) {
@@ -119,10 +123,12 @@ std::string to_json(const VerifyReport& report) {
                 {"has_values", compared.has_values}};
   };
   const auto run = [&](const VerifyRun& done) {
-    return Json{{"inputs", done.inputs},
-                {"fault", done.fault.empty() ? Json() : Json(done.fault)},
-                {"first_wrong_shard", json_or_null(done.first_wrong_shard)},
-                {"outputs", json_array(done.outputs, output)}};
+    Json json = {{"inputs", done.inputs},
+                 {"fault", done.fault.empty() ? Json() : Json(done.fault)},
+                 {"first_wrong_shard", json_or_null(done.first_wrong_shard)},
+                 {"outputs", json_array(done.outputs, output)}};
+    if (!done.variant.empty()) json["variant"] = done.variant;
+    return json;
   };
   return dump({{"ok", report.ok},
                {"onnxruntime", report.runtime_version},

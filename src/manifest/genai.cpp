@@ -3,34 +3,59 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "manifest/genai_config.h"
 #include "manifest/genai_files.h"
 #include "manifest/genai_limits.h"
+#include "manifest/genai_static.h"
 #include "manifest/manifest.h"
 
 namespace onnxsplit {
 namespace {
 
-constexpr const char* kConfigName = "genai_config.json";
 constexpr uint64_t kMaxSideFileBytes = uint64_t{256} << 20;
 
-Json pipeline_config(const Manifest& manifest, Json config) {
-  Json& model = config.at("model");
-  Json& decoder = model.at("decoder");
-
+Json stage_of(const ShardSummary& shard, const Json& decoder) {
   const auto name = [](const Tensor& tensor) { return tensor.name; };
-  Json stages;
-  for (const ShardSummary& shard : manifest.shards) {
-    Json& stage = stages[fs::path(shard.file).stem().string()];
-    stage = {{"filename", shard.file},
-             {"inputs", json_array(shard.inputs, name)},
-             {"outputs", json_array(shard.outputs, name)}};
-    // A stage falls back on the decoder's session options, but not on these.
-    if (decoder.contains("run_options")) stage["run_options"] = decoder["run_options"];
-  }
+  Json stage = {{"filename", shard.file},
+                {"inputs", json_array(shard.inputs, name)},
+                {"outputs", json_array(shard.outputs, name)}};
+  // A stage falls back on the decoder's session options, but not on these.
+  if (decoder.contains("run_options")) stage["run_options"] = decoder["run_options"];
+  return stage;
+}
 
+/// GenAI skips such a stage for all windows of a prompt but the last.
+bool is_head(const ShardSummary& shard, const Json& config) {
+  return shard.outputs.size() == 1 && Bindings(config).role_of(shard.outputs.front().name) == "logits";
+}
+
+Json stages_of(const Manifest& manifest, const Json& config) {
+  const bool is_static = !manifest.variants.empty();
+  std::vector<Variant> variants = variants_of(manifest);
+  // GenAI goes by the first stage that declares the logits, and would take those of one token for pruned.
+  if (is_static && window_of(variants.front(), config) == 1) std::ranges::reverse(variants);
+
+  Json stages;
+  for (const Variant& variant : variants) {
+    for (const ShardSummary& shard : variant.shards) {
+      Json& stage = stages[fs::path(shard.file).stem().string()];
+      stage = stage_of(shard, config.at("model").at("decoder"));
+      if (!is_static) continue;
+      stage[&variant == &variants.front() ? "run_on_token_gen" : "run_on_prompt"] = false;
+      if (is_head(shard, config)) stage["is_lm_head"] = true;
+    }
+  }
+  return stages;
+}
+
+Json pipeline_config(const Model& model, const Manifest& manifest, Json config) {
+  const Json stages = stages_of(manifest, config);
+  if (!manifest.variants.empty()) configure_static_pipeline(model, manifest, config);
+
+  Json& decoder = config.at("model").at("decoder");
   decoder.erase("filename");
   decoder["pipeline"] = Json::array({stages});
-  model["type"] = "decoder-pipeline";
+  config["model"]["type"] = "decoder-pipeline";
   return config;
 }
 
@@ -49,25 +74,22 @@ void add_file(Result& result, const std::string& name, std::string_view bytes) {
 
 }  // namespace
 
-void add_genai_pipeline(Result& result, const fs::path& config, const fs::path& folder,
+void add_genai_pipeline(Result& result, const Model& model, const fs::path& config, const fs::path& folder,
                         const Observer& observer) {
-  if (same_file(config, folder / kConfigName))
+  if (same_file(config, folder / kGenaiConfigName))
     fail<FileError>(
         "the pipeline's config would replace {}; choose another folder with -o, or rename that file",
         config.string());
 
   std::set<std::string> side_files;
-  try {
+  reading_genai_config(config, [&] {
     const Json source = read_genai_json(config);
-    const Json pipeline = pipeline_config(result.manifest, source);
+    const Json pipeline = pipeline_config(model, result.manifest, source);
     require_runnable_pipeline(result.manifest, source);
     side_files = genai_side_files(config, source, observer);
-    warn_of_pipeline_differences(source, observer);
-    add_file(result, kConfigName, pipeline.dump(4) + "\n");
-  } catch (const Json::exception& error) {
-    fail<PlanError>("{} is not a GenAI decoder's config ({}); give the {} that came with the model",
-                    config.string(), error.what(), kConfigName);
-  }
+    warn_of_pipeline_differences(source, number_at(pipeline, "/model/context_length", INT64_MAX), observer);
+    add_file(result, kGenaiConfigName, pipeline.dump(4) + "\n");
+  });
 
   const bool is_in_place = same_file(folder_of(config), folder);
   for (const std::string& name : side_files)

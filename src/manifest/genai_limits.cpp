@@ -2,85 +2,16 @@
 // cannot run is refused here, and what it runs differently gets a warning. docs/genai.md lists both.
 #include "manifest/genai_limits.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 
 #include "base/messages.h"
+#include "manifest/genai_config.h"
 
 namespace onnxsplit {
 namespace {
 
-/// The value at a JSON pointer, or null.
-const Json& setting(const Json& config, const char* pointer) {
-  static const Json kAbsent;
-  const Json::json_pointer path(pointer);
-  return config.contains(path) ? config.at(path) : kAbsent;
-}
-
 bool is_set(const Json& value) {
   return value.is_string() ? !value.get<std::string>().empty() : !value.empty();
-}
-
-int64_t number_at(const Json& config, const char* pointer, int64_t fallback) {
-  const Json& value = setting(config, pointer);
-  return value.is_number() ? value.get<int64_t>() : fallback;
-}
-
-/// Whether `name` is `pattern`, in which "%d" stands for the number of a layer.
-bool fits_pattern(std::string_view name, std::string_view pattern) {
-  const size_t hole = pattern.find("%d");
-  if (hole == std::string_view::npos) return name == pattern;
-
-  const std::string_view before = pattern.substr(0, hole);
-  const std::string_view after = pattern.substr(hole + 2);
-  if (name.size() <= before.size() + after.size() || !name.starts_with(before) || !name.ends_with(after))
-    return false;
-  return std::ranges::all_of(name.substr(hole, name.size() - before.size() - after.size()),
-                             absl::ascii_isdigit);
-}
-
-/// The tensors that the runtime binds by name. A role is the key that the config has for one.
-class Bindings {
- public:
-  explicit Bindings(const Json& config) {
-    for (const auto& [role, name] : setting(config, "/model/decoder/inputs").items())
-      if (name.is_string()) patterns_[role] = name;
-    for (const auto& [role, name] : setting(config, "/model/decoder/outputs").items())
-      if (name.is_string() && (role == "logits" || role.starts_with("present"))) patterns_[role] = name;
-  }
-
-  /// Empty for a tensor that the runtime does not bind.
-  [[nodiscard]] std::string role_of(std::string_view name) const {
-    for (const auto& [role, pattern] : patterns_)
-      if (fits_pattern(name, pattern)) return role;
-    return "";
-  }
-
-  [[nodiscard]] const std::string& name_of(const std::string& role) const { return patterns_.at(role); }
-
- private:
-  std::map<std::string, std::string> patterns_ = {{"input_ids", "input_ids"},
-                                                  {"attention_mask", "attention_mask"},
-                                                  {"position_ids", "position_ids"},
-                                                  {"past_sequence_length", "past_sequence_length"},
-                                                  {"current_sequence_length", "current_sequence_length"},
-                                                  {"total_sequence_length", "total_sequence_length"},
-                                                  {"past_key_names", "past_key_values.%d.key"},
-                                                  {"past_value_names", "past_key_values.%d.value"},
-                                                  {"present_key_names", "present.%d.key"},
-                                                  {"present_value_names", "present.%d.value"},
-                                                  {"present_conv_names", "present.%d.conv_state"},
-                                                  {"present_recurrent_names", "present.%d.recurrent_state"},
-                                                  {"logits", "logits"}};
-};
-
-/// Each provider's name, in lower case, with its options.
-std::map<std::string, Json> providers_of(const Json& config) {
-  std::map<std::string, Json> providers;
-  for (const Json& entry : setting(config, "/model/decoder/session_options/provider_options"))
-    for (const auto& [name, options] : entry.items()) providers[absl::AsciiStrToLower(name)] = options;
-  return providers;
 }
 
 void require_plain_decoder(const Json& config) {
@@ -141,7 +72,7 @@ std::optional<int64_t> steady_size(const Json& config, bool is_cache, size_t axi
 
 void require_sizes_left_open(const Tensor& input, const std::string& role, const DimSizes& fixed,
                              const Json& config) {
-  const bool is_cache = role == "past_key_names" || role == "past_value_names";
+  const bool is_cache = is_cache_role(role);
   const bool grows = is_cache || role == "input_ids" || role == "attention_mask" || role == "position_ids";
   if (!grows || !input.shape) return;
 
@@ -172,7 +103,7 @@ void require_feedable_inputs(const Manifest& manifest, const Bindings& bindings,
             "GenAI can feed '{}', which is {}, only to a model of the type {}, and not to a pipeline; split "
             "without --genai-config",
             input.name, describe_type(input), setting(config, "/model/type").dump());
-      require_sizes_left_open(input, role, manifest.settings.dims, config);
+      if (manifest.variants.empty()) require_sizes_left_open(input, role, manifest.settings.dims, config);
     }
   }
 }
@@ -193,10 +124,10 @@ void require_runnable_pipeline(const Manifest& manifest, const Json& config) {
   require_feedable_inputs(manifest, bindings, config);
 }
 
-void warn_of_pipeline_differences(const Json& config, const Observer& observer) {
+void warn_of_pipeline_differences(const Json& config, int64_t context_length, const Observer& observer) {
   const Json& type = setting(config, "/model/type");
   const std::optional<int64_t> length = cache_rebuilt_at(type);
-  if (length && number_at(config, "/model/context_length", INT64_MAX) > *length)
+  if (length && context_length > *length)
     warn(observer,
          fmt::format("GenAI rebuilds the cache of a {0} model when it passes {1} tokens, but not that of a "
                      "pipeline, which gives other tokens from there on; keep max_length within {1}",

@@ -39,6 +39,14 @@ Json json_of(const ShardSummary& shard) {
   return json;
 }
 
+Json json_of(const std::vector<ShardSummary>& shards) {
+  return json_array(shards, [](const ShardSummary& shard) { return json_of(shard); });
+}
+
+Json variant_json(const Settings& settings, const std::vector<ShardSummary>& shards) {
+  return {{"settings", settings_to_json(settings)}, {"shards", json_of(shards)}};
+}
+
 Tensor tensor_in(const nlohmann::json& json) {
   Tensor tensor{.name = json.at("name"), .type = json.at("type").is_null() ? "" : json.at("type")};
   if (json.at("shape").is_null()) return tensor;
@@ -68,10 +76,17 @@ ShardSummary shard_in(const nlohmann::json& json) {
   return shard;
 }
 
+std::vector<ShardSummary> shards_in(const nlohmann::json& json) {
+  if (json.at("shards").empty()) fail<PlanError>("it lists no shards");
+  std::vector<ShardSummary> shards;
+  for (const auto& shard : json.at("shards")) shards.push_back(shard_in(shard));
+  return shards;
+}
+
 Manifest parse_manifest(const std::string& text) {
   Assignments plan = parse_plan(text);
   const nlohmann::json json = map_text(nlohmann::json::parse(text), from_json_text);
-  if (json.at("format_version") < 1 || json.at("shards").empty()) fail<PlanError>("it lists no shards");
+  if (json.at("format_version") < 1) fail<PlanError>("its format_version is below 1");
   Manifest manifest{.source = json.at("source"),
                     .found_by = json.at("found_by"),
                     .split_assignments = std::move(plan.names),
@@ -85,7 +100,9 @@ Manifest parse_manifest(const std::string& text) {
     manifest.inputs.push_back(tensor_in(input));
   for (const auto& output : json.value("outputs", nlohmann::json::array()))
     manifest.outputs.push_back(tensor_in(output));
-  for (const auto& shard : json.at("shards")) manifest.shards.push_back(shard_in(shard));
+  manifest.shards = shards_in(json);
+  manifest.variants = std::move(plan.variants);
+  for (Variant& variant : manifest.variants) variant.shards = shards_in(json.at("variants").at(variant.name));
   return manifest;
 }
 
@@ -106,7 +123,9 @@ std::string to_json(const Manifest& manifest) {
     json["inputs"] = json_array(manifest.inputs, tensor);
     json["outputs"] = json_array(manifest.outputs, tensor);
   }
-  json["shards"] = json_array(manifest.shards, [](const ShardSummary& shard) { return json_of(shard); });
+  json["shards"] = json_of(manifest.shards);
+  for (const Variant& variant : manifest.variants)
+    json["variants"][variant.name] = variant_json(variant.settings, variant.shards);
   return dump(json);
 }
 
@@ -121,6 +140,15 @@ Manifest read_manifest(const fs::path& folder) {
   } catch (const std::exception& error) {
     fail<ModelError>("{} is not a valid manifest ({}); split the model again", path.string(), error.what());
   }
+}
+
+std::vector<Variant> variants_of(const Manifest& manifest) {
+  std::vector<Variant> variants = manifest.variants;
+  // A runner that knows no variants takes the manifest's own shards, so those count too if they were edited.
+  if (variants.empty() || variant_json(variants.front().settings, variants.front().shards) !=
+                              variant_json(manifest.settings, manifest.shards))
+    variants.insert(variants.begin(), {.settings = manifest.settings, .shards = manifest.shards});
+  return variants;
 }
 
 }  // namespace onnxsplit

@@ -13,7 +13,7 @@ namespace {
 /// Whether we give such a name to a shard or to a data file.
 bool is_shard_name(const std::string& name) {
   static const std::regex kPattern(
-      R"(split_\d{1,9}\.onnx|(split|shared)_\d{1,9}\.onnx(\.data|_data(_\d{1,9})?))");
+      R"(split_\d{1,9}(\.[\w-]{1,64})?\.onnx(\.data|_data(_\d{1,9})?)?|shared_\d{1,9}\.onnx(\.data|_data(_\d{1,9})?))");
   return std::regex_match(name, kPattern);
 }
 
@@ -37,10 +37,12 @@ EarlierResult earlier_result(const fs::path& folder) {
 
   EarlierResult result{.owned = {manifest.extra_files.begin(), manifest.extra_files.end()}};
   const bool wrote_data = manifest.settings.weights != Weights::kReference;
-  for (const ShardSummary& shard : manifest.shards) {
-    if (is_shard_name(shard.file)) result.owned.insert(shard.file);
-    for (const std::string& name : shard.data_files)
-      (wrote_data && is_shard_name(name) ? result.owned : result.referenced).insert(name);
+  for (const Variant& variant : variants_of(manifest)) {
+    for (const ShardSummary& shard : variant.shards) {
+      if (is_shard_name(shard.file)) result.owned.insert(shard.file);
+      for (const std::string& name : shard.data_files)
+        (wrote_data && is_shard_name(name) ? result.owned : result.referenced).insert(name);
+    }
   }
   return result;
 }

@@ -64,6 +64,7 @@ class Page {
     add("<title>{0}: plan</title></head><body><h1>{0}</h1><p>{1}, {2} in all. {3}, found by: {4}.</p>",
         escape(manifest_.source), count_of(manifest_.shards.size(), "shard"), describe_size(total),
         count_of(analysis_.layers.list.size(), "layer"), analysis_.layers.found_by);
+    draw_variants();
     draw_layers();
     draw_choice();
     if (plan_.costs) draw_devices();
@@ -78,6 +79,34 @@ class Page {
   template <class... Args>
   void add(fmt::format_string<Args...> format, Args&&... args) {
     html_ += fmt::format(format, std::forward<Args>(args)...) + "\n";
+  }
+
+  void draw_variants() {
+    if (manifest_.variants.empty()) return;
+    add("<h2>Variants</h2><p>They have the same cuts and share their data files. The rest of this page is "
+        "about "
+        "<code>{}</code>.</p>",
+        escape(manifest_.variants.front().name));
+    add(R"(<table><tr><th>Shard<th>File<th>Takes from other shards<th class="number">Nodes<th class="number">On disk)");
+    for (const Variant& variant : manifest_.variants) {
+      std::vector<std::string> pairs;
+      for (const auto& [name, size] : variant.settings.dims)
+        pairs.push_back(fmt::format("{}={}", name, size));
+      for (const auto& [name, value] : variant.settings.fixed_inputs)
+        pairs.push_back(fmt::format("{}={}", name, value));
+      add(R"(<tr class="cut"><td colspan="5">{}: <code>{}</code>)", escape(variant.name),
+          escape(fmt::format("{}", fmt::join(pairs, ", "))));
+      for (size_t index = 0; index < variant.shards.size(); ++index)
+        draw_variant_shard(variant.shards[index], index);
+    }
+    add("</table>");
+  }
+
+  void draw_variant_shard(const ShardSummary& shard, size_t index) {
+    add("<tr><td>{}<td><code>{}</code><td>", chip(index), escape(shard.file));
+    for (const ShardInput& input : shard.inputs)
+      if (input.from) add(R"(<code title="{}">{}</code>)", escape(input.name), escape(describe_type(input)));
+    add(R"(<td class="number">{}<td class="number">{})", shard.nodes, describe_size(shard.file_bytes));
   }
 
   /// A section that is cut inside gets a cell in each of its shards' colours.

@@ -14,14 +14,17 @@ Tensor tensor_of(const onnx::ValueInfoProto& info) { return describe_tensor(info
 
 void describe_interface(const ModelAnalysis& analysis, Manifest& manifest) {
   const Model& model = analysis.model;
-  for (const ValueId id : model.graph.inputs)
-    if (model.is_input(id)) manifest.inputs.push_back(tensor_of(declare_input(model, analysis.shapes, id)));
+  for (const ValueId id : model.graph.inputs) {
+    const bool is_replaced_mask = manifest.settings.length_inputs && analysis.flow.readers[id].empty();
+    if (model.is_input(id) && !is_replaced_mask)
+      manifest.inputs.push_back(tensor_of(declare_input(model, analysis.shapes, id)));
+  }
   for (const ValueId id : model.graph.outputs)
     manifest.outputs.push_back(tensor_of(declare_output(model, analysis.shapes, id)));
 }
 
 /// Each input comes from the latest earlier shard that gives its name, or else from the caller.
-void describe_edges(const Model& source, const std::vector<Model>& shards,
+void describe_edges(const Model& source, std::span<const Model> shards,
                     std::vector<ShardSummary>& summaries) {
   struct Giver {
     size_t shard;
@@ -59,13 +62,43 @@ void list_layers(const ModelAnalysis& analysis, const Plan& plan, std::vector<Sh
   }
 }
 
-void add_costs(const ModelAnalysis& analysis, const Plan& plan, Manifest& manifest) {
-  manifest.workload = plan.costs->workload.sizes;
+void add_costs(const ModelAnalysis& analysis, const Plan& plan, std::vector<ShardSummary>& summaries) {
   for (size_t index = 0; index < plan.shards.size(); ++index) {
     const ShardCost cost = cost_of_shard(analysis, *plan.costs, plan.shards[index]);
-    manifest.shards[index].flops = cost.flops;
-    manifest.shards[index].peak_bytes = cost.peak_bytes();
+    summaries[index].flops = cost.flops;
+    summaries[index].peak_bytes = cost.peak_bytes();
   }
+}
+
+Variant describe_variant(const PlannedModel& planned, std::span<const Model> shards,
+                         std::span<const ModelFiles> files) {
+  Variant variant{.name = planned.variant, .settings = planned.settings};
+  for (size_t index = 0; index < shards.size(); ++index)
+    variant.shards.push_back({.file = files[index].files.front().name,
+                              .data_files = files[index].data_files,
+                              .nodes = shards[index].graph.nodes.size(),
+                              .weight_bytes = planned.plan.shards[index].weight_bytes,
+                              .file_bytes = files[index].file_bytes});
+
+  describe_edges(planned.analysis.model, shards, variant.shards);
+  list_layers(planned.analysis, planned.plan, variant.shards);
+  if (planned.plan.costs) add_costs(planned.analysis, planned.plan, variant.shards);
+  return variant;
+}
+
+/// All but the shards.
+Manifest describe_plan(const PlannedModel& planned) {
+  const ModelAnalysis& analysis = planned.analysis;
+  const Plan& plan = planned.plan;
+  Manifest manifest{.source = analysis.model.path().filename().string(),
+                    .found_by = plan.was_given ? "assignments" : analysis.layers.found_by,
+                    .blocks = analysis.layers.blocks(),
+                    .split_assignments = plan.placement.used.names,
+                    .shard_starts = plan.placement.used.starts,
+                    .settings = planned.settings};
+  if (plan.costs) manifest.workload = plan.costs->workload.sizes;
+  describe_interface(analysis, manifest);
+  return manifest;
 }
 
 }  // namespace
@@ -76,37 +109,31 @@ void add_extra_file(Result& result, OutputFile file) {
   result.files.push_back(std::move(file));
 }
 
-std::string shard_file_name(size_t index) { return fmt::format("split_{}.onnx", index); }
+std::string shard_file_name(size_t index, const std::string& variant) {
+  return fmt::format("split_{}{}{}.onnx", index, variant.empty() ? "" : ".", variant);
+}
 
-Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std::vector<Model>& shards,
-                      const Settings& settings, const Storage& storage) {
-  Result result{.manifest = {.source = analysis.model.path().filename().string(),
-                             .found_by = plan.was_given ? "assignments" : analysis.layers.found_by,
-                             .blocks = analysis.layers.blocks(),
-                             .split_assignments = plan.placement.used.names,
-                             .shard_starts = plan.placement.used.starts,
-                             .settings = settings}};
-
+Result lay_out_result(const std::vector<PlannedModel>& planned, const std::vector<Model>& shards,
+                      const Storage& storage) {
+  const size_t count = shards.size() / planned.size();
   std::vector<std::string> names(shards.size());
-  for (size_t index = 0; index < shards.size(); ++index) names[index] = shard_file_name(index);
+  for (size_t index = 0; index < shards.size(); ++index)
+    names[index] = shard_file_name(index % count, planned[index / count].variant);
   std::vector<ModelFiles> files = lay_out_models(shards, names, storage);
 
-  for (size_t index = 0; index < shards.size(); ++index) {
-    ModelFiles& laid_out = files[index];
+  Result result{.manifest = describe_plan(planned.front())};
+  for (size_t index = 0; index < planned.size(); ++index) {
+    Variant variant = describe_variant(planned[index], std::span(shards).subspan(index * count, count),
+                                       std::span(files).subspan(index * count, count));
+    if (index == 0) result.manifest.shards = variant.shards;
+    if (!variant.name.empty()) result.manifest.variants.push_back(std::move(variant));
+  }
+
+  for (ModelFiles& laid_out : files) {
     require_within_protobuf(laid_out);
-    result.manifest.shards.push_back({.file = names[index],
-                                      .data_files = std::move(laid_out.data_files),
-                                      .nodes = shards[index].graph.nodes.size(),
-                                      .weight_bytes = plan.shards[index].weight_bytes,
-                                      .file_bytes = laid_out.file_bytes});
     std::ranges::move(laid_out.files, std::back_inserter(result.files));
     for (OutputFile& file : laid_out.side_files) add_extra_file(result, std::move(file));
   }
-
-  describe_interface(analysis, result.manifest);
-  describe_edges(analysis.model, shards, result.manifest.shards);
-  list_layers(analysis, plan, result.manifest.shards);
-  if (plan.costs) add_costs(analysis, plan, result.manifest);
   return result;
 }
 

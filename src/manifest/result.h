@@ -11,13 +11,21 @@ struct Result {
   std::vector<OutputFile> files;
 };
 
-std::string shard_file_name(size_t index);
+/// A model and the plan for it: one variant, or the whole split if that has none.
+struct PlannedModel {
+  std::string variant;
+  const ModelAnalysis& analysis;
+  const Plan& plan;
+  const Settings& settings;
+};
+
+std::string shard_file_name(size_t index, const std::string& variant = "");
 
 /// Adds a file that is no shard, unless the result has one of that name.
 void add_extra_file(Result& result, OutputFile file);
 
-/// `shards` are the models that `plan` gave.
-Result lay_out_result(const ModelAnalysis& analysis, const Plan& plan, const std::vector<Model>& shards,
-                      const Settings& settings, const Storage& storage);
+/// `shards` are the models that the plans gave, one plan after the other.
+Result lay_out_result(const std::vector<PlannedModel>& planned, const std::vector<Model>& shards,
+                      const Storage& storage);
 
 }  // namespace onnxsplit

@@ -24,11 +24,6 @@
 namespace onnxsplit {
 namespace {
 
-std::string tensor_at(const ModelAnalysis& analysis, size_t position) {
-  const Ids& outputs = analysis.node_of(analysis.timeline.order[position]).outputs;
-  return analysis.model.graph.name(*std::ranges::find_if(outputs, [](ValueId id) { return id != kNone; }));
-}
-
 struct Entry {
   std::string name;
   size_t shard = 0;
@@ -272,6 +267,11 @@ std::optional<Layers> former_layers(const ModelAnalysis& analysis, const Assignm
 }
 
 }  // namespace
+
+std::string tensor_at(const ModelAnalysis& analysis, size_t position) {
+  const Ids& outputs = analysis.node_of(analysis.timeline.order[position]).outputs;
+  return analysis.model.graph.name(*std::ranges::find_if(outputs, [](ValueId id) { return id != kNone; }));
+}
 
 Assignments assignments_for(const ModelAnalysis& analysis, const std::vector<size_t>& shard_at) {
   Assignments assignments;

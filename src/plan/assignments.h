@@ -11,6 +11,9 @@ struct Placement {
   Assignments used;  ///< the entries that matched, in running order
 };
 
+/// The name by which a plan knows a position of the timeline.
+std::string tensor_at(const ModelAnalysis& analysis, size_t position);
+
 /// The assignments that give each position of the timeline exactly this shard.
 Assignments assignments_for(const ModelAnalysis& analysis, const std::vector<size_t>& shard_at);
 

@@ -8,7 +8,6 @@
 #include "plan/boundaries.h"
 #include "plan/device_list.h"
 #include "plan/devices.h"
-#include "plan/settings.h"
 
 namespace onnxsplit {
 namespace {
@@ -58,6 +57,12 @@ std::vector<size_t> choose_cuts(ShardBuilder& builder, const SplitOptions& optio
   return shards_from_starts(starts, whole.end);
 }
 
+void build_shards(ShardBuilder& builder, Plan& plan, const Observer& observer) {
+  plan.shards = builder.build(plan.placement.shard_of, plan.placement.shards);
+  require_typed_cuts(builder.analysis(), plan.shards);
+  if (plan.costs) warn_of_guesses(*plan.costs, observer);
+}
+
 }  // namespace
 
 std::optional<Assignments> given_plan(const Model& model, const SplitOptions& options) {
@@ -84,10 +89,6 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
   return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
 }
 
-Settings settings_for(const SplitOptions& options, const std::optional<Assignments>& given) {
-  return given ? completed_by(options.settings, given->settings) : options.settings;
-}
-
 Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
                 const std::optional<Assignments>& given, const ShardSize& size_of, const Observer& observer) {
   if (analysis.model.graph.outputs.empty())
@@ -95,7 +96,7 @@ Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
   if (given && std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; }))
     require_open_body(analysis);
 
-  ShardBuilder builder(analysis, settings_for(options, given).recompute);
+  ShardBuilder builder(analysis, options.settings.recompute || (given && given->settings.recompute));
   const std::shared_ptr<const WorkloadCosts> costs = costs_for(builder, options);
   const Assignments assignments =
       given ? *given
@@ -105,9 +106,16 @@ Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
             .was_given = given.has_value(),
             .costs = costs,
             .devices = options.devices};
-  plan.shards = builder.build(plan.placement.shard_of, plan.placement.shards);
-  require_typed_cuts(analysis, plan.shards);
-  if (costs) warn_of_guesses(*costs, observer);
+  build_shards(builder, plan, observer);
+  return plan;
+}
+
+Plan plan_placement(const ModelAnalysis& analysis, const SplitOptions& options, bool recomputes,
+                    Placement placement, const Observer& observer) {
+  ShardBuilder builder(analysis, recomputes);
+  Plan plan{
+      .placement = std::move(placement), .costs = costs_for(builder, options), .devices = options.devices};
+  build_shards(builder, plan, observer);
   return plan;
 }
 

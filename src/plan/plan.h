@@ -21,11 +21,12 @@ struct Plan {
 /// Throws a UsageError if the options name no way to cut, or more than one.
 std::optional<Assignments> given_plan(const Model& model, const SplitOptions& options);
 
-/// The options' settings, filled in from those that a given plan records.
-Settings settings_for(const SplitOptions& options, const std::optional<Assignments>& given);
-
 /// Decides which shard runs each node, and what crosses each cut.
 Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
                 const std::optional<Assignments>& given, const ShardSize& size_of, const Observer& observer);
+
+/// The shards for a placement that another variant has decided.
+Plan plan_placement(const ModelAnalysis& analysis, const SplitOptions& options, bool recomputes,
+                    Placement placement, const Observer& observer);
 
 }  // namespace onnxsplit

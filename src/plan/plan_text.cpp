@@ -13,6 +13,7 @@
 #include "base/messages.h"
 #include "base/text.h"
 #include "plan/settings.h"
+#include "plan/variant_list.h"
 
 namespace onnxsplit {
 namespace {
@@ -75,6 +76,31 @@ Json parse_json(std::string_view text) {
   });
 }
 
+/// In the order of the text. A tool may have sorted the keys, so the one whose shards the manifest repeats
+/// comes first.
+std::vector<Variant> variants_in(const Json& plan, std::string_view text) {
+  if (!plan.contains("variants")) return {};
+  const auto keeps = [](int depth, Json::parse_event_t event, const nlohmann::ordered_json& key) {
+    return depth != 1 || event != Json::parse_event_t::key || key == "variants";
+  };
+  const nlohmann::ordered_json ordered = nlohmann::ordered_json::parse(text, keeps).at("variants");
+  if (!ordered.is_object())
+    fail<PlanError>("the plan's variants are a JSON {}; write an object with a key for each",
+                    ordered.type_name());
+
+  std::vector<Variant> variants;
+  bool has_first = false;
+  for (const auto& [name, unused] : ordered.items()) {
+    require_variant_name(name);
+    const Json& variant = plan.at("variants").at(name);
+    const bool is_first = !has_first && variant.value("shards", Json()) == plan.value("shards", Json());
+    has_first |= is_first;
+    variants.insert(is_first ? variants.begin() : variants.end(),
+                    {.name = name, .settings = settings_from_json(variant.at("settings"))});
+  }
+  return variants;
+}
+
 Assignments parse_json_plan(std::string_view text) {
   try {
     const Json plan = map_text(parse_json(text), from_json_text);
@@ -89,7 +115,8 @@ Assignments parse_json_plan(std::string_view text) {
           version.dump(), kFormatVersion);
     return {.names = indexes_in(plan.at("split_assignments")),
             .starts = indexes_in(plan.value("shard_starts", Json::object())),
-            .settings = settings_from_json(plan.value("settings", Json::object()))};
+            .settings = settings_from_json(plan.value("settings", Json::object())),
+            .variants = variants_in(plan, text)};
   } catch (const Json::exception& error) {
     fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with --dry-run --json",
                     error.what());

@@ -12,6 +12,7 @@ struct Assignments {
   ShardIndexes names;   ///< modules, layers among them
   ShardIndexes starts;  ///< tensors: from the node that makes one to the end of its layer
   Settings settings;
+  std::vector<Variant> variants;  ///< without their shards
 };
 
 /// Reads a manifest, a JSON object of name to shard, or Olive's `a=0;b=1`.

@@ -39,6 +39,7 @@ nlohmann::ordered_json settings_to_json(const Settings& settings) {
   if (!settings.divided.empty()) json["divided"] = settings.divided;
   if (settings.recompute) json["recompute"] = true;
   if (settings.inline_functions) json["inline_functions"] = true;
+  if (settings.length_inputs) json["length_inputs"] = true;
   return json;
 }
 
@@ -50,6 +51,7 @@ Settings settings_from_json(const nlohmann::json& object) {
   settings.weights = weights_named(object.value("weights", "auto"));
   settings.recompute = object.value("recompute", false);
   settings.inline_functions = object.value("inline_functions", false);
+  settings.length_inputs = object.value("length_inputs", false);
 
   if (object.contains("max_tensor_size"))
     settings.max_tensor_size = bytes_in(object.at("max_tensor_size"), "max_tensor_size");
@@ -67,6 +69,7 @@ Settings completed_by(Settings settings, const Settings& recorded) {
   if (!settings.max_file_size) settings.max_file_size = recorded.max_file_size;
   settings.recompute |= recorded.recompute;
   settings.inline_functions |= recorded.inline_functions;
+  settings.length_inputs |= recorded.length_inputs;
 
   settings.fixed_inputs.insert(recorded.fixed_inputs.begin(), recorded.fixed_inputs.end());
   settings.dims.insert(recorded.dims.begin(), recorded.dims.end());

@@ -59,6 +59,7 @@ Conditions conditions_for(const Model& source, const Settings& settings) {
   }
   for (const auto& [name, size] : settings.dims)
     conditions.stated.push_back(fmt::format("{}={}", name, size));
+  if (settings.length_inputs) conditions.stated.emplace_back("lengths that match the mask");
 
   std::vector<Type> named(graph.inputs.size());
   if (!settings.dims.empty()) named = Symbols(source, {}, false).input_types();

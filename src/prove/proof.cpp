@@ -11,6 +11,7 @@
 #include "base/messages.h"
 #include "prove/declared_types.h"
 #include "prove/difference.h"
+#include "rewrite/length_inputs.h"
 
 namespace onnxsplit {
 namespace proof {
@@ -118,7 +119,8 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
 ProveReport prove_chain(const fs::path& source, const std::vector<fs::path>& files, const Settings& settings,
                         const Observer& observer) {
   const auto store = std::make_shared<WeightStore>();
-  const Model model = load_model(source, store);
+  Model model = load_model(source, store);
+  if (settings.length_inputs) replace_mask_by_lengths(model, settings.dims);
   std::vector<Model> others;
   others.reserve(files.size());
   for (const fs::path& file : files) others.push_back(load_model(file, store));

@@ -27,9 +27,9 @@ struct ChainResult {
 /// By the shards' own files. One that is damaged is left for its run to report.
 std::unordered_map<std::string, size_t> shard_of_each_tensor(const Trial& trial) {
   std::unordered_map<std::string, size_t> shard_of;
-  for (size_t index = 0; index < trial.manifest.shards.size(); ++index) {
+  for (size_t index = 0; index < trial.shards.size(); ++index) {
     try {
-      const Model shard = load_model(trial.folder / trial.manifest.shards[index].file);
+      const Model shard = load_model(trial.folder / trial.shards[index].file);
       for (const Value& value : shard.graph.values)
         if (value.producer != kNone) shard_of.try_emplace(std::string(value.name), index);
     } catch (const Error&) {
@@ -46,7 +46,7 @@ RunEdits edits_of_whole(const Trial& trial, Rigor rigor) {
     return edits;
   }
 
-  for (const ShardSummary& shard : trial.manifest.shards)
+  for (const ShardSummary& shard : trial.shards)
     for (const ShardInput& input : shard.inputs)
       if (input.from && (input.type == "float16" || input.type == "bfloat16"))
         edits.rounded.insert(input.name);
@@ -80,8 +80,8 @@ void save_inputs(const fs::path& folder, const ShardSummary& shard, const Runtim
 
 ChainResult run_chain(const Trial& trial, const RuntimeValues& inputs, const RunEdits& edits, Rigor rigor) {
   ChainResult result{.values = inputs};
-  for (size_t index = 0; index < trial.manifest.shards.size() && !result.stopped_at; ++index) {
-    const ShardSummary& shard = trial.manifest.shards[index];
+  for (size_t index = 0; index < trial.shards.size() && !result.stopped_at; ++index) {
+    const ShardSummary& shard = trial.shards[index];
     explain(trial.observer, "running " + shard.file);
     if (!trial.save_inputs.empty() && rigor == Rigor::kAsOnDisk)
       save_inputs(trial.save_inputs, shard, result.values);
@@ -128,14 +128,14 @@ bool all_match(const std::vector<OutputComparison>& outputs) {
 void blame_shard(const Trial& trial, const RuntimeValues& inputs, RunEdits edits, const RuntimeValues& actual,
                  VerifyRun& run) {
   const Graph& graph = trial.model.graph;
-  for (const ShardSummary& shard : trial.manifest.shards)
+  for (const ShardSummary& shard : trial.shards)
     for (const ShardOutput& output : shard.outputs)
       if (const ValueId id = graph.find(output.name); id != kNone && graph.values[id].output == nullptr)
         edits.more_outputs.push_back(output.name);
   const RuntimeValues expected = open_whole_model(trial.model, edits, Threads::kOne).run(inputs);
 
-  for (size_t index = 0; index < trial.manifest.shards.size(); ++index) {
-    const ShardSummary& shard = trial.manifest.shards[index];
+  for (size_t index = 0; index < trial.shards.size(); ++index) {
+    const ShardSummary& shard = trial.shards[index];
     for (const ShardOutput& output : shard.outputs) {
       if (!expected.contains(output.name)) continue;
       const Difference difference = compare_value(output.name, actual, expected, trial.tolerance);
@@ -174,7 +174,7 @@ VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds) {
   VerifyRun run{.inputs = reference.origin, .first_wrong_shard = chain.stopped_at};
   if (chain.stopped_at) {
     run.fault = fmt::format("shard {} ({}) does not run as its manifest says: {}", *chain.stopped_at,
-                            trial.manifest.shards[*chain.stopped_at].file, chain.reason);
+                            trial.shards[*chain.stopped_at].file, chain.reason);
     return run;
   }
 

@@ -9,7 +9,7 @@ namespace onnxsplit {
 
 struct Trial {
   const Model& model;  ///< with its inputs fixed as they were for the split
-  const Manifest& manifest;
+  const std::vector<ShardSummary>& shards;
   fs::path folder;
   Tolerance tolerance;
   fs::path save_inputs;  ///< empty to save none

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/messages.h"
+#include "model/group_query.h"
 
 namespace onnxsplit {
 namespace {
@@ -17,11 +18,10 @@ constexpr int64_t kSampleRate = 16'000;
 /// Nearly any table has this many.
 constexpr int64_t kFewestRows = 2;
 
-/// GroupQueryAttention's inputs and outputs, by position.
-constexpr size_t kPastKey = 3;
-constexpr size_t kLastTokenIndex = 5;
-constexpr size_t kTotalLength = 6;
-constexpr size_t kPresentKey = 1;
+using group_query::kLastTokenIndex;
+using group_query::kPastKey;
+using group_query::kPresentKey;
+using group_query::kTotalLength;
 
 /// A node that takes the values of an input, at one position.
 struct InputUse {
@@ -110,7 +110,7 @@ std::optional<int64_t> setting_for(const Model& model, const InputToFeed& input,
                                    const std::vector<InputUse>& uses, const SizeGuess& guess) {
   const int64_t total = guess.past_length + guess.tokens_length;
   for (const auto& [node, position] : uses) {
-    if (node->op != "GroupQueryAttention" || (position != kLastTokenIndex && position != kTotalLength))
+    if (!group_query::is_attention(*node) || (position != kLastTokenIndex && position != kTotalLength))
       continue;
     const int64_t length =
         has_one_buffer(model, *node) ? std::max(guess.past_length, guess.tokens_length) : total;

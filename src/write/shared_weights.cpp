@@ -64,9 +64,19 @@ class SharedLayout {
 
   DataFiles& data_of(const Readers& readers) {
     if (const auto known = data_.find(readers); known != data_.end()) return known->second;
-    const std::string owner =
-        readers.size() == 1 ? file_names_[*readers.begin()] : fmt::format("shared_{}.onnx", shared_owners_++);
-    return data_.try_emplace(readers, owner, storage_.max_file_size, mapping_).first->second;
+    return data_.try_emplace(readers, name_owner(readers), storage_.max_file_size, mapping_).first->second;
+  }
+
+  std::string name_owner(const Readers& readers) {
+    const std::string& first = file_names_[*readers.begin()];
+    if (readers.size() == 1) return first;
+
+    // What all variants of one shard read, split_0.a.onnx and split_0.b.onnx, is that shard's.
+    const std::string stem = first.substr(0, first.find('.') + 1);
+    Readers variants;
+    for (size_t index = 0; index < file_names_.size(); ++index)
+      if (file_names_[index].starts_with(stem)) variants.insert(index);
+    return readers == variants ? stem + "onnx" : fmt::format("shared_{}.onnx", shared_owners_++);
   }
 
   void hand_out(const DataFiles& data, const Readers& readers) {

@@ -22,6 +22,19 @@ TEST(Inputs, ThereMayBeMoreDataFilesThanOpenFiles) {
   EXPECT_EQ(std::stoi(contents(folder_of(model) / "size")), 1200 * 1024);
 }
 
+TEST(Inputs, AVariantMayHaveSpacesAndMustHaveAName) {
+  const fs::path folder = folder_with_sample();
+  EXPECT_THAT(shell("onnxsplit model.onnx -n 2 --variant 'one: batch_size = 1, sequence_length=1' --variant "
+                    "two:batch_size=2",
+                    folder)
+                  .out,
+              AllOf(HasSubstr("split_1.one.onnx"), HasSubstr("float[1, 1, "),
+                    HasSubstr("Wrote 2 shards in 2 variants")));
+  for (const char* text :
+       {"batch_size=1", "one", "one:", "one:batch_size", "a/b:batch_size=1", "one:n=1,n=2"})
+    EXPECT_EQ(shell(fmt::format("onnxsplit model.onnx -n 2 --variant {}", text), folder).code, 2) << text;
+}
+
 TEST(Inputs, APlanMayComeThroughAPipe) {
   EXPECT_THAT(shell("onnxsplit model.onnx --assignments <(onnxsplit model.onnx -n 3 --dry-run --json)",
                     folder_with_sample())

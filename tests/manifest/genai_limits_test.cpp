@@ -19,7 +19,7 @@ std::string objection_to(const std::string& patch, const Settings& settings = {}
 
 Strings warnings_for(const std::string& patch) {
   Strings warnings;
-  warn_of_pipeline_differences(config_with(patch),
+  warn_of_pipeline_differences(config_with(patch), 8192,
                                {.warning = [&](const std::string& text) { warnings.push_back(text); }});
   return warnings;
 }

@@ -47,6 +47,8 @@ Split split_and_prove(const fs::path& source, const SplitOptions& options) {
   EXPECT_TRUE(report.ok) << to_json(report);
   auto files = snapshot(result.folder);
   auto again = snapshot(split_only(source, {.assignments = files.at("manifest.json")}).folder);
+  for (const std::string& name : options.genai_config.empty() ? Strings() : result.manifest.extra_files)
+    files.erase(name);
   files.erase("manifest.json");
   again.erase("manifest.json");
   EXPECT_TRUE(files == again) << "the manifest gives other shards: " << to_json(result.manifest);

@@ -31,12 +31,11 @@ std::vector<std::string> split_pairs(const std::string& text) {
   return pairs;
 }
 
-/// A repeatable NAME=VALUE flag. `parse` gives nothing for a value that will not do.
+/// Adds the pairs in `list` to `pairs`. `parse` gives nothing for a value that will not do.
 template <class Value>
-CLI::Option* add_pairs(CLI::App& command, const std::string& flag, const std::string& form,
-                       std::map<std::string, Value>& pairs, std::optional<Value> (*parse)(const std::string&),
-                       const std::string& help) {
-  const auto store_pair = [&pairs, flag, form, parse](const std::string& text) {
+void read_pairs(const std::string& list, const std::string& flag, const std::string& form,
+                std::map<std::string, Value>& pairs, std::optional<Value> (*parse)(const std::string&)) {
+  for (const std::string& text : split_pairs(list)) {
     const size_t equals = text.rfind('=');
     const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
     const std::optional<Value> value =
@@ -44,9 +43,16 @@ CLI::Option* add_pairs(CLI::App& command, const std::string& flag, const std::st
     if (name.empty() || !value) throw CLI::ValidationError(flag, fmt::format("'{}' is not {}", text, form));
     if (pairs.try_emplace(name, *value).first->second != *value)
       throw CLI::ValidationError(flag, fmt::format("'{}' is given two values", name));
-  };
-  const auto store = [store_pair](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) std::ranges::for_each(split_pairs(text), store_pair);
+  }
+}
+
+/// A repeatable NAME=VALUE flag.
+template <class Value>
+CLI::Option* add_pairs(CLI::App& command, const std::string& flag, const std::string& form,
+                       std::map<std::string, Value>& pairs, std::optional<Value> (*parse)(const std::string&),
+                       const std::string& help) {
+  const auto store = [&pairs, flag, form, parse](const std::vector<std::string>& lists) {
+    for (const std::string& list : lists) read_pairs(list, flag, form, pairs, parse);
   };
   return command.add_option_function<std::vector<std::string>>(flag, store, help)
       ->type_name(form)
@@ -91,6 +97,26 @@ CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<
 
 void add_renames(CLI::App& command, std::map<std::string, std::string>& renames) {
   add_pairs(command, "--rename", "OLD=NEW", renames, unless_empty, "Give a tensor another name; repeatable");
+}
+
+CLI::Option* add_variants(CLI::App& command, std::vector<VariantOptions>& variants) {
+  const auto store = [&variants](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const size_t colon = text.find(':');
+      if (colon == std::string::npos || colon > text.find('='))
+        throw CLI::ValidationError(
+            "--variant", fmt::format("'{}' is not NAME:KEY=VALUE,..., as in decode:batch=1,tokens=1", text));
+      VariantOptions& variant = variants.emplace_back(CLI::detail::trim_copy(text.substr(0, colon)));
+      read_pairs(text.substr(colon + 1), "--variant", "KEY=VALUE", variant.values, unless_empty);
+    }
+  };
+  return command
+      .add_option_function<std::vector<std::string>>("--variant", store,
+                                                     "Write a set of shards with these dimensions or inputs "
+                                                     "fixed. Repeatable; the sets share their cuts and "
+                                                     "their data files")
+      ->type_name("NAME:KEY=VALUE,...")
+      ->allow_extra_args(false);
 }
 
 void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help) {

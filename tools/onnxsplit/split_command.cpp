@@ -34,23 +34,31 @@ void print_costs(const ShardSummary& shard, const Device* device) {
                          describe_flops(*shard.flops)));
 }
 
-void print_table(const Manifest& manifest, const SplitFlags& flags) {
-  const uint64_t full = flags.options.max_size.value_or(
-      std::ranges::max(manifest.shards, {}, &ShardSummary::file_bytes).file_bytes);
+void print_shards(const std::vector<ShardSummary>& shards, const SplitFlags& flags) {
+  const uint64_t full =
+      flags.options.max_size.value_or(std::ranges::max(shards, {}, &ShardSummary::file_bytes).file_bytes);
   const std::vector<Device>& devices = flags.options.devices;
-  for (size_t index = 0; index < manifest.shards.size(); ++index) {
-    const ShardSummary& shard = manifest.shards[index];
+  for (size_t index = 0; index < shards.size(); ++index) {
+    const ShardSummary& shard = shards[index];
     std::string layers = counted(shard.nodes, "node");
     if (!shard.layers.empty()) layers = shard.layers.front();
     if (shard.layers.size() > 1) layers += " to " + shard.layers.back();
-    print_line(fmt::format("{:<{}}  {} {:>9}  {}", shard.file, manifest.shards.back().file.size(),
+    print_line(fmt::format("{:<{}}  {} {:>9}  {}", shard.file, shards.back().file.size(),
                            bar(static_cast<double>(shard.file_bytes) / static_cast<double>(full), 16),
                            describe_size(shard.file_bytes), layers));
     print_costs(shard, devices.empty() ? nullptr : &devices[index]);
     print_crossing(shard);
   }
-  print_line(fmt::format("{} {} to {}", flags.options.dry_run ? "Would write" : "Wrote",
-                         counted(manifest.shards.size(), "shard"), flags.folder),
+}
+
+void print_table(const Manifest& manifest, const SplitFlags& flags) {
+  if (manifest.variants.empty()) print_shards(manifest.shards, flags);
+  for (const Variant& variant : manifest.variants) print_shards(variant.shards, flags);
+
+  const std::string variants =
+      manifest.variants.size() > 1 ? " in " + counted(manifest.variants.size(), "variant") : "";
+  print_line(fmt::format("{} {}{} to {}", flags.options.dry_run ? "Would write" : "Wrote",
+                         counted(manifest.shards.size(), "shard"), variants, flags.folder),
              Style::kBold);
 }
 
@@ -168,6 +176,7 @@ Command split_command(CLI::App& app) {
   start_group("Layers, inputs and sizes");
   add_layer_flags(command, options.settings);
   add_dims(command, options.settings.dims, "Give a symbolic dimension a size, in every shard; repeatable");
+  add_variants(command, options.variants);
 
   start_group("Storing weights");
   add_weight_flags(command, options.settings);

@@ -25,11 +25,14 @@ ExitCode tell_verdict(const VerifyReport& report, const std::function<void(std::
   for (const VerifyRun& run : report.runs) {
     const auto proven =
         static_cast<size_t>(std::ranges::count_if(run.outputs, &OutputComparison::has_values));
+    const std::string variant = run.variant.empty() ? "" : fmt::format(" of '{}'", run.variant);
     if (!run.fault.empty())
-      log_error(fmt::format("on {}, {}", run.inputs, run.fault));
+      log_error(fmt::format("{}on {}, {}", variant.empty() ? "" : "with the shards" + variant + " ",
+                            run.inputs, run.fault));
     else if (proven > 0)
-      say(fmt::format("Verified: the shards give {} {} on {}", describe_outputs(proven, run.outputs.size()),
-                      describe_closeness(report, run), run.inputs));
+      say(fmt::format("Verified: the shards{} give {} {} on {}", variant,
+                      describe_outputs(proven, run.outputs.size()), describe_closeness(report, run),
+                      run.inputs));
   }
   return report.ok ? kDone : kFaultFound;
 }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "manifest/json.h"
+#include "model/model.h"
+#include "onnxsplit/manifest.h"
+
+// A GenAI pipeline whose stages have static shapes: one variant reads the prompt a window at a time, and the
+// other makes each token.
+namespace onnxsplit {
+
+/// Completes the variants with the sizes that GenAI will feed under the config at `path`. Throws a PlanError
+/// if it could not run them.
+void fit_to_static_pipeline(const Model& model, const fs::path& path, std::vector<Variant>& variants,
+                            const Observer& observer);
+
+/// The tokens that a variant takes at once.
+int64_t window_of(const Variant& variant, const Json& config);
+
+/// Adds to a pipeline's config all that makes GenAI feed the variants of this manifest.
+void configure_static_pipeline(const Model& model, const Manifest& manifest, Json& config);
+
+}  // namespace onnxsplit
