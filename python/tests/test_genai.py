@@ -54,6 +54,8 @@ def write_decoder():
         "search": {"max_length": 48, "min_length": 48, "past_present_share_buffer": True},
     }
     Path("source/genai_config.json").write_text(json.dumps(config))
+    Path("source/tokenizer_config.json").write_text(json.dumps({"unk_token": "<unk>"}))
+    Path("source/tokenizer.json").write_text(json.dumps({"added_tokens": [{"id": 0, "content": "<unk>"}]}))
 
 
 def generate(folder, prompt):
@@ -62,7 +64,7 @@ def generate(folder, prompt):
     generator.append_tokens(prompt)
     for _ in range(16):
         generator.generate_next_token()
-    return list(generator.get_sequence(0))[len(prompt) :]
+    return list(generator.get_sequence(0))[-16:]
 
 
 @pytest.mark.parametrize("variant", [None, {"decode": {"tokens": 1}, "prefill": {"tokens": 4}}])

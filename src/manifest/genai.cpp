@@ -12,8 +12,6 @@
 namespace onnxsplit {
 namespace {
 
-constexpr uint64_t kMaxSideFileBytes = uint64_t{256} << 20;
-
 Json stage_of(const ShardSummary& shard, const Json& decoder) {
   const auto name = [](const Tensor& tensor) { return tensor.name; };
   Json stage = {{"filename", shard.file},
@@ -84,9 +82,10 @@ void add_genai_pipeline(Result& result, const Model& model, const fs::path& conf
   std::set<std::string> side_files;
   reading_genai_config(config, [&] {
     const Json source = read_genai_json(config);
-    const Json pipeline = pipeline_config(model, result.manifest, source);
+    Json pipeline = pipeline_config(model, result.manifest, source);
     require_runnable_pipeline(result.manifest, source);
     side_files = genai_side_files(config, source, observer);
+    if (!result.manifest.variants.empty()) choose_pad_token(config, pipeline, observer);
     warn_of_pipeline_differences(source, number_at(pipeline, "/model/context_length", INT64_MAX), observer);
     add_file(result, kGenaiConfigName, pipeline.dump(4) + "\n");
   });

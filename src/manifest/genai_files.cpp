@@ -27,6 +27,17 @@ std::string tiktoken_file(const fs::path& module) {
   }
 }
 
+/// One key of a tokenizer's file, or null. The rest, which may be a large vocabulary, is not kept.
+nlohmann::json tokenizer_entry(const fs::path& path, const std::string& key) {
+  if (!fs::is_regular_file(path)) return {};
+  const auto keeps = [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
+    return depth <= kMaxConfigDepth &&
+           (depth != 1 || event != nlohmann::json::parse_event_t::key || parsed == key);
+  };
+  const nlohmann::json file = nlohmann::json::parse(read_file(path, kMaxSideFileBytes), keeps, false);
+  return file.contains(key) ? file.at(key) : nlohmann::json();
+}
+
 class SideFiles {
  public:
   SideFiles(const fs::path& config_path, const Observer& observer)
@@ -95,6 +106,15 @@ Json read_genai_json(const fs::path& path) {
     return true;
   };
   return Json::parse(read_file(path, kMaxPlanBytes), limit_depth);
+}
+
+std::optional<int64_t> unknown_token_id(const fs::path& config_path, const Json& config) {
+  const fs::path folder = folder_of(config_path) / config.at("model").value("tokenizer_dir", ".");
+  const nlohmann::json unknown = tokenizer_entry(folder / "tokenizer_config.json", "unk_token");
+  const nlohmann::json text = unknown.contains("content") ? unknown.at("content") : unknown;
+  for (const nlohmann::json& token : tokenizer_entry(folder / "tokenizer.json", "added_tokens"))
+    if (token.contains("content") && token.at("content") == text) return token.at("id").get<int64_t>();
+  return std::nullopt;
 }
 
 std::set<std::string> genai_side_files(const fs::path& config_path, const Json& config,

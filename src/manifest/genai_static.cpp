@@ -19,10 +19,6 @@ namespace {
 constexpr size_t kTokenAxis = 1;
 constexpr size_t kCacheAxis = 2;
 
-/// GenAI takes the first pad token in a prompt for its end, and many models pad with the token that ends each
-/// turn of a chat. No prompt holds this one, and a lookup reads it as the last row of its table.
-constexpr int kUnusedToken = -1;
-
 /// An input that GenAI feeds. Each axis is a size, or the name by which a variant fixes it.
 struct FedInput {
   std::string name;
@@ -185,6 +181,14 @@ void warn_of_choices_by_length(const Model& model, const FedInput& mask, DimSize
   }
 }
 
+bool starts_or_ends_texts(const Json& model, const Json& token) {
+  const auto is_listed = [&](const char* key) {
+    const Json ids = model.value(key, Json());  // one id, or a list
+    return std::find(ids.begin(), ids.end(), token) != ids.end();
+  };
+  return is_listed("bos_token_id") || is_listed("eos_token_id");
+}
+
 /// The size of an axis of the first input that has this role.
 int64_t fed_size(const Variant& variant, const Json& config, const std::string& role, size_t axis) {
   const Bindings bindings(config);
@@ -237,10 +241,27 @@ void configure_static_pipeline(const Model& model, const Manifest& manifest, Jso
   decoder["inputs"]["total_sequence_length"] = source.total_length;
   decoder["sliding_window"] = {
       {"window_size", window}, {"pad_value", 0}, {"alignment", "left"}, {"slide_key_value_cache", false}};
-  config["model"]["pad_token_id"] = kUnusedToken;
   config["model"]["context_length"] = cache_length;
   config["search"]["max_length"] = cache_length;
   config["search"]["past_present_share_buffer"] = true;
+}
+
+// GenAI takes the first pad token in a prompt for its end, and many models pad with the token that ends each
+// turn of a chat. A tokenizer that works on bytes never gives its token for unknown text.
+void choose_pad_token(const fs::path& path, Json& config, const Observer& observer) {
+  Json& model = config["model"];
+  const Json pad = model.value("pad_token_id", Json());
+  if (!starts_or_ends_texts(model, pad)) return;
+
+  const std::optional<int64_t> unknown = unknown_token_id(path, config);
+  if (unknown && !starts_or_ends_texts(model, *unknown))
+    model["pad_token_id"] = *unknown;
+  else
+    warn(observer,
+         fmt::format(
+             "GenAI ends a static pipeline's prompt at the first pad token, and {} also starts or ends a "
+             "text; if your prompts hold it, set pad_token_id in the new config to a token that they lack",
+             pad.dump()));
 }
 
 }  // namespace onnxsplit

@@ -19,4 +19,7 @@ int64_t window_of(const Variant& variant, const Json& config);
 /// Adds to a pipeline's config all that makes GenAI feed the variants of this manifest.
 void configure_static_pipeline(const Model& model, const Manifest& manifest, Json& config);
 
+/// Gives the config a pad token that no prompt holds, or warns. The tokenizer lies beside `path`.
+void choose_pad_token(const fs::path& path, Json& config, const Observer& observer);
+
 }  // namespace onnxsplit

@@ -35,12 +35,16 @@ std::string attending_decoder() {
 
 SplitOptions static_options(const DimSizes& dims = {{"past", 12}}) {
   const fs::path config = scratch("genai_config.json");
-  write_file(config, R"({"model": {"type": "llama", "context_length": 64, "pad_token_id": 2, "decoder": {
+  write_file(
+      config,
+      R"({"model": {"type": "llama", "context_length": 64, "pad_token_id": 2, "eos_token_id": [2, 3], "decoder": {
       "filename": "model.onnx", "head_size": 8, "num_key_value_heads": 1,
       "inputs": {"past_key_names": "key%d", "past_value_names": "value%d"},
       "outputs": {"present_key_names": "new_key%d", "present_value_names": "new_value%d"}}},
     "search": {"max_length": 64}})");
-  write_file(folder_of(config) / "tokenizer.json", "words");
+  write_file(folder_of(config) / "tokenizer.json",
+             R"({"added_tokens": [{"id": 2, "content": "</s>"}, {"id": 7, "content": "<unk>"}]})");
+  write_file(folder_of(config) / "tokenizer_config.json", R"({"unk_token": {"content": "<unk>"}})");
   return {.num_splits = 2,
           .settings = {.dims = dims},
           .genai_config = config,
@@ -62,7 +66,7 @@ TEST(GenaiStatic, WritesAStageForEachShardOfEachVariant) {
             R"({"window_size":4,"pad_value":0,"alignment":"left","slide_key_value_cache":false})");
   EXPECT_EQ(decoder["inputs"]["past_sequence_length"], "past_seq_len");
   EXPECT_EQ(config["search"]["max_length"], 12);
-  EXPECT_EQ(config["model"]["pad_token_id"], -1);
+  EXPECT_EQ(config["model"]["pad_token_id"], 7);
 
   Strings stages;
   for (const auto& [name, stage] : decoder["pipeline"][0].items())
@@ -91,6 +95,13 @@ TEST(GenaiStatic, TheLengthsGiveWhatTheMaskDoes) {
 TEST(GenaiStatic, SaysWhenItTakesTheCachesLengthFromTheConfig) {
   EXPECT_THAT(split_only(save(attending_decoder()), static_options({})).warnings,
               ElementsAre(HasSubstr("the cache holds 64 tokens")));
+}
+
+TEST(GenaiStatic, WarnsOfAPadTokenThatPromptsMayHold) {
+  const SplitOptions options = static_options();
+  fs::remove(folder_of(options.genai_config) / "tokenizer_config.json");
+  EXPECT_THAT(split_only(save(attending_decoder()), options).warnings,
+              ElementsAre(HasSubstr("set pad_token_id")));
 }
 
 TEST(GenaiStatic, RefusesSizesThatGenaiWillNotFeed) {
