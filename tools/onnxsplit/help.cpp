@@ -16,7 +16,7 @@ struct Example {
 
 constexpr auto kExamples = std::to_array<Example>({
     {"split", "model.onnx --num-splits 4", "four shards in model_splits/"},
-    {"split", "model.onnx --max-size 2GB --verify", "each within 2 GB, and proven equal"},
+    {"split", "model.onnx --max-size 2GB --verify", "each within 2 GB, and run against the model"},
     {"split", "model.onnx -n 4 --dry-run --json", "a plan to edit, for --assignments"},
     {"inspect", "inspect model.onnx", "the layers, and their sizes"},
     {"shapes", "shapes model.onnx -o shaped.onnx", "the model with every shape stored"},
