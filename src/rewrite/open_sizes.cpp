@@ -79,12 +79,12 @@ bool has_false_size_in_subgraph(const Model& model) {
 
 }  // namespace
 
-bool sizes_stop_loading(const Model& model) {
+bool sizes_stop_loading(const Model& model, InnerSizes inner) {
   const auto is_at_risk = [&](const Node& node) {
     return !node.subgraphs.empty() || is_ceil_pool(node) || is_ambiguous_reshape(model.graph, node);
   };
   if (std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
-  if (has_false_size_in_subgraph(model)) return true;
+  if (inner == InnerSizes::kMustBeTrue && has_false_size_in_subgraph(model)) return true;
 
   bool makes_checker_print = false;
   const auto note = [&](const Node& node) {
@@ -131,7 +131,7 @@ void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& obs
                              list_names({opened.begin(), opened.end()})));
 }
 
-std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
+std::set<std::string> open_sizes_to_load(Model& model, const Graph& source, InnerSizes inner) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   const std::vector<onnx::ValueInfoProto> declared(graph.input().begin(), graph.input().end());
   const auto declare_again = [&](int index) {
@@ -142,12 +142,12 @@ std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
   graph.clear_value_info();
   for (int i = 0; i < graph.input_size(); ++i)
     if (model.is_input(model.graph.inputs[i])) open_sizes(*graph.mutable_input(i), source);
-  const bool helps = !sizes_stop_loading(model);
+  const bool helps = !sizes_stop_loading(model, inner);
 
   std::set<std::string> opened;
   for (int i = 0; i < graph.input_size(); ++i) {
     declare_again(i);
-    if (!helps || !sizes_stop_loading(model)) continue;
+    if (!helps || !sizes_stop_loading(model, inner)) continue;
     open_sizes(*graph.mutable_input(i), source);
     opened.insert(declared[i].name());
   }

@@ -7,13 +7,17 @@
 
 namespace onnxsplit {
 
+/// A false size inside a subgraph stops some models from running, and not others.
+enum class InnerSizes : uint8_t { kMustBeTrue, kMayBeFalse };
+
 /// Whether ONNX's inference, which a runtime runs as it loads a model, finds a node that cannot run with the
 /// declared sizes. Only models that are at risk are tried, and only those that ONNX's checker can judge.
-bool sizes_stop_loading(const Model& model);
+bool sizes_stop_loading(const Model& model, InnerSizes inner = InnerSizes::kMustBeTrue);
 
 /// Declares as few inputs as it takes without their fixed sizes, so that the model loads, and returns their
 /// names. The sizes that `source` declares for its own inputs stay. Changes nothing if that does not help.
-std::set<std::string> open_sizes_to_load(Model& model, const Graph& source);
+std::set<std::string> open_sizes_to_load(Model& model, const Graph& source,
+                                         InnerSizes inner = InnerSizes::kMustBeTrue);
 
 void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& observer);
 

@@ -69,5 +69,16 @@ TEST(OpenSizes, AnIfStaysClosedWhereItsBranchWouldGiveAwayAFalseSize) {
   expect_same_results(split_only(model, {.num_splits = 1}).folder / "split_0.onnx", run_source(model));
 }
 
+TEST(OpenSizes, AFalseSizeThatTheSourceKeepsInABranchStaysThere) {
+  const fs::path model =
+      save(R"(g (float[n, 1, 4] x, float[2, 8] w0) => (float[n, 1, 8] y) <int64 less = {-1}> {
+    count = Size (x)  always = Greater (count, less)
+    h = If (always) <else_branch = e () => (float[] v) { v = Identity (x) }, then_branch = t () => (float[] u) {
+      pooled = AveragePool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)  u = Identity (pooled) }>
+    y = MatMul (h, w0) })",
+           15);
+  expect_same_results(split_only(model, {.num_splits = 1}).folder / "split_0.onnx", run_source(model));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
