@@ -5,10 +5,11 @@
 #include "api/write_model.h"
 #include "cut/edges.h"
 #include "cut/extract.h"
+#include "cut/settle_to_load.h"
 #include "model/compiled_contexts.h"
 #include "rewrite/divide.h"
 #include "rewrite/fix_inputs.h"
-#include "rewrite/settle_sizes.h"
+#include "rewrite/open_sizes.h"
 #include "rewrite/slice_weights.h"
 
 namespace onnxsplit {
@@ -26,13 +27,20 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   report_analysis(analysis, observer);
 
   const NamedEdges named = find_edges(analysis, options.from, options.to);
-  Model part = extract_part(model, analysis.shapes, select_part(analysis, named.edges, observer));
-  if (part.graph.outputs.empty()) fail<ModelError>("the model has no outputs; name some with --to");
-  require_whole_contexts(model, part, "the part");
+  const Shard selected = select_part(analysis, named.edges, observer);
+  if (selected.outputs.empty()) fail<ModelError>("the model has no outputs; name some with --to");
 
-  override_types(part, named.types);
-  require_typed_edges(part, observer);
-  settle_sizes(part, settings.dims.empty() ? Settle::kIfsAndTopK : Settle::kAll, UnusedInputs::kKeep);
+  const Observer once = warning_once(observer);
+  const auto make_part = [&] {
+    Model part = extract_part(model, analysis.shapes, selected);
+    require_whole_contexts(model, part, "the part");
+    override_types(part, named.types);
+    require_typed_edges(part, once);
+    return part;
+  };
+  std::set<std::string> opened;
+  Model part = settle_to_load(analysis, make_part, UnusedInputs::kKeep, opened);
+  warn_of_open_sizes(opened, observer);
   rename_tensors(part, options.renames);
 
   slice_weights(part, find_stacked_weights(part));

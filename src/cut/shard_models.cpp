@@ -16,9 +16,10 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cut/extract.h"
+#include "cut/settle_to_load.h"
 #include "model/compiled_contexts.h"
 #include "rewrite/editor.h"
-#include "rewrite/settle_sizes.h"
+#include "rewrite/open_sizes.h"
 
 namespace onnxsplit {
 namespace {
@@ -112,34 +113,9 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
   if (has_renamed) editor.commit();
 }
 
-std::optional<Model> ShardCutter::cut_to_load(const Shard& shard, InnerSizes inner,
-                                              std::set<std::string>& opened) const {
-  // Settle less each time, since what is settled gives away what we are to leave open.
-  for (const Settle what : {Settle::kIfsAndTopK, Settle::kIfs, Settle::kNothing}) {
-    Model unfolded = extract_part(analysis_.model, analysis_.shapes, shard);
-    settle_sizes(unfolded, what, UnusedInputs::kRemove);
-
-    std::set<std::string> names = open_sizes_to_load(unfolded, analysis_.model.graph, inner);
-    if (sizes_stop_loading(unfolded, inner)) continue;
-    opened.merge(names);
-    return unfolded;
-  }
-  return std::nullopt;
-}
-
 Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& opened) const {
-  Model model = extract_part(analysis_.model, analysis_.shapes, shard);
-  settle_sizes(model, analysis_.dims.empty() ? Settle::kIfsAndTopK : Settle::kAll, UnusedInputs::kRemove);
-
-  // If no form is rid of a false size, the source has it too, and lives with it.
-  for (const InnerSizes inner : {InnerSizes::kMustBeTrue, InnerSizes::kMayBeFalse}) {
-    if (!analysis_.shapes.invalid_nodes.empty() || !sizes_stop_loading(model, inner)) break;
-    if (std::optional<Model> loadable = cut_to_load(shard, inner, opened)) {
-      model = std::move(*loadable);
-      break;
-    }
-  }
-
+  const auto make_part = [&] { return extract_part(analysis_.model, analysis_.shapes, shard); };
+  Model model = settle_to_load(analysis_, make_part, UnusedInputs::kRemove, opened);
   name_apart(model, shard, index);
   return model;
 }

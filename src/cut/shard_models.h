@@ -3,7 +3,6 @@
 #include <set>
 
 #include "cut/shards.h"
-#include "rewrite/open_sizes.h"
 
 namespace onnxsplit {
 
@@ -20,8 +19,6 @@ class ShardCutter {
  private:
   /// Adds to `opened` the inputs that it had to declare without their fixed sizes.
   Model cut(const Shard& shard, size_t index, std::set<std::string>& opened) const;
-  /// The shard with less settled and less declared, if some such form loads.
-  std::optional<Model> cut_to_load(const Shard& shard, InnerSizes inner, std::set<std::string>& opened) const;
   void name_apart(Model& model, const Shard& shard, size_t index) const;
 
   const ModelAnalysis& analysis_;

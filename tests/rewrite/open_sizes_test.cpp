@@ -1,3 +1,4 @@
+#include "onnxsplit/extract.h"
 #include "onnxsplit/merge.h"
 #include "onnxsplit/verify.h"
 #include "support/running.h"
@@ -22,6 +23,13 @@ TEST(OpenSizes, ASizeThatABranchCannotTakeIsLeftOpenAtTheCut) {
   const Split result = split_and_prove(model, {.cut_at = {"h,k"}});
   EXPECT_THAT(result.crossing(1), ElementsAre("float[n, 3] k", "float[n, ?] h"));
   expect_same_results(result.folder / "split_1.onnx", run_source(model, {"h", "k"}));
+}
+
+TEST(OpenSizes, SoIsOneAtTheInputOfAnExtractedPart) {
+  const fs::path model = model_with_narrow_branch("8");
+  const fs::path part = scratch("part.onnx");
+  extract(model, part, {.from = {"h"}, .to = {"y"}});
+  expect_same_results(part, run_source(model, {"h"}));
 }
 
 TEST(OpenSizes, SoIsOneThatTheUserFixed) {
