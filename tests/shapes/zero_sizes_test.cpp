@@ -41,6 +41,11 @@ TEST(ZeroSizes, AnEmptyPartOfAConcatNeedNotFit) {
     two = Slice (z, from, to, axis)  y = Concat <axis = 0> (x, two)  first = Concat <axis = 0> (two, x) })");
 }
 
+TEST(ZeroSizes, NorNeedOneThatTheModelCutsDownToNothing) {
+  shape_for_every_size(R"(g (float[n, 2] x, float[m, k] z) => (y) <int64[1] from = {2}, int64[1] to = {9}> {
+    rest = Slice (z, from, to)  y = Concat <axis = 0> (rest, x) })");
+}
+
 TEST(ZeroSizes, ALoopOfNoPassesStacksNoSizes) {
   shape_for_every_size(R"(g (float[n] x, float[m] z) => (y) {
     count = Size (x)

@@ -205,13 +205,19 @@ Dim shared_size(const Op& op, const std::vector<Shape>& parts, size_t axis) {
   }
 
   // A description holds the model's inputs to ONNX's word, that these sizes are equal. It still allows for an
-  // empty cache of any shape, which comes before what is added to it.
-  const auto is_given = [&](const Shape& part) {
-    const Atom* atom = as_atom(part[axis]);
-    return part[axis].constant() ||
+  // empty cache of any shape, which comes before what is added to it. A part that the model itself may
+  // compute to be empty can have any sizes.
+  const auto is_given = [](const Dim& size) {
+    const Atom* atom = as_atom(size);
+    return size.constant() ||
            (atom != nullptr && atom->kind == Atom::Kind::kSymbol && atom->newest_symbol == 0);
   };
-  if (!op.host().is_proving() && std::ranges::all_of(parts, is_given) && plainest.is_known())
+  const auto is_held_to_it = [&](const Shape& part) {
+    return is_given(part[axis]) && std::ranges::all_of(part, [&](const Dim& size) {
+             return is_given(size) || op.host().is_never_zero(size);
+           });
+  };
+  if (!op.host().is_proving() && std::ranges::all_of(parts, is_held_to_it) && plainest.is_known())
     return plainest.constant() ? plainest : last;
 
   for (const bool wants_plainest : {true, false})
