@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/fuzz/run.sh model|dim|plan|npy SECONDS. Findings land in build/fuzz/.
+# Usage: tests/fuzz/run.sh model|dim|plan|npy|names|devices|workload SECONDS. Findings land in build/fuzz/.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 make build/tools/.ready build/fuzz/build.ninja PRESET=fuzz
@@ -12,5 +12,8 @@ case $1 in
   dim) printf 'Max(ceiling(0.5*h), (a + b)//2 %% 3) - floor(n/2)**2' >"$seeds/expression" ;;
   plan) cp tests/formats/v1/splits/manifest.json "$seeds" && printf 'h.0=0;h.1.up=1;head=2' >"$seeds/olive" ;;
   npy) printf '\x93NUMPY\1\0\x39\0%s' "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 1),}abcd" >"$seeds/array" ;;
+  names) printf 'h.0, x:float[1,n]\nh.1.up,y' >"$seeds/edges" ;;
+  devices) printf '8GB@3,1.5MiB,20 kB@1e-3' >"$seeds/list" ;;
+  workload) printf 'batch_size=2,sequence_length=128, past_sequence_length=4000000' >"$seeds/sizes" ;;
 esac
 "build/fuzz/bin/fuzz_$1" "$seeds" -max_total_time="$2" -timeout=10 -artifact_prefix=build/fuzz/
