@@ -68,10 +68,4 @@ std::optional<Feed> MadeUpInputs::next() {
   return std::nullopt;
 }
 
-Feed make_up_inputs(const Model& model, const Inference& shapes) {
-  const std::vector<InputToFeed> inputs = inputs_to_feed(model, shapes);
-  const SizeGuess guess = guess_sizes(inputs, shapes.implied_sizes);
-  return feed_of(make_up_values(model, shapes, inputs, guess, Noise::kNormal), guess.sizes);
-}
-
 }  // namespace onnxsplit

@@ -24,7 +24,4 @@ class MadeUpInputs {
   std::set<DimSizes> tried_;
 };
 
-/// The feed at the usual guess of the sizes, with no search.
-Feed make_up_inputs(const Model& model, const Inference& shapes);
-
 }  // namespace onnxsplit

@@ -188,8 +188,4 @@ RuntimeValues Session::run(const RuntimeValues& values) const {
   }
 }
 
-RuntimeValues run_model(const fs::path& path, const RuntimeValues& values) {
-  return Session(path).run(values);
-}
-
 }  // namespace onnxsplit

@@ -60,7 +60,4 @@ class Session {
   std::shared_ptr<OrtSession> session_;
 };
 
-/// Loads a model, runs it once and unloads it.
-RuntimeValues run_model(const fs::path& path, const RuntimeValues& values);
-
 }  // namespace onnxsplit

@@ -6,6 +6,7 @@
 
 #include "onnxsplit/check.h"
 #include "shapes/inference.h"
+#include "support/running.h"
 #include "verify/runtime.h"
 
 namespace onnxsplit::test {

@@ -1,6 +1,6 @@
 #include "support/inferring.h"
 
-#include "verify/made_up_inputs.h"
+#include "support/running.h"
 #include "verify/runtime.h"
 
 namespace onnxsplit::test {
@@ -48,7 +48,7 @@ void expect_runtime_agrees(const std::string& inputs, const std::string& nodes, 
   const Inference symbolic = infer_shapes(model);
   const Inference sized = infer_shapes(model, {.dims = sizes});
   load_runtime();
-  for (const auto& [name, value] : run_model(model.path(), to_runtime(make_up_inputs(model, sized).arrays))) {
+  for (const auto& [name, value] : run_model(model.path(), to_runtime(make_up_inputs(model, sized)))) {
     for (const Inference* shapes : {&symbolic, &sized}) {
       Type type = shapes->types[model.graph.find(name)];
       ASSERT_TRUE(type.shape) << name;

@@ -1,15 +1,23 @@
 #include "support/running.h"
 
-#include "verify/made_up_inputs.h"
-#include "verify/runtime.h"
+#include "verify/input_values.h"
 
 namespace onnxsplit::test {
+
+RuntimeValues run_model(const fs::path& path, const RuntimeValues& values) {
+  return Session(path).run(values);
+}
+
+Arrays make_up_inputs(const Model& model, const Inference& shapes) {
+  const std::vector<InputToFeed> inputs = inputs_to_feed(model, shapes);
+  return make_up_values(model, shapes, inputs, guess_sizes(inputs, shapes.implied_sizes), Noise::kNormal);
+}
 
 Arrays run_source(const fs::path& model, const Strings& inner) {
   onnx::ModelProto proto = read_proto(model);
   for (const std::string& name : inner) proto.mutable_graph()->add_output()->set_name(name);
   const Model loaded = load_model(model);
-  Arrays values = make_up_inputs(loaded, infer_shapes(loaded)).arrays;
+  Arrays values = make_up_inputs(loaded, infer_shapes(loaded));
 
   load_runtime();
   const Session session(proto.SerializeAsString(), folder_of(model), Threads::kOne);
@@ -20,7 +28,7 @@ Arrays run_source(const fs::path& model, const Strings& inner) {
 Arrays run_source_at(const fs::path& model, const DimSizes& sizes, const Arrays& given) {
   const Model loaded = load_model(model);
   Arrays values = given;
-  values.merge(make_up_inputs(loaded, infer_shapes(loaded, {.dims = sizes})).arrays);
+  values.merge(make_up_inputs(loaded, infer_shapes(loaded, {.dims = sizes})));
 
   load_runtime();
   for (const auto& [name, value] : run_model(model, to_runtime(values)))

@@ -1,10 +1,17 @@
 #pragma once
 
+#include "shapes/inference.h"
 #include "support/models.h"
-#include "verify/array.h"
+#include "verify/runtime.h"
 
 // Models run in ONNX Runtime directly, with no part of `verify` between.
 namespace onnxsplit::test {
+
+/// Loads a model, runs it once and unloads it.
+RuntimeValues run_model(const fs::path& path, const RuntimeValues& values);
+
+/// Seeded inputs at the usual guess of the sizes, with no search.
+Arrays make_up_inputs(const Model& model, const Inference& shapes);
 
 /// Made-up inputs for `model`, and what it computes from them: its outputs, and the tensors named in `inner`.
 Arrays run_source(const fs::path& model, const Strings& inner = {});

@@ -1,6 +1,6 @@
 #include "onnxsplit/verify.h"
+#include "support/running.h"
 #include "support/splitting.h"
-#include "verify/made_up_inputs.h"
 #include "verify/npz.h"
 
 namespace onnxsplit::test {
@@ -8,7 +8,7 @@ namespace {
 
 Arrays values_for(const std::string& text) {
   const Model model = load(text);
-  return make_up_inputs(model, infer_shapes(model)).arrays;
+  return make_up_inputs(model, infer_shapes(model));
 }
 
 TEST(InputValues, AttentionGetsTheLengthsThatItsCacheAndTokensHave) {

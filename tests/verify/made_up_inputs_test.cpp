@@ -1,5 +1,6 @@
 #include "verify/made_up_inputs.h"
 #include "support/models.h"
+#include "support/running.h"
 
 namespace onnxsplit::test {
 namespace {
@@ -9,7 +10,7 @@ Arrays made_up_for(const std::string& mask_length, const DimSizes& dims = {}) {
       R"(g (int64[b, s] ids, int64[b, "{}"] attention_mask, int64[b, s] position_ids, float[b, 2, p, d] past_key, float[3, 8] w) => (y) {{
     e = Gather (w, ids)  y = MatMul (past_key, w) }})",
       mask_length));
-  return make_up_inputs(model, infer_shapes(model, {.dims = dims})).arrays;
+  return make_up_inputs(model, infer_shapes(model, {.dims = dims}));
 }
 
 TEST(MadeUpInputs, TheMaskSpansTheCacheAndTheTokensHoweverItIsDeclared) {

@@ -1,5 +1,6 @@
 #include "verify/runtime.h"
 #include "support/models.h"
+#include "support/running.h"
 
 namespace onnxsplit::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "shapes/inference.h"
+#include "support/running.h"
 #include "support/splitting.h"
-#include "verify/made_up_inputs.h"
 #include "verify/runtime.h"
 
 namespace onnxsplit::test {
@@ -24,8 +24,7 @@ void expect_ml_agrees(const std::string& x, const std::string& outputs, const st
                ml_opset));
   const Inference shapes = infer_shapes(model);
   load_runtime();
-  for (const auto& [name, value] :
-       run_model(model.path(), to_runtime(make_up_inputs(model, shapes).arrays))) {
+  for (const auto& [name, value] : run_model(model.path(), to_runtime(make_up_inputs(model, shapes)))) {
     const Type& type = shapes.types[model.graph.find(name)];
     EXPECT_EQ(element_name(type.element) + (type.shape ? to_text(*type.shape) : ""),
               to_arrays(value).front().describe());
