@@ -13,26 +13,44 @@ namespace {
 /// Before this opset, a Constant holds only floats.
 constexpr int kIntegerConstantsOpset = 9;
 
-/// By node: whether it is a Shape or a Size, or reads from one at any remove.
-std::vector<bool> nodes_after_sizes(const Graph& graph) {
-  std::vector<bool> is_after(graph.nodes.size());
+/// By node: whether it is wanted, has such a node in a subgraph, or calls a function while one of them has.
+std::vector<bool> nodes_holding(const Model& model, const auto& is_wanted) {
+  bool is_in_function = false;
+  for (const Function& function : model.functions)
+    for_each_node(function, [&](const Node& node) { is_in_function |= is_wanted(node); });
+
+  std::vector<bool> holds;
+  for (const Node& outer : model.graph.nodes) {
+    bool found = false;
+    for_each_nested(outer, [&](const Node& node) {
+      found |= is_wanted(node) || (is_in_function && node.callee != kNone);
+    });
+    holds.push_back(found);
+  }
+  return holds;
+}
+
+/// By node: whether it holds a Shape or a Size, or reads from one that does at any remove.
+std::vector<bool> nodes_after_sizes(const Model& model) {
+  const Graph& graph = model.graph;
+  std::vector<bool> is_after =
+      nodes_holding(model, [](const Node& node) { return node.is("Shape") || node.is("Size"); });
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    is_after[id] = node.is("Shape") || node.is("Size") || std::ranges::any_of(node.reads, [&](ValueId read) {
+    is_after[id] = is_after[id] || std::ranges::any_of(graph.nodes[id].reads, [&](ValueId read) {
                      return graph.values[read].producer != kNone && is_after[graph.values[read].producer];
                    });
   }
   return is_after;
 }
 
-/// By node: whether it gives the k of a TopK, or something that a subgraph with a TopK reads.
-std::vector<bool> nodes_before_top_k(const Graph& graph) {
+/// By node: whether it gives something to a node that holds a TopK.
+std::vector<bool> nodes_before_top_k(const Model& model) {
+  const Graph& graph = model.graph;
+  const std::vector<bool> has_top_k = nodes_holding(model, [](const Node& node) { return node.is("TopK"); });
   std::vector<bool> is_before(graph.nodes.size());
-  for (const Node& node : graph.nodes) {
-    bool has_top_k = false;
-    for_each_nested(node, [&](const Node& inner) { has_top_k |= inner.is("TopK"); });
-    if (!has_top_k) continue;
-    for (const ValueId read : node.reads)
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    if (!has_top_k[id]) continue;
+    for (const ValueId read : graph.nodes[id].reads)
       if (graph.values[read].producer != kNone) is_before[graph.values[read].producer] = true;
   }
   return is_before;
@@ -75,9 +93,9 @@ onnx::NodeProto constant_node(const onnx::NodeProto& replaced, TensorProto value
 
 bool fold_sizes(Model& model, SizesToFold which) {
   const Graph& graph = model.graph;
-  std::vector<bool> is_wanted = nodes_after_sizes(graph);
+  std::vector<bool> is_wanted = nodes_after_sizes(model);
   if (which == SizesToFold::kOfTopK) {
-    const std::vector<bool> is_before = nodes_before_top_k(graph);
+    const std::vector<bool> is_before = nodes_before_top_k(model);
     for (NodeId id = 0; id < graph.nodes.size(); ++id) is_wanted[id] = is_wanted[id] && is_before[id];
   }
   if (std::ranges::count(is_wanted, true) == 0) return false;

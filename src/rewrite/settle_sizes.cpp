@@ -22,9 +22,11 @@ constexpr int kFirstOpsetToSettleInside = 9;
 
 bool may_be_settled(const Node& node) { return node.is("Shape") || node.is("Size") || node.is("If"); }
 
-bool may_be_settled_inside(const Node& outer) {
+bool may_be_settled_inside(const Node& outer, SizesToFold which) {
   bool found = false;
-  for_each_nested(outer, [&](const Node& node) { found |= &node != &outer && may_be_settled(node); });
+  for_each_nested(outer, [&](const Node& node) {
+    found |= &node != &outer && (which == SizesToFold::kAll ? may_be_settled(node) : node.is("TopK"));
+  });
   return found;
 }
 
@@ -75,12 +77,13 @@ void put_back(const Model& body, const Graph& index, onnx::GraphProto& subgraph)
   erase_fields_if(*subgraph.mutable_initializer(), is_captured);
 }
 
-bool settle_all(Model& model);
+bool fold_at_any_depth(Model& model, SizesToFold which);
 
-bool settle_subgraphs(Model& model) {
+bool settle_subgraphs(Model& model, SizesToFold which) {
   const Graph& graph = model.graph;
+  const auto has_work = [&](const Node& node) { return may_be_settled_inside(node, which); };
   if (opset_version(model.proto->opset_import(), "") < kFirstOpsetToSettleInside ||
-      std::ranges::none_of(graph.nodes, may_be_settled_inside))
+      std::ranges::none_of(graph.nodes, has_work))
     return false;
 
   const Inference shapes = infer_shapes(model, {.distrust_declarations = true});
@@ -88,14 +91,16 @@ bool settle_subgraphs(Model& model) {
   bool has_settled = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
-    if (!may_be_settled_inside(node)) continue;
+    if (!has_work(node)) continue;
 
     onnx::NodeProto settled = *node.proto;
     for (onnx::AttributeProto& attribute : *settled.mutable_attribute()) {
       if (!attribute.has_g()) continue;
       const Subgraph& subgraph = *node.subgraph(attribute.name());
       Model body = subgraph_model(model, shapes.types, node, subgraph, {});
-      if (!settle_all(body) || shadows_a_name(graph, subgraph.graph, body.graph)) continue;
+      const bool has_opened = which == SizesToFold::kAll && open_decided_ifs(body, {});
+      const bool has_folded = fold_at_any_depth(body, which);
+      if (!(has_opened || has_folded) || shadows_a_name(graph, subgraph.graph, body.graph)) continue;
       remove_unused(body, UnusedInputs::kKeep);
       put_back(body, subgraph.graph, *attribute.mutable_g());
       has_settled = true;
@@ -106,25 +111,20 @@ bool settle_subgraphs(Model& model) {
   return has_settled;
 }
 
-bool settle_all(Model& model) {
-  bool has_changed = open_decided_ifs(model, {});
-  has_changed |= fold_sizes(model, SizesToFold::kAll);
-  has_changed |= settle_subgraphs(model);
-  return has_changed;
+bool fold_at_any_depth(Model& model, SizesToFold which) {
+  const bool has_folded = fold_sizes(model, which);
+  return settle_subgraphs(model, which) || has_folded;
 }
 
 }  // namespace
 
 void settle_sizes(Model& model, Settle what, UnusedInputs inputs) {
-  bool has_changed = false;
-  if (what == Settle::kAll) {
-    has_changed = inline_measuring_functions(model);
-    has_changed |= settle_all(model);
-    has_changed |= store_reshaped_tables(model);
-  } else {
-    has_changed = what >= Settle::kIfs && open_decided_ifs(model, {});
-    has_changed |= what == Settle::kIfsAndTopK && fold_sizes(model, SizesToFold::kOfTopK);
-  }
+  const bool is_all = what == Settle::kAll;
+  bool has_changed = is_all && inline_measuring_functions(model);
+  has_changed |= what >= Settle::kIfs && open_decided_ifs(model, {});
+  has_changed |= what >= Settle::kIfsAndTopK &&
+                 fold_at_any_depth(model, is_all ? SizesToFold::kAll : SizesToFold::kOfTopK);
+  has_changed |= is_all && store_reshaped_tables(model);
   if (has_changed) remove_unused(model, inputs);
 }
 
