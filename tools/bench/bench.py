@@ -31,7 +31,14 @@ MODELS = {
 }
 
 
-MODEL_OF = {"merge": "external", "prove": "external", "extract": "external", "divide": "embedded", "devices": "nodes"}
+MODEL_OF = {
+    "merge": "external",
+    "prove": "external",
+    "extract": "external",
+    "divide": "embedded",
+    "devices": "nodes",
+    "variants": "embedded",
+}
 
 # Each is a dry run on a chain of 1,000 layers and on one of 10,000: its weights, its flags and its exit code.
 GROWTH = {
@@ -128,6 +135,13 @@ class Bench:
             self.ours("embedded", *flags, name="onnxsplit --weights reference"),
         ]
 
+    def variants(self) -> list[Entrant]:
+        files = self.files(MODEL_OF["variants"])
+        split: list[str | Path] = [TOOL, files[0], "-n", "4", "-q", "-o", self.output, "--dim", "batch=1"]
+        prefill, decode = "length=128,past=0", "length=1,past=128"
+        both = [f"--variant=prefill:{prefill}", f"--variant=decode:{decode}"]
+        return [Entrant("--dim", [*split, "--dim", prefill], files), Entrant("two variants", [*split, *both], files)]
+
     def planning(self, model: str) -> Entrant:
         files = self.files(model)
         sizes = "batch=1,length=512,past=0"
@@ -153,6 +167,8 @@ class Bench:
             return self.dividing()
         if work == "devices":
             return [self.planning("nodes"), self.planning("nodes_x10")]
+        if work == "variants":
+            return self.variants()
         if work == "external":
             dry_run = self.ours(work, "--dry-run", name="onnxsplit --dry-run")
             flags: list[str | Path] = ["--weights", "reference", "-o", self.folder / work]
