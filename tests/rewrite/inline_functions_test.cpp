@@ -17,13 +17,13 @@ std::string with_functions(std::string text) {
   return text;
 }
 
-const std::string kNestedNet = with_functions(R"(
+constexpr const char* kNestedNet = R"(
   g (float[n, 16] x, float[16, 16] w0, float[16, 16] w1, float[16, 16] w2, float[16, 16] w3) => (float[n, 16] y) {
     y = custom.Wrapper (x, w0, w1, w2, w3) }
   $ Wrapper (x, a, b, c, d) => (y) { y = custom.Net (x, a, b, c, d) }
   $ Net (x, a, b, c, d) => (y) {
     h = custom.Block (x, a)  i = custom.Block (h, b)  j = custom.Block (i, c)  y = custom.Block (j, d) }
-  $ Block (x, k) => (y) { h = MatMul (x, k)  t = MatMul (h, k)  y = Add (x, t) })");
+  $ Block (x, k) => (y) { h = MatMul (x, k)  t = MatMul (h, k)  y = Add (x, t) })";
 
 /// Also runs the shards, and what they merge into, against the source with no part of `verify` between.
 Split split_and_run(const fs::path& source, const SplitOptions& options) {
@@ -45,7 +45,7 @@ Split split_and_run(const fs::path& source, const SplitOptions& options) {
 }
 
 TEST(InlineFunctions, NestedCallsBecomeLayersThatAreNamedAfterThem) {
-  const fs::path model = save(kNestedNet);
+  const fs::path model = save(with_functions(kNestedNet));
   const Inspection inspection = inspect(model);
   ASSERT_THAT(inspection.blocks, SizeIs(1));
   EXPECT_THAT(inspection.blocks[0].layers, SizeIs(4));
@@ -60,7 +60,7 @@ TEST(InlineFunctions, NestedCallsBecomeLayersThatAreNamedAfterThem) {
 
 TEST(InlineFunctions, APartIsExtractedFromInsideTheBody) {
   const fs::path part = scratch("part.onnx");
-  extract(save(kNestedNet), part, {.from = {"Block_1"}, .to = {"Block_1"}});
+  extract(save(with_functions(kNestedNet)), part, {.from = {"Block_1"}, .to = {"Block_1"}});
   EXPECT_THAT(read_proto(part).graph().node(), SizeIs(3));
 }
 
