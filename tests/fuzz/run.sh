@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/fuzz/run.sh model|dim|plan|npy|names|devices|workload SECONDS. Findings land in build/fuzz/.
+# Usage: tests/fuzz/run.sh model|dim|plan|npy|names|devices|workload|variant SECONDS. Findings land in build/fuzz/.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 make build/tools/.ready build/fuzz/build.ninja PRESET=fuzz
@@ -15,5 +15,6 @@ case $1 in
   names) printf 'h.0, x:float[1,n]\nh.1.up,y' >"$seeds/edges" ;;
   devices) printf '8GB@3,1.5MiB,20 kB@1e-3' >"$seeds/list" ;;
   workload) printf 'batch_size=2,sequence_length=128, past_sequence_length=4000000' >"$seeds/sizes" ;;
+  variant) printf 'long:n=64,c=true\nshort: n = 1' >"$seeds/pair" ;;
 esac
 "build/fuzz/bin/fuzz_$1" "$seeds" -max_total_time="$2" -timeout=10 -artifact_prefix=build/fuzz/
