@@ -77,6 +77,30 @@ bool has_false_size_in_subgraph(const Model& model) {
   return has_inner_pool && !infer_shapes(model).undisputed_types.empty();
 }
 
+/// Likewise for one that a subgraph captures. `inferred` has the types that ONNX's inference gave.
+bool captures_false_size(const Model& model, const onnx::GraphProto& inferred) {
+  const Graph& graph = model.graph;
+  std::set<ValueId> captured;
+  for (const Node& node : graph.nodes)
+    if (!node.subgraphs.empty()) captured.insert(node.reads.begin(), node.reads.end());
+  if (captured.empty() || std::ranges::none_of(graph.nodes, is_ceil_pool)) return false;
+
+  const Inference shapes = infer_shapes(model);
+  const auto is_static = [](const auto& dim) { return dim.has_dim_value(); };
+  const auto agrees = [](const auto& dim, const Dim& size) {
+    return size.constant().value_or(dim.dim_value()) == dim.dim_value();
+  };
+  return std::ranges::any_of(inferred.value_info(), [&](const onnx::ValueInfoProto& info) {
+    const ValueId id = graph.find(info.name());
+    const auto& tensor = info.type().tensor_type();
+    // With an open axis, the runtime waits for the real shape.
+    if (!captured.contains(id) || !tensor.has_shape() || !std::ranges::all_of(tensor.shape().dim(), is_static))
+      return false;
+    const std::optional<Shape>& shape = shapes.types[id].shape;
+    return shape && !std::ranges::equal(tensor.shape().dim(), *shape, agrees);
+  });
+}
+
 }  // namespace
 
 bool sizes_stop_loading(const Model& model, InnerSizes inner) {
@@ -106,7 +130,7 @@ bool sizes_stop_loading(const Model& model, InnerSizes inner) {
     const onnx::ShapeInferenceOptions strict(/*check_type_val=*/false, /*strict_mode_val=*/1,
                                              /*data_prop_val=*/true);
     onnx::shape_inference::InferShapes(flat, onnx::OpSchemaRegistry::Instance(), strict);
-    return false;
+    return inner == InnerSizes::kMustBeTrue && captures_false_size(model, flat.graph());
   } catch (const onnx::InferenceError&) {
     return true;
   } catch (const std::exception&) {

@@ -364,6 +364,18 @@ class Presumptions {
   int failures_left_ = 2;
 };
 
+/// A rank may rest on a disputed size, as behind a Squeeze with no axes. It is true all the same, and an
+/// input or an output must declare one.
+void keep_true_ranks(Inference& shapes) {
+  for (ValueId id = 0; id < shapes.types.size(); ++id) {
+    const std::optional<Shape>& shape = shapes.types[id].shape;
+    Type& declared = shapes.undisputed_types[id];
+    if (!shape || declared.shape) continue;
+    declared.shape = Shape(shape->size());
+    declared.rank_varies = false;
+  }
+}
+
 }  // namespace
 
 const onnx::NodeProto* Inference::blocker(ValueId id) const {
@@ -386,6 +398,7 @@ Inference infer_shapes(const Model& model, const InferenceOptions& options) {
     if (engine.has_disputed_size() && !options.distrust_declarations) {
       const Pass pass{.presumed = presumptions.confirmed(), .opens_disputed_sizes = true};
       result.undisputed_types = Engine(model, options, symbols, pass).run().types;
+      keep_true_ranks(result);
     }
     return result;
   }

@@ -88,5 +88,23 @@ TEST(OpenSizes, AFalseSizeThatTheSourceKeepsInABranchStaysThere) {
   expect_same_results(split_only(model, {.num_splits = 1}).folder / "split_0.onnx", run_source(model));
 }
 
+TEST(OpenSizes, ABranchDoesNotCaptureAFalseSize) {
+  const fs::path model = save(R"(g (float[m, 1, 4] x, bool c) => (float[m, 1, ?] y) {
+    p = AveragePool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)
+    y = If (c) <then_branch = t () => (float[] u) { u = Identity (p) }, else_branch = e () => (float[] v) { v = Neg (p) }> })",
+                              13);
+  const DimSizes sizes = {{"m", 4}};
+  const Split result = split_only(model, {.num_splits = 1, .settings = {.dims = sizes}});
+  expect_same_chain(result.folder, result.manifest.shards, run_source_at(model, sizes));
+}
+
+TEST(OpenSizes, ACutKeepsItsRankBehindASqueezeOfAFalseSize) {
+  const fs::path model = save(R"(g (float[2, 1, m] x) => (float[?, ?] y) {
+    p = MaxPool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)  s = Squeeze (p)  y = Neg (s) })",
+                              13);
+  EXPECT_THAT(split_and_prove(model, {.cut_at = {"s"}, .settings = {.dims = {{"m", 4}}}}).crossing(1),
+              ElementsAre("float[?, ?] s"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
