@@ -1,7 +1,7 @@
 // A shard knows more sizes than a runtime could infer in its source. That can show a branch to be unfit for
 // them, and the runtime then refuses the whole shard, although it runs well while that branch is not taken.
 // Where we cannot tell that it never is, we keep the branch and declare less. The same helps behind a pool
-// with ceil_mode, whose size ONNX's inference gets wrong.
+// with ceil_mode or a Resize, whose size ONNX's inference gets wrong.
 #include "rewrite/open_sizes.h"
 
 #include <onnx/checker.h>
@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "rewrite/editor.h"
 #include "rewrite/names.h"
 #include "shapes/inference.h"
 
@@ -50,6 +51,15 @@ void flatten(const onnx::GraphProto& graph, onnx::GraphProto& flat, size_t& subg
 bool is_ceil_pool(const Node& node) {
   const onnx::AttributeProto* ceil_mode = node.op.ends_with("Pool") ? node.attribute("ceil_mode") : nullptr;
   return ceil_mode != nullptr && ceil_mode->i() != 0;
+}
+
+/// Whether ONNX's inference would get a size wrong, given all that we know.
+bool has_disputed_size(const Model& model) {
+  const auto may_have_one = [](const Node& node) {
+    return is_ceil_pool(node) || node.is("Resize") || node.is("Upsample");
+  };
+  return std::ranges::any_of(model.graph.nodes, may_have_one) &&
+         !infer_shapes(model).undisputed_types.empty();
 }
 
 /// With allowzero, ONNX forbids a 0 beside a -1. A runtime minds that only where the shape is a constant.
@@ -94,7 +104,8 @@ bool captures_false_size(const Model& model, const onnx::GraphProto& inferred) {
     const ValueId id = graph.find(info.name());
     const auto& tensor = info.type().tensor_type();
     // With an open axis, the runtime waits for the real shape.
-    if (!captured.contains(id) || !tensor.has_shape() || !std::ranges::all_of(tensor.shape().dim(), is_static))
+    if (!captured.contains(id) || !tensor.has_shape() ||
+        !std::ranges::all_of(tensor.shape().dim(), is_static))
       return false;
     const std::optional<Shape>& shape = shapes.types[id].shape;
     return shape && !std::ranges::equal(tensor.shape().dim(), *shape, agrees);
@@ -107,7 +118,8 @@ bool sizes_stop_loading(const Model& model, InnerSizes inner) {
   const auto is_at_risk = [&](const Node& node) {
     return !node.subgraphs.empty() || is_ceil_pool(node) || is_ambiguous_reshape(model.graph, node);
   };
-  if (std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
+  const bool is_disputed = has_disputed_size(model);
+  if (!is_disputed && std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
   if (inner == InnerSizes::kMustBeTrue && has_false_size_in_subgraph(model)) return true;
 
   bool makes_checker_print = false;
@@ -122,8 +134,12 @@ bool sizes_stop_loading(const Model& model, InnerSizes inner) {
   flat.mutable_graph()->clear_node();
   size_t subgraphs = 0;
   flatten(model.proto->graph(), *flat.mutable_graph(), subgraphs);
-  // A declared output may be false, which a runtime overlooks.
-  flat.mutable_graph()->clear_output();
+  // A declared output may be false, which a runtime overlooks. But one that is read may lead to a false size.
+  std::set<std::string_view> read;
+  for (const Node& node : model.graph.nodes)
+    for (const ValueId id : is_disputed ? node.reads : Ids()) read.insert(model.graph.values[id].name);
+  erase_fields_if(*flat.mutable_graph()->mutable_output(),
+                  [&](const auto& output) { return !read.contains(output.name()); });
 
   try {
     onnx::checker::check_model(*model.proto);  // its inference may crash on what the checker refuses
@@ -157,23 +173,29 @@ void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& obs
 
 std::set<std::string> open_sizes_to_load(Model& model, const Graph& source, InnerSizes inner) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
-  const std::vector<onnx::ValueInfoProto> declared(graph.input().begin(), graph.input().end());
-  const auto declare_again = [&](int index) {
-    *graph.mutable_input(index)->mutable_type() = declared[index].type();
-  };
+  std::vector<onnx::ValueInfoProto*> edges;
+  for (int i = 0; i < graph.input_size(); ++i)
+    if (model.is_input(model.graph.inputs[i])) edges.push_back(graph.mutable_input(i));
+  for (onnx::ValueInfoProto& output : *graph.mutable_output())
+    if (const ValueId id = source.find(output.name()); id != kNone && source.values[id].output == nullptr)
+      edges.push_back(&output);
 
   google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> stored = graph.value_info();
   graph.clear_value_info();
-  for (int i = 0; i < graph.input_size(); ++i)
-    if (model.is_input(model.graph.inputs[i])) open_sizes(*graph.mutable_input(i), source);
+  std::vector<onnx::TypeProto> declared;
+  for (onnx::ValueInfoProto* edge : edges) {
+    declared.push_back(edge->type());
+    open_sizes(*edge, source);
+  }
+  index_model(model);
   const bool helps = !sizes_stop_loading(model, inner);
 
   std::set<std::string> opened;
-  for (int i = 0; i < graph.input_size(); ++i) {
-    declare_again(i);
+  for (size_t i = 0; i < edges.size(); ++i) {
+    *edges[i]->mutable_type() = declared[i];
     if (!helps || !sizes_stop_loading(model, inner)) continue;
-    open_sizes(*graph.mutable_input(i), source);
-    opened.insert(declared[i].name());
+    open_sizes(*edges[i], source);
+    opened.insert(edges[i]->name());
   }
   if (!helps) *graph.mutable_value_info() = std::move(stored);
   index_model(model);

@@ -14,8 +14,9 @@ enum class InnerSizes : uint8_t { kMustBeTrue, kMayBeFalse };
 /// declared sizes. Only models that are at risk are tried, and only those that ONNX's checker can judge.
 bool sizes_stop_loading(const Model& model, InnerSizes inner = InnerSizes::kMustBeTrue);
 
-/// Declares as few inputs as it takes without their fixed sizes, so that the model loads, and returns their
-/// names. The sizes that `source` declares for its own inputs stay. Changes nothing if that does not help.
+/// Declares as few inputs and cut tensors as it takes without their fixed sizes, so that the model loads, and
+/// returns their names. The sizes that `source` declares for its own inputs stay. Changes nothing if that
+/// does not help.
 std::set<std::string> open_sizes_to_load(Model& model, const Graph& source,
                                          InnerSizes inner = InnerSizes::kMustBeTrue);
 

@@ -106,5 +106,16 @@ TEST(OpenSizes, ACutKeepsItsRankBehindASqueezeOfAFalseSize) {
               ElementsAre("float[?, ?] s"));
 }
 
+TEST(OpenSizes, AnOutputDoesNotLeadToAFalseSizeOfAResize) {
+  const fs::path model =
+      save(R"(g (float[n, 1, 80] x, float[56, 4] w0) => (float[n, 1, 4] y, float[?, ?, ?] z)
+      <float[3] scales = {1, 1, 0.7}> {
+    s = Shape (x)  form = Abs (s)  h = Reshape (x, form)  small = Resize (h, , scales)  y = MatMul (small, w0)
+    z = Neg (h) })",
+           13);
+  const Split result = split_only(model, {.cut_at = {"y"}});
+  expect_same_chain(result.folder, result.manifest.shards, run_source(model));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
