@@ -25,11 +25,20 @@ IdRange::IdRange(const NumberTable& table, Number ids, std::optional<size_t> ran
   lines_[ids] = {.start = first, .slope = 1, .added_axes = 0};
 }
 
+IdRange IdRange::at_position(const NumberTable& table, Number ids, size_t position) {
+  const Integers& dims = table.views()[table.view_of(ids)].dims;
+  IdRange range(table, ids, dims.size(), 0, 1);
+  range.position_ = position;
+  range.constant_dims_ = dims;
+  range.lines_[ids] = range.constant(ids);
+  return range;
+}
+
 Line IdRange::line_of(Number value, int depth) {
   if (const auto known = lines_.find(value); known != lines_.end()) return known->second;
   require(depth < kMaxArithmeticDepth);
   const std::optional<Step> step = Step::behind(table_, value);
-  const Line line = step ? apply(*step, depth) : scalar(value);
+  const Line line = step ? apply(*step, depth) : constant(value);
 
   // What fits an int32 is the same in either type of id, and overflows nothing here.
   require(std::in_range<int32_t>(line.start) && std::abs(line.slope) <= 1 &&
@@ -37,10 +46,17 @@ Line IdRange::line_of(Number value, int depth) {
   return lines_[value] = line;
 }
 
-Line IdRange::scalar(Number value) const {
+Line IdRange::constant(Number value) const {
   const std::optional<Integers> elements = integers_in(table_, value);
-  require(elements && table_.views()[table_.view_of(value)].dims.empty());
-  return {.start = elements->front()};
+  require(elements.has_value());
+  const Integers& dims = table_.views()[table_.view_of(value)].dims;
+  if (dims.empty() && dims != constant_dims_) return {.start = elements->front()};
+
+  require(constant_dims_ && dims.size() >= constant_dims_->size());
+  Integers padded = *constant_dims_;
+  padded.resize(dims.size(), 1);
+  require(dims == padded);
+  return {.start = (*elements)[position_], .added_axes = std::ssize(dims) - std::ssize(*constant_dims_)};
 }
 
 Line IdRange::apply(const Step& step, int depth) {

@@ -28,6 +28,10 @@ class IdRange {
   /// `rank` is that of the ids, if it is known.
   IdRange(const NumberTable& table, Number ids, std::optional<size_t> rank, int64_t first, int64_t length);
 
+  /// For ids that are a constant: just the one at this position. Arithmetic on such ids is folded, so each
+  /// constant with their dims counts as its element there.
+  static IdRange at_position(const NumberTable& table, Number ids, size_t position);
+
   [[nodiscard]] int64_t length() const { return length_; }
   [[nodiscard]] int64_t last_value(const Line& line) const { return line.start + line.slope * (length_ - 1); }
 
@@ -37,7 +41,7 @@ class IdRange {
   [[nodiscard]] const absl::flat_hash_map<Number, Line>& lines() const { return lines_; }
 
  private:
-  [[nodiscard]] Line scalar(Number value) const;
+  [[nodiscard]] Line constant(Number value) const;
   Line apply(const Step& step, int depth);
   Line combine(const Step& step, const Line& a, const Line& b);
   [[nodiscard]] Line unsqueezed(const Step& step, Line line) const;
@@ -48,6 +52,8 @@ class IdRange {
   const NumberTable& table_;
   std::optional<size_t> rank_;
   int64_t length_;
+  size_t position_ = 0;
+  std::optional<Integers> constant_dims_;
   absl::flat_hash_map<Number, Line> lines_;
 };
 

@@ -2,7 +2,7 @@
 // then choose the right result, or put ones in the place of the wrong ones so that a product gives the right
 // one. We do not look for the nodes that our own rewrite writes. We work out what the nodes do for every id
 // from -rows to rows - 1, a range at a time: each lookup must stay inside its piece, and the result must be
-// the id's row.
+// the id's row. Ids that inference knows are tried one by one instead.
 //
 // The whole table refuses other ids, and the pieces may not. So this rule only ever takes the pieces for the
 // whole, never the reverse.
@@ -15,6 +15,7 @@
 #include <bit>
 #include <iterator>
 #include <map>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -65,7 +66,8 @@ bool is_scalar_one(const NumberTable& table, Number value) {
 
 class Choice {
  public:
-  Choice(NumberTable& table, const Lookup& whole) : table_(table), whole_(whole) {
+  Choice(NumberTable& table, Pieces& pieces, const Lookup& whole)
+      : table_(table), known_(pieces), whole_(whole) {
     const Integers dims = *weight_dims(table, whole.step.input(0));
     axis_ = row_axis(whole.step, dims);
     rows_ = dims.end()[axis_];
@@ -80,21 +82,13 @@ class Choice {
     for (const auto& [value, leaf] : leaves_) rows += leaf.rows;
     if (rows != rows_) return false;
 
-    // The ids from 0 up show which pieces there are, and the negative ones must then find the same.
-    size_t ranges_left = kMaxRangesForEachPiece * leaves_.size();
-    for (const int64_t offset : {int64_t{0}, -rows_}) {
-      for (int64_t row = 0; row < rows_;) {
-        const int64_t length = ranges_left-- == 0 ? 0 : check_range(row, row + offset);
-        if (length == 0) return false;
-        row += length;
-      }
-    }
+    if (!(whole_.has_known_ids ? check_known_ids() : check_all_ids())) return false;
     const auto starts_block = [&](const auto& piece) { return piece.first % block_ == 0; };
     return covered_ == rows_ && pieces_.size() == leaves_.size() &&
            std::ranges::all_of(pieces_, starts_block);
   }
 
-  Number join(Pieces& pieces) const {
+  Number join() const {
     Ids operands;
     for (size_t input = 0; input < whole_.step.input_count(); ++input) {
       Ids parts;
@@ -104,11 +98,11 @@ class Choice {
         operands.push_back(is_left_out ? kNone : whole_.step.input(kIdsInput));
         continue;
       }
-      operands.push_back(pieces.joined(parts, axis_));
+      operands.push_back(known_.joined(parts, axis_));
       if (operands.back() == kNone) return kNone;
     }
 
-    for (const Number value : seen_) pieces.add(value);
+    for (const Number value : seen_) known_.add(value);
     const Definition whole{.operation = &whole_.step.operation(),
                            .operands = operands,
                            .index = static_cast<uint32_t>(operands.size())};
@@ -136,7 +130,7 @@ class Choice {
       const Number value = pending.back();
       pending.pop_back();
       if (!seen_.insert(value).second || is_scalar_one(table_, value)) continue;
-      const std::optional<Step> step = Step::behind(table_, value);
+      const std::optional<Step> step = known_.step_behind(value);
       if (!step || (!add_choice(value, *step, pending) && !add_leaf(value, *step))) return false;
     }
     return true;
@@ -154,7 +148,7 @@ class Choice {
   /// A piece's scales and zero points must cover just its rows.
   bool add_leaf(Number value, Step step) {
     if (is_widened_) {
-      const std::optional<Step> before = Step::behind(table_, step.input(0));
+      const std::optional<Step> before = known_.step_behind(step.input(0));
       if (!before || !step.is("Cast") || !holds_exactly(step.integer("to", 0), whole_.element)) return false;
       seen_.insert(step.input(0));
       step = *before;
@@ -170,6 +164,7 @@ class Choice {
     for (size_t input = kIdsInput + 1; input < step.input_count(); ++input)
       if (step.input(input) != kNone && rows_of(input) != (rows - 1) / block_ + 1) return false;
     leaves_.emplace(value, Leaf{.step = step, .rows = rows});
+    last_to_first_.push_back(value);
     return rows > 0;
   }
 
@@ -192,11 +187,43 @@ class Choice {
     return leaves_.contains(results.at(kNone)) ? results.at(kNone) : kNone;
   }
 
-  /// Returns for how many ids, from `id` on, the rows from `row` on are chosen; 0 if that one is not.
-  int64_t check_range(int64_t row, int64_t id) {
-    const auto next = pieces_.upper_bound(row);
-    const int64_t end = next == pieces_.end() ? rows_ : next->first;
-    IdRange range(table_, whole_.step.input(kIdsInput), whole_.id_rank, id, end - row);
+  /// The ids from 0 up show which pieces there are, and the negative ones must then find the same.
+  bool check_all_ids() {
+    size_t ranges_left = kMaxRangesForEachPiece * leaves_.size();
+    for (const int64_t offset : {int64_t{0}, -rows_}) {
+      for (int64_t row = 0; row < rows_;) {
+        const auto next = pieces_.upper_bound(row);
+        const int64_t end = next == pieces_.end() ? rows_ : next->first;
+        IdRange range(table_, whole_.step.input(kIdsInput), whole_.id_rank, row + offset, end - row);
+        const int64_t length = ranges_left-- == 0 ? 0 : check_range(row, range);
+        if (length == 0) return false;
+        row += length;
+      }
+    }
+    return true;
+  }
+
+  /// A few ids need not meet each piece, so the pieces are taken in the order of the operands. If that is
+  /// wrong, they only join into another table than the source's.
+  bool check_known_ids() {
+    for (const Number leaf : std::views::reverse(last_to_first_)) add_piece(leaf);
+
+    const Integers ids = integers_in(table_, whole_.step.input(kIdsInput)).value_or(Integers());
+    for (size_t position = 0; position < ids.size(); ++position) {
+      const int64_t row = ids[position] < 0 ? ids[position] + rows_ : ids[position];
+      IdRange range = IdRange::at_position(table_, whole_.step.input(kIdsInput), position);
+      if (row < 0 || row >= rows_ || check_range(row, range) == 0) return false;
+    }
+    return !ids.empty();
+  }
+
+  void add_piece(Number leaf) {
+    pieces_[covered_] = leaf;
+    covered_ += leaves_.at(leaf).rows;
+  }
+
+  /// Returns for how many ids of the range the rows from `row` on are chosen; 0 if that one is not.
+  int64_t check_range(int64_t row, IdRange& range) {
     for (const auto& [value, choice] : choices_) {
       if (!choice.is("Where")) continue;
       const IdRange::Line condition = range.line_of(choice.input(0));
@@ -215,10 +242,7 @@ class Choice {
     const Number chosen = chosen_in(range);
     if (chosen == kNone) return 0;
     const Leaf& leaf = leaves_.at(chosen);
-    if (row == covered_) {
-      pieces_[row] = chosen;
-      covered_ += leaf.rows;
-    }
+    if (row == covered_) add_piece(chosen);
 
     const auto& [start, piece] = *std::prev(pieces_.upper_bound(row));
     const IdRange::Line index = range.line_of(leaf.step.input(kIdsInput));
@@ -228,6 +252,7 @@ class Choice {
   }
 
   NumberTable& table_;
+  Pieces& known_;
 
   const Lookup& whole_;
   int64_t axis_ = 0;
@@ -238,6 +263,7 @@ class Choice {
 
   std::map<Number, Step> choices_;  // the Wheres and Muls in running order, with the root at kNone
   absl::flat_hash_map<Number, Leaf> leaves_;
+  Ids last_to_first_;  // the leaves
   absl::flat_hash_set<Number> seen_;
   std::map<int64_t, Number> pieces_;  // by the row at which each starts
   int64_t covered_ = 0;               // the rows in those
@@ -253,8 +279,8 @@ bool is_lookup(const NumberTable& table, const Step& step) {
 
 Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& root, const Lookup& whole) {
   try {
-    Choice choice(table, whole);
-    return choice.check(root) ? choice.join(pieces) : kNone;
+    Choice choice(table, pieces, whole);
+    return choice.check(root) ? choice.join() : kNone;
   } catch (const IdRange::NotFollowed&) {
     return kNone;
   }

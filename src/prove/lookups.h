@@ -11,6 +11,7 @@ struct Lookup {
   Step step;
   std::optional<size_t> id_rank;
   int element = 0;  ///< of its result, if that is known
+  bool has_known_ids = false;
 };
 
 bool is_lookup(const NumberTable& table, const Step& step);

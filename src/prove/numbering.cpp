@@ -201,8 +201,11 @@ class Numberer {
     if (step.is("Concat")) return pieces_.concatenated(step);
     if (step.is("Reshape")) return pieces_.reshaped(step);
     if (const Number same = step.is("Cast") ? pieces_.narrowed(step) : kNone; same != kNone) return same;
-    if (!step.is("Where") && !step.is("Mul") && !step.is("Cast"))
-      return sliced_weight(table_, step, output.index);
+    if (!step.is("Where") && !step.is("Mul") && !step.is("Cast")) {
+      const Number slice = sliced_weight(table_, step, output.index);
+      if (slice != kNone) pieces_.note_slice(slice, step);
+      return slice;
+    }
     if (shared_.source_count == 0) return kNone;
 
     for (const Lookup& lookup : shared_.lookups)
@@ -213,12 +216,14 @@ class Numberer {
   void note_lookup(const Node& node, Number number) {
     const Step step(table_, number);
     if (!is_lookup(table_, step)) return;
-    if (const Type* ids = numbers_.type(node.proto->input(1)); ids != nullptr && known_constant(*ids)) return;
-
+    const Type* ids = numbers_.type(node.proto->input(1));
     const Type* result = numbers_.type(first_output(*node.proto));
+    if (result != nullptr && known_constant(*result)) return;
+
     shared_.lookups.push_back({.step = step,
-                               .id_rank = rank_of(numbers_.type(node.proto->input(1))),
-                               .element = result != nullptr ? result->element : 0});
+                               .id_rank = rank_of(ids),
+                               .element = result != nullptr ? result->element : 0,
+                               .has_known_ids = ids != nullptr && known_constant(*ids)});
   }
 
   [[nodiscard]] bool is_random(Number step) const {

@@ -28,6 +28,13 @@ class Pieces {
 
   void note_rank(Number value, size_t rank) { ranks_[value] = static_cast<int64_t>(rank); }
   void note_float16(Number value) { float16_.insert(value); }
+  void note_slice(Number value, const Step& step) { slices_.insert_or_assign(value, step); }
+
+  /// As `Step::behind`, but also for a slice of a weight, which is itself numbered as a weight.
+  [[nodiscard]] std::optional<Step> step_behind(Number value) const {
+    const auto slice = slices_.find(value);
+    return slice != slices_.end() ? slice->second : Step::behind(table_, value);
+  }
 
   /// Notes a value that a rule has accounted for, though the source does not compute it.
   void add(Number value) { known_.insert(value); }
@@ -43,6 +50,7 @@ class Pieces {
   absl::flat_hash_set<Number> known_;
   absl::flat_hash_set<Number> float16_;
   absl::flat_hash_map<Number, int64_t> ranks_;
+  absl::flat_hash_map<Number, Step> slices_;
 };
 
 }  // namespace onnxsplit::proof

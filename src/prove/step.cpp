@@ -77,8 +77,9 @@ std::optional<Integers> integers_in(const NumberTable& table, Number value) {
   const ViewId id = table.view_of(value);
   if (id == kNone) return std::nullopt;
   const View& view = table.views()[id];
-  const bool is_index = view.element == TensorProto::INT64 || view.element == TensorProto::INT32;
-  if (!is_index || view.kind != View::Kind::kHeld) return std::nullopt;
+  const bool is_readable = view.element == TensorProto::INT64 || view.element == TensorProto::INT32 ||
+                           view.element == TensorProto::BOOL;
+  if (!is_readable || view.kind != View::Kind::kHeld) return std::nullopt;
 
   TensorProto tensor;
   tensor.set_data_type(view.element);

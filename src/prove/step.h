@@ -39,7 +39,7 @@ class Step {
   const Definition* definition_;
 };
 
-/// The elements of a small weight of int32 or int64.
+/// The elements of a small weight of int32, int64 or bool.
 std::optional<Integers> integers_in(const NumberTable& table, Number value);
 
 /// The dims of a weight, also behind nodes that only convert or rearrange it.

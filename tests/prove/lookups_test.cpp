@@ -56,6 +56,29 @@ TEST(Lookups, MustStayInsideEachPieceEvenWhereItIsNotChosen) {
   EXPECT_THAT(verdict_after("Min (row, one)", "Min (row, two)"), differs(""));
 }
 
+TEST(Lookups, WithConstantIdsMustBeRightForEachOfThem) {
+  const std::string whole = R"(g (float[1] x) => (float[3, 1] y)
+    <float[6, 1] table = {10, 11, 12, 13, 14, 15}, int64[3] ids = {4, 1, -1}> {
+    rows = Gather (table, ids)  y = Add (x, rows) })";
+  const std::string divided = R"(g (float[1] x) => (float[3, 1] y)
+    <float[2, 1] a = {10, 11}, float[4, 1] b = {12, 13, 14, 15},
+     int64[3] in_a = {0, 1, 0}, int64[3] in_b = {2, 0, 3}, bool[3, 1] is_a = {0, 1, 0}> {
+    from_a = Gather (a, in_a)  from_b = Gather (b, in_b)  rows = Where (is_a, from_a, from_b)
+    y = Add (x, rows) })";
+  const auto after = [&](const std::string& before, const std::string& text) {
+    return verdict(whole, edited(divided, before, text));
+  };
+
+  EXPECT_THAT(verdict(whole, divided), is_proven());
+  EXPECT_THAT(after("{2, 0, 3}", "{2, 1, -1}"), is_proven());
+  EXPECT_THAT(after("{2, 0, 3}", "{2, 0, 2}"), differs(""));
+  EXPECT_THAT(after("{2, 0, 3}", "{2, 4, 3}"), differs(""));
+  EXPECT_THAT(after("is_a = {0, 1, 0}", "is_a = {0, 1, 1}"), differs(""));
+  EXPECT_THAT(after("bool[3, 1]", "bool[3]"), differs(""));
+  EXPECT_THAT(after("bool[3, 1]", "bool[1, 3]"), differs(""));
+  EXPECT_THAT(after("{12, 13, 14, 15}", "{12, 13, 99, 15}"), differs("weight 'b'"));
+}
+
 TEST(Lookups, DoNotTakeTheWholeForPiecesThatAcceptMoreIds) {
   EXPECT_THAT(verdict(kDividedTable, kWholeTable), differs(""));
   EXPECT_THAT(verdict(kDividedTable, kDividedTable), is_proven());

@@ -112,6 +112,20 @@ TEST(Divide, LooksUpEachIdAsTheWholeTableDoes) {
     y = com.microsoft.GatherBlockQuantized <block_size = 32> (w, ids, w1, w2) })"));
 }
 
+TEST(Divide, LooksUpConstantIdsToo) {
+  for (const std::string ids : {"int64 at = {60}", "int64[1] at = {-1}", "int32[3] at = {1, 100, 7}",
+                                "int64[3] at = {40, 41, 42}", "int64[1, 4] at = {32, 33, 34, 35}"}) {
+    expect_exact_in_pieces(fmt::format(R"(g (float[ROWS, 8] x, float[101, 8] w) => (float[?, 101] y, float z)
+      <{}> {{ y = Gemm <transB = 1> (x, w)  e = Gather (w, at)  z = ReduceSum <keepdims = 0> (e) }})",
+                                       ids),
+                           1200);
+  }
+  expect_exact_in_pieces(R"(g (float[ROWS, 1, 96] x, int4[101, 96] w, float[101, 3] w1) => (float[?, 2, 96] y)
+    <int64[2] at = {99, 3}> {
+    e = com.microsoft.GatherBlockQuantized <block_size = 32> (w, at, w1)  y = Add (x, e) })",
+                         1200);
+}
+
 TEST(Divide, KeepsTiedWeightsTied) {
   Model model = load(R"(g (int64[n] ids, float[203, 8] w) => (float[n, 203] y, float[n, 203] z) {
     e = Gather (w, ids)  t = Transpose (w)  y = MatMul (e, t)  z = Gemm <transB = 1> (e, w) })");
