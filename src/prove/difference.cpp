@@ -245,16 +245,23 @@ class Search {
             text + "; they are equal if the inputs' sizes are as their names say"};
   }
 
-  /// Whether ours is the constant that ordinary inference, which believes the names of sizes, finds for
-  /// theirs.
+  /// Whether ours differs from theirs only in constants that ordinary inference, which believes the names of
+  /// sizes, finds there too.
   [[nodiscard]] bool is_folded_on_trust(const Pair& pair) const {
-    const Type* type = other_.type(pair.ours.name);
-    if (type == nullptr || source_.type(pair.theirs.name) == nullptr) return false;
-    const std::optional<TensorProto> ours = known_constant(*type);
-    if (!ours) return false;
+    const Type* ours = other_.type(pair.ours.name);
+    const Type* theirs = source_.type(pair.theirs.name);
+    const std::optional<Shape> found = ours != nullptr ? known_integers(*ours) : std::nullopt;
+    if (!found || theirs == nullptr) return false;
+
     const Model& model = source_.side.flat.model;
-    const auto theirs = known_constant(infer_shapes(model).types[model.graph.find(pair.theirs.name)]);
-    return theirs && theirs->SerializeAsString() == ours->SerializeAsString();
+    const Type trusted = infer_shapes(model).types[model.graph.find(pair.theirs.name)];
+    const std::optional<Shape> believed = known_integers(trusted);
+    if (!believed || trusted.element != ours->element || trusted.shape != ours->shape) return false;
+
+    const Shape proven = known_integers(*theirs).value_or(Shape(found->size()));
+    for (size_t i = 0; i < found->size(); ++i)
+      if ((*found)[i] != ((*found)[i].constant() ? (*believed)[i] : proven[i])) return false;
+    return *found != proven;
   }
 
   /// Two values that are made in different ways. If ours may be theirs worked out, we cannot tell.

@@ -59,6 +59,17 @@ TEST(SizeKeys, LeaveOpenASizeThatIsFoldedOnTheWordOfNames) {
   EXPECT_THAT(verdict(source, edited(folded, "= 0", "= 1")), differs("the size 'y'"));
 }
 
+TEST(SizeKeys, LeaveOpenAListWithOneSuchSize) {
+  const std::string head =
+      "g (float[n] x, float[n] z) => (int64[2] y) <int64[1] zero = {0}, int64[1] one = {1}>";
+  const std::string source =
+      head + "{ a = Shape (x)  b = Shape (z)  d = Sub (a, b)  y = Concat <axis = 0> (a, d) }";
+  const std::string folded = head + "{ a = Shape (x)  y = Concat <axis = 0> (a, zero) }";
+  EXPECT_THAT(verdict(source, folded), is_undecided("as their names say"));
+  EXPECT_THAT(verdict(source, edited(folded, "(a, zero)", "(a, one)")), differs("the size 'y'"));
+  EXPECT_THAT(verdict(source, edited(folded, "Shape (x)", "Shape (z)")), differs("the size 'y'"));
+}
+
 TEST(SizeKeys, KeepTheTypeAndTheDimsOfASize) {
   const std::string source = "g (float[n] x) => (y) { y = Shape (x) }";
   EXPECT_THAT(verdict(source, "g (float[n] x) => (y) { y = Size (x) }"), differs("the size 'y'"));
