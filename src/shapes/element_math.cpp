@@ -131,6 +131,8 @@ Element compute(Unary operation, const Element& a, int element_type) {
     case Unary::kNeg:
       return compute(Binary::kSub, floats ? Element::of_number(0) : Element{.value = 0}, a, element_type);
     case Unary::kAbs:
+      // Its negation would not know that a size is never below 0.
+      if (!floats && surely_at_most(0, a.value)) return a;
       return compute(Binary::kMax, a, compute(Unary::kNeg, a, element_type), element_type);
     case Unary::kNot:
       return {.value = 1 - a.value};

@@ -20,6 +20,11 @@ TEST(ElementMath, WhatRoundingCouldChangeIsUnknown) {
   EXPECT_EQ(size_from("r = Cast <to = 10> (s)"), "float[unknown_1]");
 }
 
+TEST(ElementMath, ASizeIsItsOwnAbsoluteValue) {
+  const std::string nodes = "p = Pad (x, pads)  s = Shape (p)  r = Abs (s)  y = ConstantOfShape (r)";
+  EXPECT_EQ(type_of_y("float[n] x", "pads = Constant <value_ints = [0, -3]> () " + nodes), "float[n - 3]");
+}
+
 TEST(ElementMath, IntegerDivisionRoundsTowardsZero) {
   expect_runtime_agrees(
       "float[n] x", "s = Shape (x)  d = Sub ($2, s)  q = Div (d, $2)  r = Abs (q)  y = ConstantOfShape (r)",
