@@ -223,6 +223,10 @@ void fit_to_static_pipeline(const Model& model, const fs::path& path, std::vecto
       variant.settings.length_inputs = fed.mask.has_value();
     }
     if (fed.mask) warn_of_choices_by_length(model, *fed.mask, variants.front().settings.dims, observer);
+    explain(
+        observer,
+        "a static GenAI pipeline takes one prompt for each generator, and runs a prompt of one token as a "
+        "whole window, which rounds otherwise and may give other tokens");
   });
 }
 

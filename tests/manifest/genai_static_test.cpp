@@ -57,6 +57,13 @@ Array numbers(int element, std::vector<int64_t> dims, const std::vector<double>&
   return array;
 }
 
+TEST(GenaiStatic, TellsHowItsPromptsDiffer) {
+  Strings details;
+  split(save(attending_decoder()), scratch("out"), static_options(),
+        {.detail = [&](const std::string& text) { details.push_back(text); }});
+  EXPECT_THAT(details, testing::Contains(HasSubstr("a prompt of one token")));
+}
+
 TEST(GenaiStatic, WritesAStageForEachShardOfEachVariant) {
   const Split result = split_and_prove(save(attending_decoder()), static_options());
   EXPECT_THAT(result.warnings, IsEmpty());
