@@ -15,6 +15,12 @@ TEST(VerifyCommand, TakesSeveralSizesInOneFlagUnderEitherName) {
   EXPECT_EQ(verdict("--dim a=3,b").code, 2);
 }
 
+TEST(VerifyCommand, NamesASingleFileThatItCompared) {
+  EXPECT_THAT(
+      shell("cp model.onnx other.onnx && onnxsplit verify model.onnx other.onnx", folder_with_sample()).out,
+      testing::StartsWith("Verified: other.onnx gives the model's 17 outputs bit for bit"));
+}
+
 TEST(VerifyCommand, SaysThatItUsedATolerance) {
   const fs::path folder = folder_with_sample();
   EXPECT_THAT(shell("onnxsplit verify model.onnx model.onnx --atol 1e-3", folder).out,

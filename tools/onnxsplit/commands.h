@@ -35,8 +35,9 @@ Command prove_command(CLI::App& app);
 /// Prints what extract or merge wrote.
 void tell_written(const WrittenModel& model, const std::string& path, const Mode& mode);
 
-/// Faults go to the log; what held goes to `say`.
-ExitCode tell_verdict(const VerifyReport& report, const std::function<void(std::string_view)>& say);
+/// Faults go to the log; what held goes to `say`. `subject` is the folder of shards, or the other file.
+ExitCode tell_verdict(const VerifyReport& report, const std::string& subject,
+                      const std::function<void(std::string_view)>& say);
 ExitCode tell_proof(const ProveReport& report, const std::function<void(std::string_view)>& say);
 
 }  // namespace onnxsplit::cli

@@ -78,8 +78,8 @@ ExitCode run_split(SplitFlags& flags, const Mode& mode) {
   if (!flags.verifies) return proof;
 
   if (flags.verification.inputs.empty()) flags.verification.dims = flags.options.workload;
-  return std::max(proof,
-                  tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()), say));
+  return std::max(proof, tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()),
+                                      flags.folder, say));
 }
 
 std::vector<Device> devices_in(const std::string& list) {

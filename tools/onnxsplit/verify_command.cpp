@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "commands.h"
 #include "console.h"
@@ -21,18 +22,21 @@ std::string describe_outputs(size_t proven, size_t all) {
 
 }  // namespace
 
-ExitCode tell_verdict(const VerifyReport& report, const std::function<void(std::string_view)>& say) {
+ExitCode tell_verdict(const VerifyReport& report, const std::string& subject,
+                      const std::function<void(std::string_view)>& say) {
   for (const VerifyRun& run : report.runs) {
     const auto proven =
         static_cast<size_t>(std::ranges::count_if(run.outputs, &OutputComparison::has_values));
     const std::string variant = run.variant.empty() ? "" : fmt::format(" of '{}'", run.variant);
+    const std::string who_gives = std::filesystem::is_directory(subject)
+                                      ? fmt::format("the shards{} give", variant)
+                                      : subject + " gives";
     if (!run.fault.empty())
       log_error(fmt::format("{}on {}, {}", variant.empty() ? "" : "with the shards" + variant + " ",
                             run.inputs, run.fault));
     else if (proven > 0)
-      say(fmt::format("Verified: the shards{} give {} {} on {}", variant,
-                      describe_outputs(proven, run.outputs.size()), describe_closeness(report, run),
-                      run.inputs));
+      say(fmt::format("Verified: {} {} {} on {}", who_gives, describe_outputs(proven, run.outputs.size()),
+                      describe_closeness(report, run), run.inputs));
   }
   return report.ok ? kDone : kFaultFound;
 }
@@ -61,7 +65,7 @@ Command verify_command(CLI::App& app) {
   const auto run = [flags](const Mode& mode) {
     const VerifyReport report = verify(flags->model, flags->folder, flags->options, make_observer());
     if (mode.json) print_verbatim(to_json(report));
-    return tell_verdict(report, [&](std::string_view text) {
+    return tell_verdict(report, flags->folder, [&](std::string_view text) {
       if (!mode.json && !mode.quiet) print_line(text);
     });
   };
