@@ -1,3 +1,6 @@
+#include <set>
+#include <sstream>
+
 #include "manifest/json.h"
 #include "support/program.h"
 
@@ -13,6 +16,26 @@ TEST(Commands, SplitPrintsATableAndPicksAFolder) {
                     Not(HasSubstr("\x1b"))));
   EXPECT_EQ(outcome.err, "");
   EXPECT_THAT(snapshot(folder / "model_splits"), SizeIs(5));
+}
+
+TEST(Commands, InspectAlignsLayersWithLongNames) {
+  const std::string block(40, 'b');
+  const fs::path model = save(Stack().layers("/" + block, 2).linear("/head/MatMul", 64).text());
+  const std::string out = shell("onnxsplit inspect model.onnx", folder_of(model)).out;
+
+  std::set<size_t> columns;
+  std::istringstream lines(out.substr(out.find("Block ")));
+  for (std::string line; std::getline(lines, line);)
+    if (line.starts_with("  ")) columns.insert(line.rfind(" node"));
+  EXPECT_THAT(columns, SizeIs(1)) << out;
+  EXPECT_THAT(out, AllOf(HasSubstr(block + ".1 "), HasSubstr(" 1 node\n")));
+}
+
+TEST(Commands, ProveCountsComparedWeightsOnlyIfThereAreAny) {
+  const std::string line = "onnxsplit model.onnx -n 2 --prove";
+  const fs::path weightless = save("g (float[n] x) => (float[n] y) { h = Relu (x)  y = Neg (h) }");
+  EXPECT_THAT(shell(line, folder_of(weightless)).out, HasSubstr("the same output for every input\n"));
+  EXPECT_THAT(shell(line, folder_with_sample()).out, HasSubstr("kB of weights compared)"));
 }
 
 TEST(Commands, JsonIsAloneOnStdout) {
