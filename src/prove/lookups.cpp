@@ -88,7 +88,7 @@ class Choice {
            std::ranges::all_of(pieces_, starts_block);
   }
 
-  Number join() const {
+  [[nodiscard]] Number join() const {
     Ids operands;
     for (size_t input = 0; input < whole_.step.input_count(); ++input) {
       Ids parts;
