@@ -112,9 +112,21 @@ bool captures_false_size(const Model& model, const onnx::GraphProto& inferred) {
   });
 }
 
+/// The model's inputs, and those of its outputs that are inner tensors of `source`.
+std::vector<onnx::ValueInfoProto*> inputs_and_cut_tensors(Model& model, const Graph& source) {
+  onnx::GraphProto& graph = *model.proto->mutable_graph();
+  std::vector<onnx::ValueInfoProto*> edges;
+  for (int i = 0; i < graph.input_size(); ++i)
+    if (model.is_input(model.graph.inputs[i])) edges.push_back(graph.mutable_input(i));
+  for (onnx::ValueInfoProto& output : *graph.mutable_output())
+    if (const ValueId id = source.find(output.name()); id != kNone && source.values[id].output == nullptr)
+      edges.push_back(&output);
+  return edges;
+}
+
 }  // namespace
 
-bool sizes_stop_loading(const Model& model, InnerSizes inner) {
+bool sizes_stop_loading(const Model& model, InnerSizes inner, ComputedSizes computed) {
   const auto is_at_risk = [&](const Node& node) {
     return !node.subgraphs.empty() || is_ceil_pool(node) || is_ambiguous_reshape(model.graph, node);
   };
@@ -144,7 +156,7 @@ bool sizes_stop_loading(const Model& model, InnerSizes inner) {
   try {
     onnx::checker::check_model(*model.proto);  // its inference may crash on what the checker refuses
     const onnx::ShapeInferenceOptions strict(/*check_type_val=*/false, /*strict_mode_val=*/1,
-                                             /*data_prop_val=*/true);
+                                             /*data_prop_val=*/computed == ComputedSizes::kFollowed);
     onnx::shape_inference::InferShapes(flat, onnx::OpSchemaRegistry::Instance(), strict);
     return inner == InnerSizes::kMustBeTrue && captures_false_size(model, flat.graph());
   } catch (const onnx::InferenceError&) {
@@ -173,12 +185,7 @@ void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& obs
 
 std::set<std::string> open_sizes_to_load(Model& model, const Graph& source, InnerSizes inner) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
-  std::vector<onnx::ValueInfoProto*> edges;
-  for (int i = 0; i < graph.input_size(); ++i)
-    if (model.is_input(model.graph.inputs[i])) edges.push_back(graph.mutable_input(i));
-  for (onnx::ValueInfoProto& output : *graph.mutable_output())
-    if (const ValueId id = source.find(output.name()); id != kNone && source.values[id].output == nullptr)
-      edges.push_back(&output);
+  const std::vector<onnx::ValueInfoProto*> edges = inputs_and_cut_tensors(model, source);
 
   google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> stored = graph.value_info();
   graph.clear_value_info();
@@ -198,6 +205,18 @@ std::set<std::string> open_sizes_to_load(Model& model, const Graph& source, Inne
     opened.insert(edges[i]->name());
   }
   if (!helps) *graph.mutable_value_info() = std::move(stored);
+  index_model(model);
+  return opened;
+}
+
+std::set<std::string> open_all_sizes(Model& model, const Graph& source) {
+  std::set<std::string> opened;
+  for (onnx::ValueInfoProto* edge : inputs_and_cut_tensors(model, source)) {
+    const std::string declared = edge->type().SerializeAsString();
+    open_sizes(*edge, source);
+    if (edge->type().SerializeAsString() != declared) opened.insert(edge->name());
+  }
+  model.proto->mutable_graph()->clear_value_info();
   index_model(model);
   return opened;
 }

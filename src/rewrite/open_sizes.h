@@ -10,15 +10,22 @@ namespace onnxsplit {
 /// A false size inside a subgraph stops some models from running, and not others.
 enum class InnerSizes : uint8_t { kMustBeTrue, kMayBeFalse };
 
+/// A runtime follows the values of some computed sizes, but fewer than ONNX's inference can.
+enum class ComputedSizes : uint8_t { kFollowed, kUnknown };
+
 /// Whether ONNX's inference, which a runtime runs as it loads a model, finds a node that cannot run with the
 /// declared sizes. Only models that are at risk are tried, and only those that ONNX's checker can judge.
-bool sizes_stop_loading(const Model& model, InnerSizes inner = InnerSizes::kMustBeTrue);
+bool sizes_stop_loading(const Model& model, InnerSizes inner = InnerSizes::kMustBeTrue,
+                        ComputedSizes computed = ComputedSizes::kFollowed);
 
 /// Declares as few inputs and cut tensors as it takes without their fixed sizes, so that the model loads, and
 /// returns their names. The sizes that `source` declares for its own inputs stay. Changes nothing if that
 /// does not help.
 std::set<std::string> open_sizes_to_load(Model& model, const Graph& source,
                                          InnerSizes inner = InnerSizes::kMustBeTrue);
+
+/// Declares every input and cut tensor in that way, and returns the names of those that had a size to lose.
+std::set<std::string> open_all_sizes(Model& model, const Graph& source);
 
 void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& observer);
 

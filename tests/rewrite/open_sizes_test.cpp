@@ -55,6 +55,18 @@ TEST(OpenSizes, SoIsOneFromWhichOnnxWouldInferAFalseSize) {
   EXPECT_TRUE(verify(model, merged, {.dims = sized.dims}).ok);
 }
 
+TEST(OpenSizes, AllAreLeftOpenIfOnlyFollowingValuesFaultsTheSource) {
+  const fs::path model =
+      save(R"(g (float[n, m, 4] x, float[2, 8] w0) => (float[n, m, 8] y) <int64[1] zero = {0}> {
+    s = Shape <end = 2> (x)  form = Concat <axis = 0> (s, zero)  h = Reshape (x, form)
+    p = AveragePool <kernel_shape = [1], strides = [2], ceil_mode = 1> (h)  y = MatMul (p, w0) })",
+           21);
+  const DimSizes sizes = {{"n", 6}, {"m", 2}};
+  const Split result = split_only(model, {.num_splits = 1, .settings = {.dims = sizes}});
+  EXPECT_EQ(describe_type(result.manifest.shards[0].inputs[0]), "float[n, m, 4]");
+  expect_same_chain(result.folder, result.manifest.shards, run_source_at(model, sizes));
+}
+
 TEST(OpenSizes, ABranchIsNotAllocatedAFalseSize) {
   const fs::path model = save(R"(g (float[1, 1, m] x, float[1, 1, 3] z, bool c) => (float[1, 1, ?] y) {
     y = If (c) <then_branch = t () => (float[] u) { p = AveragePool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)  u = Identity (p) },
