@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/messages.h"
@@ -154,7 +155,7 @@ void index_model(Model& model) {
 
 int opset_version(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                   std::string_view domain) {
-  for (const onnx::OperatorSetIdProto& import : imports)
+  for (const onnx::OperatorSetIdProto& import : std::views::reverse(imports))
     if (plain_domain(import.domain()) == plain_domain(domain))
       return static_cast<int>(std::clamp<int64_t>(import.version(), 0, std::numeric_limits<int>::max()));
   return 0;

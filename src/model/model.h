@@ -49,7 +49,7 @@ Model empty_like(const Model& model);
 /// Builds the index anew, after a change to the protos.
 void index_model(Model& model);
 
-/// The version at which `imports` has a domain, or 0.
+/// The version at which `imports` has a domain, or 0. Of two imports the last counts, as in ONNX Runtime.
 int opset_version(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                   std::string_view domain);
 
