@@ -12,7 +12,8 @@ namespace {
 /// Turns varints into raw data. One may span two pieces of the file.
 class VarintDecoder {
  public:
-  explicit VarintDecoder(int bits) : bits_(bits) {}
+  explicit VarintDecoder(const Payload& payload)
+      : bits_(payload.varint_bits), has_bools_(payload.has_bools) {}
 
   std::string decode(std::string_view stored, bool is_last) {
     std::string raw;
@@ -29,6 +30,7 @@ class VarintDecoder {
 
  private:
   void append_value(std::string& raw) {
+    if (has_bools_) value_ = static_cast<uint32_t>(value_) != 0 ? 1 : 0;
     if (bits_ >= 8) {
       raw.append(reinterpret_cast<const char*>(&value_), bits_ / 8);
       return;
@@ -42,6 +44,7 @@ class VarintDecoder {
   }
 
   int bits_;
+  bool has_bools_;
   uint64_t spare_ = 0;  // narrow values that do not fill a byte yet
   int spare_bits_ = 0;
   uint64_t value_ = 0;
@@ -121,7 +124,7 @@ void stream_payload(const File& file, const Payload& payload, const Take& take) 
   if (runs && payload.varint_bits == 0 && runs->stride - runs->length > kMaxSkippedBytes)
     return stream_far_runs(file, payload, *runs, take);
 
-  VarintDecoder decoder(payload.varint_bits);
+  VarintDecoder decoder(payload);
   uint64_t decoded = 0;
   uint64_t given = 0;
   for (uint64_t done = 0; done < payload.stored_bytes; done += kPieceBytes) {

@@ -35,6 +35,7 @@ struct Payload {
   uint64_t stored_bytes = 0;
   uint64_t bytes = 0;        ///< as raw data
   int varint_bits = 0;       ///< 0 if it is stored as raw data, else the raw bits for each varint
+  bool has_bools = false;    ///< each varint but 0 stands for 1
   std::optional<Runs> runs;  ///< if it is only these parts of what is stored
 
   /// Whether the file holds it just as a model's external data must be held.

@@ -32,6 +32,31 @@ void require_size(const TensorProto& tensor, uint64_t held, uint64_t needed) {
                      held, element_name(tensor.data_type()), fmt::join(tensor.dims(), ", "), needed);
 }
 
+/// An entry of int32_data may be too large for its element type. Makes it the value that a runtime reads.
+void narrow_entries(TensorProto& tensor) {
+  for (int32_t& entry : *tensor.mutable_int32_data()) {
+    switch (tensor.data_type()) {
+      case TensorProto::BOOL:
+        entry = entry != 0 ? 1 : 0;
+        break;
+      case TensorProto::INT8:
+        entry = static_cast<int8_t>(entry);
+        break;  // NOLINT(bugprone-signed-char-misuse)
+      case TensorProto::UINT8:
+        entry = static_cast<uint8_t>(entry);
+        break;
+      case TensorProto::INT16:
+        entry = static_cast<int16_t>(entry);
+        break;
+      case TensorProto::UINT16:
+        entry = static_cast<uint16_t>(entry);
+        break;
+      default:
+        return;
+    }
+  }
+}
+
 /// Turns entries of int32_data that are narrower than a byte into raw data, so that each has one form.
 void pack_entries(TensorProto& tensor) {
   if (tensor.int32_data().empty()) return;
@@ -65,6 +90,7 @@ class WeightLocator {
       keep(tensor, embedded_payload(tensor, skipped->second, bytes));
     } else {
       require_size(tensor, inline_bytes(tensor), bytes);
+      narrow_entries(tensor);
       if (typed_field(tensor.data_type()).bits % 8 != 0) pack_entries(tensor);
     }
   }
@@ -104,7 +130,8 @@ class WeightLocator {
             .offset = field.offset,
             .stored_bytes = field.length,
             .bytes = bytes,
-            .varint_bits = is_varint ? typed.bits : 0};
+            .varint_bits = is_varint ? typed.bits : 0,
+            .has_bools = is_varint && tensor.data_type() == TensorProto::BOOL};
   }
 
   Payload external_payload(const TensorProto& tensor, uint64_t bytes) {
