@@ -1,7 +1,6 @@
 #include "onnxsplit/prove.h"
 
 #include <system_error>
-#include <vector>
 
 #include "api/diagnostics.h"
 #include "manifest/json.h"
@@ -12,14 +11,10 @@
 namespace onnxsplit {
 namespace {
 
-ProveReport prove_variant(const fs::path& source, const fs::path& folder, const Variant& variant,
-                          const Observer& observer) {
-  std::vector<fs::path> files;
-  files.reserve(variant.shards.size());
-  for (const ShardSummary& shard : variant.shards) files.push_back(folder / shard.file);
-
+ProveReport prove_variant(const fs::path& source, const fs::path& folder, const Manifest& manifest,
+                          const Variant& variant, const Observer& observer) {
   ProveReport report =
-      in_variant(variant.name, [&] { return prove_chain(source, files, variant.settings, observer); });
+      in_variant(variant.name, [&] { return prove_shards(source, folder, manifest, variant, observer); });
   if (!variant.name.empty())
     report.conditions = {fmt::format("{}:{}", variant.name, fmt::join(report.conditions, ","))};
   return report;
@@ -27,11 +22,12 @@ ProveReport prove_variant(const fs::path& source, const fs::path& folder, const 
 
 ProveReport run_proof(const fs::path& source, const fs::path& other, const Observer& observer) {
   std::error_code missing;
-  if (!fs::is_directory(other, missing)) return prove_chain(source, {other}, {}, observer);
+  if (!fs::is_directory(other, missing)) return prove_model(source, other, observer);
 
+  const Manifest manifest = read_manifest(other);
   ProveReport all;
-  for (const Variant& variant : variants_of(read_manifest(other))) {
-    ProveReport report = prove_variant(source, other, variant, observer);
+  for (const Variant& variant : variants_of(manifest)) {
+    ProveReport report = prove_variant(source, other, manifest, variant, observer);
     if (!report.ok) return report;
     report.conditions.insert(report.conditions.begin(), all.conditions.begin(), all.conditions.end());
     report.compared_bytes += all.compared_bytes;

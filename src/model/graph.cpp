@@ -1,6 +1,7 @@
 #include "model/graph.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/messages.h"
 #include "model/limits.h"
@@ -186,6 +187,13 @@ Graph index_function(const onnx::FunctionProto& function) { return Indexer(0).in
 Graph index_subgraph(const onnx::GraphProto& graph) { return Indexer(1).index(graph); }
 
 std::string_view plain_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
+
+bool is_runtimes_domain(std::string_view domain) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"ai.onnx", "com.microsoft", "com.ms.", "org.pytorch.aten", "org.openvinotoolkit", "trt"});
+  return domain.empty() ||
+         std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return domain.starts_with(prefix); });
+}
 
 std::string describe_node(const onnx::NodeProto& node) {
   if (!node.name().empty()) return fmt::format("{} node '{}'", node.op_type(), node.name());

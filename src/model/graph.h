@@ -75,6 +75,9 @@ Graph index_subgraph(const onnx::GraphProto& graph);
 /// "" for both spellings of ONNX's own domain.
 std::string_view plain_domain(std::string_view domain);
 
+/// Whether runtimes have ops of their own in this domain, which they run in place of a function of that name.
+bool is_runtimes_domain(std::string_view domain);
+
 /// "Relu node '/layers.0/Relu'"
 std::string describe_node(const onnx::NodeProto& node);
 

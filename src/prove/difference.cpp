@@ -58,7 +58,8 @@ std::string compare_forms(const Definition& source, const Definition& other) {
   }
 
   if (ours.outputs != theirs.outputs) return "it has another number of outputs, or leaves out others";
-  if (ours.other_fields != theirs.other_fields) return "its overload differs, or a field that we do not know";
+  if (ours.other_fields != theirs.other_fields)
+    return "its overload differs, or the opset of its file, or a field that we do not know";
   const auto is_absent = [](Number number) { return number == kNone; };
   if (!std::ranges::equal(source.operands, other.operands, {}, is_absent, is_absent))
     return "it has another number of inputs, or leaves out others";

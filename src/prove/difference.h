@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "prove/numbering.h"
+#include "prove/numbers.h"
 
 namespace onnxsplit::proof {
 

@@ -1,5 +1,4 @@
-// Sizes and conditions are followed by the inference that distrusts declarations. It gives types only for a
-// main graph, so each subgraph is inferred as a model of its own, whose inputs are what it captures.
+// Sizes and conditions are followed by the inference that distrusts declarations.
 #include "prove/facts.h"
 
 #include "prove/node_form.h"
@@ -12,50 +11,6 @@
 
 namespace onnxsplit::proof {
 namespace {
-
-std::vector<Type> proven_types(const Model& model) {
-  return infer_shapes(model, {.distrust_declarations = true}).types;
-}
-
-/// A subgraph as a model. Of what it captures it knows the static sizes and the constants.
-Model stand_alone(const Model& outer, const std::vector<Type>& types, const onnx::GraphProto& subgraph,
-                  const Graph& index) {
-  Model model = empty_like(outer);
-  onnx::GraphProto& graph = *model.proto->mutable_graph() = subgraph;
-  for (onnx::ValueInfoProto& input : *graph.mutable_input()) input.clear_type();  // no runtime checks these
-
-  for (const ValueId id : index.outer) {
-    const Type& type = types[outer.graph.find(index.values[id].name)];
-    std::optional<TensorProto> constant = type.constant != nullptr ? *type.constant : known_constant(type);
-    if (constant) {
-      constant->set_name(index.name(id));
-      *graph.add_initializer() = std::move(*constant);
-    } else {
-      onnx::ValueInfoProto& input = *graph.add_input();
-      input.set_name(index.name(id));
-      *input.mutable_type() = to_proto(type, [](const Dim&) { return "?"; });
-    }
-  }
-  index_model(model);
-  return model;
-}
-
-void find_inner_constants(const Model& model, const std::vector<Type>& types, Facts& facts) {
-  for (const Node& node : model.graph.nodes) {
-    for (const Subgraph& subgraph : node.subgraphs) {
-      const onnx::AttributeProto& attribute = *node.attribute(subgraph.attribute);
-      if (!attribute.graphs().empty()) continue;
-
-      const Model inner = stand_alone(model, types, attribute.g(), subgraph.graph);
-      const std::vector<Type> inner_types = proven_types(inner);
-      for (ValueId id = 0; id < inner_types.size(); ++id)
-        if (inner.graph.values[id].producer != kNone)
-          if (auto constant = known_constant(inner_types[id]))
-            facts.inner_constants[inner.graph.name(id)] = std::move(*constant);
-      find_inner_constants(inner, inner_types, facts);
-    }
-  }
-}
 
 std::string_view name_in_file(const FlatModel& flat, const Node& node) {
   return flat.origins.at(first_output(*node.proto)).name;
@@ -71,9 +26,10 @@ class IfOpener {
         if (!node.is("If") || node.inputs.size() != 1 || closed.contains(name_in_file(flat, node))) return;
         const std::string& name = node.proto->input(0);
         Dim condition;
-        if (const ValueId id = model.graph.find(name); id != kNone) condition = facts.types[id].scalar();
-        if (const auto inner = facts.inner_constants.find(name); inner != facts.inner_constants.end())
-          condition = type_of(inner->second).scalar();
+        if (const ValueId id = model.graph.find(name); id != kNone)
+          condition = facts.types[id].scalar();
+        else if (const auto inner = facts.inner_types.find(name); inner != facts.inner_types.end())
+          condition = inner->second.scalar();
         if (!condition.constant()) return;
 
         const auto* branch = node.attribute(condition == 0 ? "else_branch" : "then_branch");
@@ -144,10 +100,10 @@ bool add_declarations(FlatModel& flat, Facts& facts, const FindDeclaration& find
 
 Facts learn(FlatModel& flat, const FindDeclaration& find, const std::set<std::string_view>& closed) {
   for (Facts facts;; index_model(flat.model)) {
-    facts.types = proven_types(flat.model);
+    facts.types = infer_shapes(flat.model, {.distrust_declarations = true}).types;
     if (add_declarations(flat, facts, find)) continue;
 
-    find_inner_constants(flat.model, facts.types, facts);
+    facts.inner_types = proven_inner_types(flat.model, facts.types);
     IfOpener opener(flat, facts, closed);
     if (!opener.has_work()) return facts;
     opener.open(*flat.model.proto->mutable_graph());

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <map>
 #include <optional>
 #include <set>
@@ -9,14 +7,14 @@
 #include <vector>
 
 #include "prove/flat_model.h"
-#include "shapes/type.h"
+#include "prove/inner_types.h"
 
 namespace onnxsplit::proof {
 
 /// What inference proves of a flat model.
 struct Facts {
-  std::vector<Type> types;                                        ///< by value of the main graph
-  absl::flat_hash_map<std::string, TensorProto> inner_constants;  ///< values of subgraphs, by name
+  std::vector<Type> types;  ///< by value of the main graph
+  TypesByName inner_types;  ///< of the values of subgraphs
   /// Values whose element type and rank only the source's declarations give: by their names in the files,
   /// their names in the flat model.
   std::map<std::string_view, std::string> declared;

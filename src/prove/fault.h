@@ -17,6 +17,7 @@ struct Origin {
   const onnx::ValueInfoProto* declared = nullptr;
   const onnx::FunctionProto* function = nullptr;  ///< the one whose body it is in
   int opset = 0;                                  ///< the version that is in force for `node`
+  int file_opset = 0;  ///< the file's, if that defines the op in another way than the function's does
   bool is_weight = false;
 };
 

@@ -21,14 +21,15 @@ namespace {
 using onnx::AttributeProto;
 using onnx::GraphProto;
 using onnx::NodeProto;
+using ValueInfos = google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>;
 
 struct Scope;
 
 /// An attribute, with what is needed to read a graph in it.
 struct Attribute {
   const AttributeProto* proto = nullptr;
-  std::vector<const Graph*> graphs;
-  const Scope* scope = nullptr;  ///< where the names that they capture are defined
+  std::vector<const Graph*> graphs;  ///< the index of each
+  const Scope* scope = nullptr;      ///< where the names that they capture are defined
 };
 
 using Attributes = std::map<std::string_view, Attribute>;
@@ -59,11 +60,6 @@ std::string add_sparse_weight(FlatModel& flat, const onnx::SparseTensorProto& te
 /// An input that no caller can foresee: whether the runtime has an op of its own for a function.
 std::string has_built_in(const FlatModel& flat) { return flat.prefix + "has_built_in"; }
 
-bool may_be_built_in(const Node& node) {
-  const std::string domain(plain_domain(node.proto->domain()));
-  return domain.starts_with("com.microsoft") || onnx::OpSchemaRegistry::Schema(node.op, domain) != nullptr;
-}
-
 /// Whether two opsets define an op in the same way.
 bool is_same_op(const Node& node, int opset, int other_opset) {
   if (opset == other_opset) return true;
@@ -87,6 +83,29 @@ class Flattener {
         add_node(scope, node, target);
   }
 
+  /// Notes what a graph declares. `inner` is the flat graph that stands for it, unless that is the main one.
+  void add_declarations(const Scope& scope, const ValueInfos& infos, Declaration::Role role,
+                        GraphProto* inner) {
+    for (const onnx::ValueInfoProto& info : infos) {
+      const ValueId id = scope.graph.find(info.name());
+      if (id == kNone || scope.names[id].empty() || !info.has_type()) continue;
+      const bool is_weight = role == Declaration::Role::kInput && !file_.is_input(id);
+      Declaration declaration{
+          .value = scope.names[id],
+          .origin = {.file = &file_, .name = info.name(), .declared = &info, .function = scope.function},
+          .role = is_weight ? Declaration::Role::kOther : role};
+
+      // The claim is made where this graph runs, and not wherever the value is computed.
+      if (inner != nullptr) {
+        NodeProto& identity = *inner->add_node();
+        identity.set_op_type("Identity");
+        identity.add_input(declaration.value);
+        identity.add_output(declaration.value = add_name(flat_, {.file = &file_, .name = info.name()}));
+      }
+      flat_.declarations.push_back(std::move(declaration));
+    }
+  }
+
  private:
   [[nodiscard]] Origin origin_of(const Scope& scope, const Node& node, size_t output) const {
     Origin origin{.file = &file_, .node = node.proto, .function = scope.function};
@@ -94,6 +113,8 @@ class Flattener {
         scope.function != nullptr ? scope.function->opset_import() : file_.proto->opset_import();
     origin.opset = opset_version(imports, node.proto->domain());
     const int common = opset_version(flat_.model.proto->opset_import(), node.proto->domain());
+    const int of_file = opset_version(file_.proto->opset_import(), node.proto->domain());
+    if (of_file != 0 && !is_same_op(node, origin.opset, of_file)) origin.file_opset = of_file;
     if (is_same_op(node, origin.opset, common)) origin.opset = common;
 
     if (node.outputs[output] == kNone) return origin;
@@ -135,7 +156,7 @@ class Flattener {
     std::vector<std::string> outputs;
     if (node.callee == kNone)
       outputs = add_op(scope, node, attributes, target);
-    else if (may_be_built_in(node))
+    else if (is_runtimes_domain(node.proto->domain()))
       outputs = add_op_or_call(scope, node, attributes, target);
     else
       outputs = add_call(scope, node, attributes, target);
@@ -190,13 +211,15 @@ class Flattener {
 
   void add_subgraphs(const Node& reader, const Attribute& attribute, AttributeProto& copy) {
     copy.set_type(attribute.proto->type());
-    for (const Graph* graph : attribute.graphs) {
-      const bool is_single = attribute.proto->has_g() && !copy.has_g();
-      add_subgraph(*attribute.scope, reader, *graph, is_single ? *copy.mutable_g() : *copy.add_graphs());
-    }
+    auto graph = attribute.graphs.begin();
+    if (attribute.proto->has_g())
+      add_subgraph(*attribute.scope, reader, attribute.proto->g(), **graph++, *copy.mutable_g());
+    for (const GraphProto& proto : attribute.proto->graphs())
+      add_subgraph(*attribute.scope, reader, proto, **graph++, *copy.add_graphs());
   }
 
-  void add_subgraph(const Scope& outer, const Node& reader, const Graph& graph, GraphProto& target) {
+  void add_subgraph(const Scope& outer, const Node& reader, const GraphProto& proto, const Graph& graph,
+                    GraphProto& target) {
     // Through a function's attributes, a graph can come to hold itself.
     if (++depth_ > kMaxSubgraphDepth)
       fail<ModelError>("with its functions inlined, {} nests deeper than the limit of {} subgraphs",
@@ -222,6 +245,8 @@ class Flattener {
     }
 
     add_graph(scope, target);
+    for (const ValueInfos* infos : {&proto.input(), &proto.output(), &proto.value_info()})
+      add_declarations(scope, *infos, Declaration::Role::kOther, &target);
     for (const ValueId id : graph.outputs) {
       // A loop that makes no pass gives what its body declares.
       onnx::ValueInfoProto& output = *target.add_output();
@@ -251,6 +276,7 @@ class Flattener {
 
     for (size_t i = 0; i < node.inputs.size(); ++i) scope.names[body.inputs[i]] = outer.name(node.inputs[i]);
     add_graph(scope, target);
+    add_declarations(scope, function.proto->value_info(), Declaration::Role::kOther, &target);
 
     std::vector<std::string> outputs(node.outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -329,7 +355,13 @@ std::string add_weight(FlatModel& flat, const Model& file, const Value& value) {
 
 std::vector<std::string> add_file(FlatModel& flat, const Model& file, std::vector<std::string> names) {
   Scope scope{.graph = file.graph, .names = std::move(names)};
-  Flattener(flat, file).add_graph(scope, *flat.model.proto->mutable_graph());
+  Flattener flattener(flat, file);
+  flattener.add_graph(scope, *flat.model.proto->mutable_graph());
+
+  const GraphProto& graph = file.proto->graph();
+  flattener.add_declarations(scope, graph.input(), Declaration::Role::kInput, nullptr);
+  flattener.add_declarations(scope, graph.output(), Declaration::Role::kOutput, nullptr);
+  flattener.add_declarations(scope, graph.value_info(), Declaration::Role::kOther, nullptr);
   return std::move(scope.names);
 }
 

@@ -10,6 +10,20 @@
 
 namespace onnxsplit::proof {
 
+/// A type that a file declares, at any depth.
+struct Declaration {
+  enum class Role : uint8_t { kInput, kOutput, kOther };
+
+  std::string value;  ///< its name in the flat model; that of an Identity, if another graph defines it
+  Origin origin;
+  Role role = Role::kOther;  ///< in the file's main graph
+
+  [[nodiscard]] const char* role_name() const {
+    if (role == Role::kOther) return "value";
+    return role == Role::kInput ? "input" : "output";
+  }
+};
+
 /// One or more files as a single graph, in a form that leaves a proof few cases.
 ///
 /// It calls no function. Each constant is an initializer of the main graph. No two values share a name, at
@@ -18,7 +32,8 @@ namespace onnxsplit::proof {
 struct FlatModel {
   Model model;
   absl::flat_hash_map<std::string, Origin> origins;  ///< by name
-  std::string prefix;                                ///< of the names that we make; no input starts with it
+  std::vector<Declaration> declarations;
+  std::string prefix;  ///< of the names that we make; no input starts with it
 };
 
 /// A model with these inputs and no nodes. Its opsets and its store are those of `source`.

@@ -19,16 +19,16 @@ void require(bool is_followed) {
 
 }  // namespace
 
-IdRange::IdRange(const NumberTable& table, Number ids, std::optional<size_t> rank, int64_t first,
-                 int64_t length)
-    : table_(table), rank_(rank), length_(length) {
+IdRange::IdRange(const NumberTable& table, IdLists& lists, Number ids, std::optional<size_t> rank,
+                 int64_t first, int64_t length)
+    : table_(table), lists_(lists), rank_(rank), length_(length) {
   lines_[ids] = {.start = first, .slope = 1, .added_axes = 0};
 }
 
-IdRange IdRange::at_position(const NumberTable& table, Number ids, size_t position) {
+IdRange IdRange::at_position(const NumberTable& table, IdLists& lists, Number ids, size_t position) {
   const Integers& dims = table.views()[table.view_of(ids)].dims;
-  IdRange range(table, ids, dims.size(), 0, 1);
-  range.position_ = position;
+  IdRange range(table, lists, ids, dims.size(), 0, 1);
+  range.position_.start = static_cast<int64_t>(position);
   range.constant_dims_ = dims;
   range.lines_[ids] = range.constant(ids);
   return range;
@@ -36,9 +36,19 @@ IdRange IdRange::at_position(const NumberTable& table, Number ids, size_t positi
 
 Line IdRange::line_of(Number value, int depth) {
   if (const auto known = lines_.find(value); known != lines_.end()) return known->second;
-  require(depth < kMaxArithmeticDepth);
-  const std::optional<Step> step = Step::behind(table_, value);
-  const Line line = step ? apply(*step, depth) : constant(value);
+  require(depth < kMaxArithmeticDepth && value != kNone);
+
+  Line line;
+  if (const std::optional<Count>& count = lists_.count_in(value)) {
+    require(constant_dims_ == Integers{count->length});
+    steps_.insert(steps_.end(), count->steps.begin(), count->steps.end());
+    line = {.start = position_.start, .slope = position_.slope, .added_axes = 0};
+  } else if (const std::optional<Step> step = Step::behind(table_, value)) {
+    steps_.push_back(step->number());
+    line = apply(*step, depth);
+  } else {
+    line = constant(value);
+  }
 
   // What fits an int32 is the same in either type of id, and overflows nothing here.
   require(std::in_range<int32_t>(line.start) && std::abs(line.slope) <= 1 &&
@@ -46,7 +56,7 @@ Line IdRange::line_of(Number value, int depth) {
   return lines_[value] = line;
 }
 
-Line IdRange::constant(Number value) const {
+Line IdRange::constant(Number value) {
   const std::optional<Integers> elements = integers_in(table_, value);
   require(elements.has_value());
   const Integers& dims = table_.views()[table_.view_of(value)].dims;
@@ -56,25 +66,27 @@ Line IdRange::constant(Number value) const {
   Integers padded = *constant_dims_;
   padded.resize(dims.size(), 1);
   require(dims == padded);
-  return {.start = (*elements)[position_], .added_axes = std::ssize(dims) - std::ssize(*constant_dims_)};
+  if (position_.slope != 0) length_ = 1;
+  return {.start = (*elements)[position_.start],
+          .added_axes = std::ssize(dims) - std::ssize(*constant_dims_)};
 }
 
 Line IdRange::apply(const Step& step, int depth) {
   if (step.is("Unsqueeze")) return unsqueezed(step, line_of(step.input(0), depth + 1));
+  if (step.is("Gather")) return looked_up(step, depth);
+  if (step.is("Cast")) return converted(step, line_of(step.input(0), depth + 1));
 
   std::vector<Line> inputs;
   std::optional<int64_t> added_axes;
   for (size_t i = 0; i < step.input_count(); ++i) {
     const Line& input = inputs.emplace_back(line_of(step.input(i), depth + 1));
+    require(!input.is_float);
     require(!added_axes || !input.added_axes || added_axes == input.added_axes);
     if (input.added_axes) added_axes = input.added_axes;
   }
 
   Line line;
-  if (inputs.size() == 1 && step.is("Cast")) {
-    require(step.integer("to", 0) == TensorProto::INT64 || step.integer("to", 0) == TensorProto::INT32);
-    line = inputs[0];
-  } else if (inputs.size() == 1 && step.is("Not")) {
+  if (inputs.size() == 1 && step.is("Not")) {
     line.start = compare(inputs[0], {}) == 0 ? 1 : 0;
   } else if (inputs.size() == 3 && step.is("Where")) {
     line = compare(inputs[0], {}) != 0 ? inputs[1] : inputs[2];
@@ -86,6 +98,41 @@ Line IdRange::apply(const Step& step, int depth) {
     line = combine(step, inputs[0], inputs[1]);
   }
   line.added_axes = added_axes;
+  return line;
+}
+
+/// The entries of a list that is computed from counts and constants are lines over its positions.
+Line IdRange::looked_up(const Step& gather, int depth) {
+  const std::optional<ListLookup> lookup = lists_.lookup_in(gather);
+  require(lookup.has_value());
+  steps_.insert(steps_.end(), lookup->steps.begin(), lookup->steps.end());
+
+  const Line index = line_of(lookup->ids, depth + 1);
+  require(!index.is_float);
+  const bool is_inside =
+      compare(index, {.start = -lookup->length}) >= 0 && compare(index, {.start = lookup->length}) < 0;
+  require(is_inside || lookup->gives_zero_outside);
+  if (!is_inside) return {.added_axes = index.added_axes, .is_float = true};
+
+  const int64_t wrap = compare(index, {}) < 0 ? lookup->length : 0;
+  IdRange entries(table_, lists_, kNone, 1, 0, length_);
+  entries.constant_dims_ = Integers{lookup->length};
+  entries.position_ = {.start = index.start + wrap, .slope = index.slope};
+
+  Line entry = entries.line_of(lookup->list, depth + 1);
+  require(entry.added_axes == 0);
+  entry.added_axes = index.added_axes;
+  length_ = entries.length_;
+  steps_.insert(steps_.end(), entries.steps_.begin(), entries.steps_.end());
+  return entry;
+}
+
+Line IdRange::converted(const Step& cast, Line line) const {
+  constexpr int64_t kLargestExactFloat = int64_t{1} << 24;
+  const int64_t element = cast.integer("to", 0);
+  line.is_float = element == TensorProto::FLOAT;
+  require(line.is_float ? std::max(std::abs(line.start), std::abs(last_value(line))) <= kLargestExactFloat
+                        : element == TensorProto::INT64 || element == TensorProto::INT32);
   return line;
 }
 
@@ -111,10 +158,10 @@ Line IdRange::combine(const Step& step, const Line& a, const Line& b) {
 Line IdRange::divided(const Step& step, const Line& a, const Line& b) {
   // Only a plain Mod floors what is negative.
   const bool floors = a.start >= 0 || (step.is("Mod") && step.integer("fmod", 0) == 0);
-  require(floors && a.slope >= 0 && b.slope == 0 && b.start > 0);
+  require(floors && b.slope == 0 && b.start > 0);
 
   const int64_t rest = (a.start % b.start + b.start) % b.start;
-  if (a.slope != 0) length_ = std::min(length_, b.start - rest);
+  if (a.slope != 0) length_ = std::min(length_, a.slope > 0 ? b.start - rest : rest + 1);
   return step.is("Mod") ? Line{.start = rest, .slope = a.slope} : Line{.start = a.start / b.start};
 }
 

@@ -4,8 +4,9 @@
 
 #include <exception>
 #include <optional>
+#include <vector>
 
-#include "prove/step.h"
+#include "prove/id_lists.h"
 
 namespace onnxsplit::proof {
 
@@ -23,26 +24,30 @@ class IdRange {
     int64_t slope = 0;
     /// How many axes of 1 follow those of the ids. Nothing for a scalar.
     std::optional<int64_t> added_axes;
+    bool is_float = false;  ///< such a line is only looked up, and turned back
   };
 
   /// `rank` is that of the ids, if it is known.
-  IdRange(const NumberTable& table, Number ids, std::optional<size_t> rank, int64_t first, int64_t length);
+  IdRange(const NumberTable& table, IdLists& lists, Number ids, std::optional<size_t> rank, int64_t first,
+          int64_t length);
 
   /// For ids that are a constant: just the one at this position. Arithmetic on such ids is folded, so each
   /// constant with their dims counts as its element there.
-  static IdRange at_position(const NumberTable& table, Number ids, size_t position);
+  static IdRange at_position(const NumberTable& table, IdLists& lists, Number ids, size_t position);
 
   [[nodiscard]] int64_t length() const { return length_; }
   [[nodiscard]] int64_t last_value(const Line& line) const { return line.start + line.slope * (length_ - 1); }
 
   Line line_of(Number value, int depth = 0);
 
-  /// Each value that has been worked out.
-  [[nodiscard]] const absl::flat_hash_map<Number, Line>& lines() const { return lines_; }
+  /// Each node that has been worked out.
+  [[nodiscard]] const std::vector<Number>& steps() const { return steps_; }
 
  private:
-  [[nodiscard]] Line constant(Number value) const;
+  Line constant(Number value);
   Line apply(const Step& step, int depth);
+  Line looked_up(const Step& gather, int depth);
+  [[nodiscard]] Line converted(const Step& cast, Line line) const;
   Line combine(const Step& step, const Line& a, const Line& b);
   [[nodiscard]] Line unsqueezed(const Step& step, Line line) const;
   Line divided(const Step& step, const Line& a, const Line& b);
@@ -50,10 +55,13 @@ class IdRange {
   int compare(const Line& a, const Line& b);
 
   const NumberTable& table_;
+  IdLists& lists_;
   std::optional<size_t> rank_;
   int64_t length_;
-  size_t position_ = 0;
+  // Constants with these dims count as their element at this position.
   std::optional<Integers> constant_dims_;
+  Line position_;
+  std::vector<Number> steps_;
   absl::flat_hash_map<Number, Line> lines_;
 };
 

@@ -4,8 +4,10 @@
 // from -rows to rows - 1, a range at a time: each lookup must stay inside its piece, and the result must be
 // the id's row. Ids that inference knows are tried one by one instead.
 //
-// The whole table refuses other ids, and the pieces may not. So this rule only ever takes the pieces for the
-// whole, never the reverse.
+// A Gather refuses other ids, and its pieces may not. So this rule only ever takes the pieces for the whole,
+// never the reverse. GatherBlockQuantized gives zeros for other ids, so its pieces must do that too.
+//
+// We walk the nodes and not their numbers, as inference may know a choice among integers to be a constant.
 #include "prove/lookups.h"
 
 #include <absl/container/flat_hash_map.h>
@@ -14,6 +16,7 @@
 #include <algorithm>
 #include <bit>
 #include <iterator>
+#include <limits>
 #include <map>
 #include <ranges>
 #include <utility>
@@ -25,7 +28,9 @@ namespace onnxsplit::proof {
 namespace {
 
 /// Bounds the work on arithmetic that changes course far more often than there are pieces.
-constexpr size_t kMaxRangesForEachPiece = 64;
+constexpr int64_t kMaxRangesForEachPiece = 256;
+/// Digits of the rows' numbers change course too, but no more often than once in this many rows.
+constexpr int64_t kShortestDigit = 256;
 
 constexpr size_t kIdsInput = 1;
 
@@ -66,8 +71,8 @@ bool is_scalar_one(const NumberTable& table, Number value) {
 
 class Choice {
  public:
-  Choice(NumberTable& table, Pieces& pieces, const Lookup& whole)
-      : table_(table), known_(pieces), whole_(whole) {
+  Choice(NumberTable& table, Pieces& pieces, const Numbers& numbers, const Lookup& whole)
+      : table_(table), known_(pieces), numbers_(numbers), whole_(whole), lists_(table) {
     const Integers dims = *weight_dims(table, whole.step.input(0));
     axis_ = row_axis(whole.step, dims);
     rows_ = dims.end()[axis_];
@@ -76,12 +81,13 @@ class Choice {
   }
 
   /// Throws NotFollowed, or returns false, unless the choice is right for every id.
-  bool check(const Step& root) {
+  bool check(const Numbered& root) {
     if (!std::in_range<int32_t>(rows_) || rows_ == 0 || block_ < 1 || !find_nodes(root)) return false;
     int64_t rows = 0;
-    for (const auto& [value, leaf] : leaves_) rows += leaf.rows;
+    for (const auto& [name, leaf] : leaves_) rows += leaf.rows;
     if (rows != rows_) return false;
 
+    ranges_left_ = (kMaxRangesForEachPiece * std::ssize(leaves_)) + (rows_ / kShortestDigit);
     if (!(whole_.has_known_ids ? check_known_ids() : check_all_ids())) return false;
     const auto starts_block = [&](const auto& piece) { return piece.first % block_ == 0; };
     return covered_ == rows_ && pieces_.size() == leaves_.size() &&
@@ -102,55 +108,98 @@ class Choice {
       if (operands.back() == kNone) return kNone;
     }
 
-    for (const Number value : seen_) known_.add(value);
+    for (const Number step : steps_) known_.add_part(step);
     const Definition whole{.operation = &whole_.step.operation(),
                            .operands = operands,
                            .index = static_cast<uint32_t>(operands.size())};
-    return table_.number(table_.output_of(table_.number(whole), 0));
+    const Number found = table_.number(table_.output_of(table_.number(whole), 0));
+    return quantizer_ ? known_.with_input(*quantizer_, 0, found) : found;
   }
 
  private:
+  using Name = std::string_view;
+
   struct Leaf {
     Step step;
     int64_t rows = 0;
   };
 
-  bool find_nodes(Step root) {
-    if (root.is("Cast")) {
-      const std::optional<Step> before = Step::behind(table_, root.input(0));
-      if (!before || whole_.element == 0 || root.integer("to", 0) != whole_.element) return false;
-      seen_.insert(root.input(0));
-      is_widened_ = true;
-      root = *before;
-    }
+  /// A Where, or with no condition a Mul.
+  struct Fork {
+    Name name;
+    Number condition = kNone;
+    Name first;
+    Name second;
+  };
 
-    std::vector<Number> pending;
-    if (!add_choice(kNone, root, pending)) return false;
-    while (!pending.empty()) {
-      const Number value = pending.back();
-      pending.pop_back();
-      if (!seen_.insert(value).second || is_scalar_one(table_, value)) continue;
-      const std::optional<Step> step = known_.step_behind(value);
-      if (!step || (!add_choice(value, *step, pending) && !add_leaf(value, *step))) return false;
-    }
-    return true;
+  /// Stand for a scalar one, and for a product of several lookups. No value has such a name.
+  static constexpr Name kOne = "one";
+  static constexpr Name kMixed = "mixed";
+
+  std::optional<Step> visit(const Numbered& value) {
+    if (value.node == nullptr) return std::nullopt;
+    steps_.insert(value.step);
+    return Step::of(table_, value.step);
   }
 
-  bool add_choice(Number value, const Step& step, std::vector<Number>& pending) {
+  /// An input of a node, seen through what the root's quantizing makes void.
+  const Numbered& operand(const Numbered& value, size_t index) {
+    const Numbered* input = &numbers_.input(value, index);
+    while (quantizer_ && input->node != nullptr) {
+      const std::optional<Step> restored = Step::of(table_, input->step);
+      if (!restored || !known_.is_requantized(*restored, *quantizer_)) break;
+      const Numbered& twin = numbers_.input(*input, 0);
+      if (twin.node == nullptr || twin.step != Step::behind(table_, restored->input(0))->number()) break;
+      steps_.insert({input->step, twin.step});
+      input = &numbers_.input(twin, 0);
+    }
+    return *input;
+  }
+
+  bool find_nodes(const Numbered& root) {
+    const std::optional<Step> last = visit(root);
+    if (!last || last->input(0) == kNone) return false;
+    is_widened_ = last->is("Cast");
+    if (is_widened_ && (whole_.element == 0 || last->integer("to", 0) != whole_.element)) return false;
+    if (last->is("QuantizeLinear")) quantizer_ = last;
+
+    std::vector<const Numbered*> pending = {is_widened_ || quantizer_ ? &operand(root, 0) : &root};
+    absl::flat_hash_set<Name> seen;
+    while (!pending.empty()) {
+      const Numbered& value = *pending.back();
+      pending.pop_back();
+      if (!seen.insert(value.name).second) continue;
+      const std::optional<Step> step = visit(value);
+      if (!step || (!add_fork(value, *step, pending) && !add_leaf(value, *step))) return false;
+    }
+    return !forks_.empty();
+  }
+
+  bool add_fork(const Numbered& value, const Step& step, std::vector<const Numbered*>& pending) {
     const size_t count = step.input_count();
-    const bool is_choice = (step.is("Where") && count == 3) || (step.is("Mul") && count == 2);
-    if (!is_choice) return false;
-    choices_.emplace(value, step);
-    pending.insert(pending.end(), {step.input(count - 2), step.input(count - 1)});
+    const bool is_fork = (step.is("Where") && count == 3) || (step.is("Mul") && count == 2 && !quantizer_);
+    if (!is_fork || std::ranges::count(step.definition().operands, kNone) > 0) return false;
+
+    const auto follow = [&](size_t index) {
+      const Numbered& input = operand(value, index);
+      if (input.node == nullptr && is_scalar_one(table_, input.number)) return kOne;
+      pending.push_back(&input);
+      return input.name;
+    };
+    forks_[value.position] = {.name = value.name,
+                              .condition = count == 3 ? step.input(0) : kNone,
+                              .first = follow(count - 2),
+                              .second = follow(count - 1)};
     return true;
   }
 
   /// A piece's scales and zero points must cover just its rows.
-  bool add_leaf(Number value, Step step) {
+  bool add_leaf(const Numbered& value, Step step) {
     if (is_widened_) {
-      const std::optional<Step> before = known_.step_behind(step.input(0));
-      if (!before || !step.is("Cast") || !holds_exactly(step.integer("to", 0), whole_.element)) return false;
-      seen_.insert(step.input(0));
+      if (!step.is("Cast") || step.input(0) == kNone || !holds_exactly(step.integer("to", 0), whole_.element))
+        return false;
+      const std::optional<Step> before = visit(numbers_.input(value, 0));
+      if (!before) return false;
       step = *before;
     }
     if (step.operation() != whole_.step.operation() || step.input_count() != whole_.step.input_count())
@@ -163,42 +212,54 @@ class Choice {
     const int64_t rows = rows_of(0);
     for (size_t input = kIdsInput + 1; input < step.input_count(); ++input)
       if (step.input(input) != kNone && rows_of(input) != (rows - 1) / block_ + 1) return false;
-    leaves_.emplace(value, Leaf{.step = step, .rows = rows});
-    last_to_first_.push_back(value);
+    leaves_.emplace(value.name, Leaf{.step = step, .rows = rows});
+    last_to_first_.push_back(value.name);
     return rows > 0;
   }
 
-  /// The lookup whose result comes out for a range of ids, or kNone if that is ones or a product of several.
-  Number chosen_in(IdRange& range) const {
-    absl::flat_hash_map<Number, Number> results;
-    const auto result_of = [&](Number value) { return choices_.contains(value) ? results.at(value) : value; };
-    const auto is_one = [&](Number value) { return is_scalar_one(table_, value); };
+  /// The lookup whose result comes out for a range of ids, or else kOne or kMixed.
+  Name chosen_in(IdRange& range) const {
+    absl::flat_hash_map<Name, Name> results;
+    const auto result_of = [&](Name value) { return results.contains(value) ? results.at(value) : value; };
 
-    for (const auto& [value, choice] : choices_) {
-      const Number first = result_of(choice.input(choice.input_count() - 2));
-      const Number second = result_of(choice.input(choice.input_count() - 1));
-      if (choice.is("Where"))
-        results[value] = range.line_of(choice.input(0)).start != 0 ? first : second;
-      else if (is_one(first) || is_one(second))
-        results[value] = is_one(first) ? second : first;
+    Name result = kMixed;
+    for (const auto& [position, fork] : forks_) {
+      const Name first = result_of(fork.first);
+      const Name second = result_of(fork.second);
+      if (fork.condition != kNone)
+        result = range.line_of(fork.condition).start != 0 ? first : second;
+      else if (first == kOne || second == kOne)
+        result = first == kOne ? second : first;
       else
-        results[value] = kNone;
+        result = kMixed;
+      results[fork.name] = result;
     }
-    return leaves_.contains(results.at(kNone)) ? results.at(kNone) : kNone;
+    return result;
   }
 
   /// The ids from 0 up show which pieces there are, and the negative ones must then find the same.
   bool check_all_ids() {
-    size_t ranges_left = kMaxRangesForEachPiece * leaves_.size();
     for (const int64_t offset : {int64_t{0}, -rows_}) {
       for (int64_t row = 0; row < rows_;) {
         const auto next = pieces_.upper_bound(row);
         const int64_t end = next == pieces_.end() ? rows_ : next->first;
-        IdRange range(table_, whole_.step.input(kIdsInput), whole_.id_rank, row + offset, end - row);
-        const int64_t length = ranges_left-- == 0 ? 0 : check_range(row, range);
+        IdRange range = range_from(row + offset, end - row);
+        const int64_t length = ranges_left_-- == 0 ? 0 : check_range(row, range);
         if (length == 0) return false;
         row += length;
       }
+    }
+
+    const int64_t farthest = std::numeric_limits<int32_t>::max() - rows_;
+    return whole_.step.is("Gather") ||
+           (check_other_ids(rows_, farthest) && check_other_ids(-farthest, -rows_));
+  }
+
+  bool check_other_ids(int64_t first, int64_t end) {
+    while (first < end) {
+      IdRange range = range_from(first, end - first);
+      if (ranges_left_-- == 0 || !finds_nothing(range)) return false;
+      first += range.length();
     }
     return true;
   }
@@ -206,53 +267,86 @@ class Choice {
   /// A few ids need not meet each piece, so the pieces are taken in the order of the operands. If that is
   /// wrong, they only join into another table than the source's.
   bool check_known_ids() {
-    for (const Number leaf : std::views::reverse(last_to_first_)) add_piece(leaf);
+    for (const Name leaf : std::views::reverse(last_to_first_)) add_piece(leaf);
 
     const Integers ids = integers_in(table_, whole_.step.input(kIdsInput)).value_or(Integers());
     for (size_t position = 0; position < ids.size(); ++position) {
       const int64_t row = ids[position] < 0 ? ids[position] + rows_ : ids[position];
-      IdRange range = IdRange::at_position(table_, whole_.step.input(kIdsInput), position);
-      if (row < 0 || row >= rows_ || check_range(row, range) == 0) return false;
+      IdRange range = IdRange::at_position(table_, lists_, whole_.step.input(kIdsInput), position);
+      if (row < 0 || row >= rows_ ? whole_.step.is("Gather") || !finds_nothing(range)
+                                  : check_range(row, range) == 0)
+        return false;
     }
     return !ids.empty();
   }
 
-  void add_piece(Number leaf) {
+  IdRange range_from(int64_t first, int64_t length) {
+    return {table_, lists_, whole_.step.input(kIdsInput), whole_.id_rank, first, length};
+  }
+
+  void add_piece(Name leaf) {
     pieces_[covered_] = leaf;
     covered_ += leaves_.at(leaf).rows;
   }
 
+  /// Works out each condition and each index, after which the range is final. Returns the chosen lookup, if
+  /// all others stay inside their pieces.
+  std::optional<Name> work_out(IdRange& range) {
+    for (const auto& [position, fork] : forks_) {
+      if (fork.condition == kNone) continue;
+      const IdRange::Line condition = range.line_of(fork.condition);
+      if (condition.added_axes != -axis_ - 1 || condition.slope != 0) return std::nullopt;
+    }
+    for (const Name name : last_to_first_) {
+      const IdRange::Line index = range.line_of(leaves_.at(name).step.input(kIdsInput));
+      if (index.added_axes != 0 || index.is_float) return std::nullopt;
+    }
+    steps_.insert(range.steps().begin(), range.steps().end());
+
+    const Name chosen = chosen_in(range);
+    const auto is_harmless = [&](Name name) {
+      return name == chosen || stays_inside(leaves_.at(name), range);
+    };
+    return leaves_.contains(chosen) && std::ranges::all_of(last_to_first_, is_harmless)
+               ? std::optional(chosen)
+               : std::nullopt;
+  }
+
+  static std::pair<int64_t, int64_t> index_bounds(const Leaf& leaf, IdRange& range) {
+    const IdRange::Line index = range.line_of(leaf.step.input(kIdsInput));
+    return std::minmax({index.start, range.last_value(index)});
+  }
+
+  static bool stays_inside(const Leaf& leaf, IdRange& range) {
+    const auto [least, most] = index_bounds(leaf, range);
+    return -leaf.rows <= least && most < leaf.rows;
+  }
+
+  bool finds_nothing(IdRange& range) {
+    const std::optional<Name> chosen = work_out(range);
+    if (!chosen) return false;
+    const Leaf& leaf = leaves_.at(*chosen);
+    const auto [least, most] = index_bounds(leaf, range);
+    return most < -leaf.rows || least >= leaf.rows;
+  }
+
   /// Returns for how many ids of the range the rows from `row` on are chosen; 0 if that one is not.
   int64_t check_range(int64_t row, IdRange& range) {
-    for (const auto& [value, choice] : choices_) {
-      if (!choice.is("Where")) continue;
-      const IdRange::Line condition = range.line_of(choice.input(0));
-      if (condition.added_axes != -axis_ - 1 || condition.slope != 0) return 0;
-    }
-    for (const auto& [value, leaf] : leaves_) range.line_of(leaf.step.input(kIdsInput));
-
-    // The range is final now.
-    for (const auto& [value, leaf] : leaves_) {
-      const IdRange::Line index = range.line_of(leaf.step.input(kIdsInput));
-      const auto is_inside = [&](int64_t position) { return -leaf.rows <= position && position < leaf.rows; };
-      if (index.added_axes != 0 || !is_inside(index.start) || !is_inside(range.last_value(index))) return 0;
-    }
-    for (const auto& [value, line] : range.lines()) seen_.insert(value);
-
-    const Number chosen = chosen_in(range);
-    if (chosen == kNone) return 0;
-    const Leaf& leaf = leaves_.at(chosen);
-    if (row == covered_) add_piece(chosen);
+    const std::optional<Name> chosen = work_out(range);
+    if (!chosen || !stays_inside(leaves_.at(*chosen), range)) return 0;
+    const Leaf& leaf = leaves_.at(*chosen);
+    if (row == covered_) add_piece(*chosen);
 
     const auto& [start, piece] = *std::prev(pieces_.upper_bound(row));
     const IdRange::Line index = range.line_of(leaf.step.input(kIdsInput));
     const int64_t found = index.start < 0 ? index.start + leaf.rows : index.start;
-    if (piece != chosen || found != row - start) return 0;
+    if (piece != *chosen || found != row - start) return 0;
     return index.slope == 1 ? std::min(range.length(), leaf.rows - found) : 1;
   }
 
   NumberTable& table_;
   Pieces& known_;
+  const Numbers& numbers_;
 
   const Lookup& whole_;
   int64_t axis_ = 0;
@@ -260,26 +354,30 @@ class Choice {
   size_t rank_ = 0;
   int64_t block_ = 1;
   bool is_widened_ = false;  // the pieces are chosen in a wider type
+  std::optional<Step> quantizer_;
 
-  std::map<Number, Step> choices_;  // the Wheres and Muls in running order, with the root at kNone
-  absl::flat_hash_map<Number, Leaf> leaves_;
-  Ids last_to_first_;  // the leaves
-  absl::flat_hash_set<Number> seen_;
-  std::map<int64_t, Number> pieces_;  // by the row at which each starts
-  int64_t covered_ = 0;               // the rows in those
+  IdLists lists_;
+  int64_t ranges_left_ = 0;
+  std::map<size_t, Fork> forks_;  // in running order
+  absl::flat_hash_map<Name, Leaf> leaves_;
+  std::vector<Name> last_to_first_;  // the leaves
+  absl::flat_hash_set<Number> steps_;
+  std::map<int64_t, Name> pieces_;  // by the row at which each starts
+  int64_t covered_ = 0;             // the rows in those
 };
 
 }  // namespace
 
 bool is_lookup(const NumberTable& table, const Step& step) {
-  if (!step.is("Gather") && !step.is_known_op("GatherBlockQuantized")) return false;
+  if (!step.is("Gather") && !step.is("GatherBlockQuantized")) return false;
   const std::optional<Integers> dims = weight_dims(table, step.input(0));
   return dims && step.input(kIdsInput) != kNone && row_axis(step, *dims) != 0;
 }
 
-Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& root, const Lookup& whole) {
+Number chosen_lookup(NumberTable& table, Pieces& pieces, const Numbers& numbers, const Numbered& root,
+                     const Lookup& whole) {
   try {
-    Choice choice(table, pieces, whole);
+    Choice choice(table, pieces, numbers, whole);
     return choice.check(root) ? choice.join() : kNone;
   } catch (const IdRange::NotFollowed&) {
     return kNone;

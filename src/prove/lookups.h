@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "prove/numbers.h"
 #include "prove/pieces.h"
 
 namespace onnxsplit::proof {
@@ -16,8 +17,10 @@ struct Lookup {
 
 bool is_lookup(const NumberTable& table, const Step& step);
 
-/// If a node chooses among lookups in the pieces of a table so that it gives, for each id that `whole`
-/// accepts, the row that their joined table has there: the number of the lookup in that table. Else kNone.
-Number chosen_lookup(NumberTable& table, Pieces& pieces, const Step& root, const Lookup& whole);
+/// If the node that makes `root` chooses among lookups in the pieces of a table so that it gives, for each id
+/// that `whole` accepts, the row that their joined table has there: the number of the lookup in that table.
+/// Else kNone. The node may also quantize what it chooses, and then so does the result.
+Number chosen_lookup(NumberTable& table, Pieces& pieces, const Numbers& numbers, const Numbered& root,
+                     const Lookup& whole);
 
 }  // namespace onnxsplit::proof

@@ -9,10 +9,9 @@
 namespace onnxsplit::proof {
 namespace {
 
-/// A declared type, with its static sizes or with none. The names of sizes mean nothing to a runtime.
-std::string plain_type(const onnx::ValueInfoProto* declared, bool has_sizes) {
-  Type type = from_proto(declared->type(), [](const std::string&) { return Dim(); });
-  if (type.shape && !has_sizes) type.shape = Shape(type.shape->size());
+/// A declared type without the names of its sizes.
+std::string plain_type(const onnx::ValueInfoProto* declared) {
+  const Type type = from_proto(declared->type(), [](const std::string&) { return Dim(); });
   return describe_type(describe_tensor("", to_proto(type, [](const Dim&) { return "?"; })));
 }
 
@@ -67,16 +66,18 @@ Operation form_of(const onnx::NodeProto& node, const Origin& origin) {
     rest.mutable_unknown_fields()->MergeFrom(node.unknown_fields());
     form.other_fields = rest.SerializeAsString();
   }
+  // A runtime that inlines a function reads its nodes by the file's opset.
+  if (origin.file_opset != 0 && form.opset != 0)
+    form.other_fields += fmt::format(" in a file of opset {}", origin.file_opset);
   return form;
 }
 
 Operation form_of(const Graph& subgraph) {
   // A runtime gives a loop's counter the rank that is declared, and takes the sizes of an empty result from
-  // the declared outputs.
+  // what it infers for the body.
   Operation form{.kind = Operation::Kind::kGraph};
-  for (const ValueId id : subgraph.inputs) form.name += plain_type(subgraph.values[id].input, false) + ";";
-  for (const ValueId id : subgraph.outputs)
-    form.outputs += plain_type(subgraph.values[id].output, true) + ";";
+  for (const ValueId id : subgraph.inputs) form.name += plain_type(subgraph.values[id].input) + ";";
+  for (const ValueId id : subgraph.outputs) form.outputs += plain_type(subgraph.values[id].output) + ";";
   return form;
 }
 

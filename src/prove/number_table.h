@@ -25,6 +25,7 @@ struct Operation {
     kWeight,  ///< `index` is the view that leads its class
     kSparse,  ///< operands: the values and the indices
     kGraph,   ///< operands: the outputs
+    kGuard,   ///< when a subgraph runs; the operand is the condition of an If, or any other node itself
     kDraw,    ///< the run of a random node that is number `index` among those that are alike
   };
 

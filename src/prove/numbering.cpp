@@ -6,12 +6,14 @@
 //   a random node            gets a number that no other node of its side has;
 //   a size                   gets the number of the first tensor with the same expressions for its elements;
 //   what is computed from parts of a weight gets the number of the same computation on the whole.
+//
+// The inputs of two loops share their numbers, so what inference finds inside one subgraph is never noted as
+// true of a number.
 #include "prove/numbering.h"
 
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,18 +29,17 @@ namespace {
 
 using Kind = Operation::Kind;
 
-constexpr auto kOpsOfOneType =
-    std::to_array({"Add", "Sub", "Mul", "Div", "Min", "Max", "Concat", "Equal", "Less", "Greater"});
-
 /// What the source leaves for the other side to find.
 struct Shared {
   NumberTable& table;
+  absl::flat_hash_map<Number, Ids>& parts_of;
   absl::flat_hash_map<std::string, Number> sizes;  // by key
   absl::flat_hash_map<std::string, size_t> signatures;
   /// The names of the source's random nodes, by the number and the depth that they have in common.
   absl::flat_hash_map<std::pair<Number, uint32_t>, std::vector<std::string_view>> draws;
   std::vector<Lookup> lookups;
-  absl::flat_hash_set<Number> inner_values;  // those first met in a subgraph
+  absl::flat_hash_set<Number> inner_values;         // those first met in a subgraph
+  absl::flat_hash_set<Definition> inner_constants;  // outputs that are a constant in some subgraph
   size_t source_count = 0;  // the numbers below it are the source's; 0 while that is being numbered
 };
 
@@ -63,25 +64,17 @@ class Numberer {
       const SizeKeys::Made input{.number = number, .type = &numbers_.facts.types[id]};
       keys_.meet({&input, 1});
     }
-    for (const Node& node : graph_.nodes) add_node(node, 0);
+    for (const Node& node : graph_.nodes) add_node(node, kMainScope, 0);
 
     for (const auto* ports : {&numbers_.side.outputs, &numbers_.side.defaults})
       for (const Port& port : *ports) value(port.value);
-  }
-
-  [[nodiscard]] std::vector<std::string_view> unbacked() const {
-    std::vector<std::string_view> names;
-    for (const auto& [name, number] : unknown_)
-      if (number >= shared_.source_count && !pieces_.contains(number) && table_.view_of(number) == kNone)
-        names.push_back(name);
-    return names;
   }
 
  private:
   void keep(Numbered numbered) {
     numbered.position = numbers_.values.size();
     const Type* type = numbers_.type(numbered.name);
-    if (const auto rank = rank_of(type)) pieces_.note_rank(numbered.number, *rank);
+    if (type != nullptr && type->shape) pieces_.note_shape(numbered.number, *type->shape);
     if (type != nullptr && type->element == TensorProto::FLOAT16) pieces_.note_float16(numbered.number);
 
     numbers_.names.try_emplace(numbered.number, numbered.name);
@@ -99,42 +92,42 @@ class Numberer {
     return numbers_.values.at(name);
   }
 
-  void add_node(const Node& node, uint32_t depth) {
+  void add_node(const Node& node, ScopeId scope, uint32_t depth) {
     const onnx::NodeProto& proto = *node.proto;
     if (is_identity(node)) {
-      const Numbered same = value(proto.input(0));
+      Numbered same = value(proto.input(0));
+      same.scope = scope;
       numbers_.values.emplace(proto.output(0), same);
       return;
     }
 
     const Origin& origin = numbers_.side.flat.origins.at(first_output(proto));
-    const Number step = table_.number(define_node(node, origin, depth));
+    const Number step = number_node(node, origin, scope, depth);
     const Number run = is_random(step) ? draw(step, depth, origin) : step;
 
     std::vector<SizeKeys::Made> made;
-    bool gives_only_sizes = true;
     for (int i = 0; i < proto.output_size(); ++i) {
       if (proto.output(i).empty()) continue;
-      const Type* type = numbers_.type(proto.output(i));
-      Numbered output{.name = proto.output(i), .node = &node, .step = step};
-      gives_only_sizes &= number_output(table_.output_of(run, i), type, output);
+      Numbered output{.name = proto.output(i),
+                      .node = &node,
+                      .step = step,
+                      .position = numbers_.values.size(),
+                      .scope = scope};
+      output.number = scope == kMainScope ? number_output(table_.output_of(run, i), output)
+                                          : number_inner_output(table_.output_of(run, i), output);
       keep(output);
-      if (type != nullptr) made.push_back({.number = output.number, .type = type});
+      numbers_.made.push_back(output.name);
+      if (const Type* type = numbers_.type(output.name))
+        made.push_back({.number = output.number, .type = type});
     }
     if (shared_.source_count == 0) note_lookup(node, step);
 
     keys_.meet(made);
     for (const auto& [number, type] : made)
       if (const auto key = keys_.key_of(*type)) shared_.sizes.try_emplace(*key, number);
-    if (shared_.source_count == 0 || step < shared_.source_count) return;
-
-    // A node that the source lacks might fail, even if nothing but its shape is used, or nothing at all.
-    if (gives_only_sizes && !may_fail(node)) return;
-    for (const std::string& output : proto.output())
-      if (!output.empty()) unknown_.emplace_back(output, gives_only_sizes ? step : value(output).number);
   }
 
-  Definition define_node(const Node& node, const Origin& origin, uint32_t depth) {
+  Number number_node(const Node& node, const Origin& origin, ScopeId scope, uint32_t depth) {
     Ids operands;
     for (const std::string& input : node.proto->input())
       operands.push_back(input.empty() ? kNone : value(input).number);
@@ -148,69 +141,115 @@ class Numberer {
       for (const auto& tensor : attribute.tensors()) operands.push_back(table_.weight(tensor));
       for (const auto& tensor : attribute.sparse_tensors()) operands.push_back(table_.weight(tensor));
     }
-    for (const Subgraph& subgraph : node.subgraphs)
-      operands.push_back(add_subgraph(subgraph.graph, depth + 1));
-    return table_.define(form_of(*node.proto, origin), std::move(operands), inputs);
+    std::vector<ScopeId> inner_scopes;
+    for (const Subgraph& subgraph : node.subgraphs) {
+      inner_scopes.push_back(numbers_.scopes.size());
+      numbers_.scopes.push_back({.parent = scope});
+      operands.push_back(add_subgraph(subgraph.graph, inner_scopes.back(), depth + 1));
+    }
+
+    const Number step = table_.number(table_.define(form_of(*node.proto, origin), operands, inputs));
+    const Number decider = node.is("If") && inputs == 1 ? operands.front() : step;
+    for (size_t i = 0; i < inner_scopes.size(); ++i) {
+      Operation guard{.kind = Kind::kGuard, .name = std::string(node.subgraphs[i].attribute)};
+      numbers_.scopes[inner_scopes[i]].guard = table_.number(table_.define(std::move(guard), {decider}, i));
+    }
+    return step;
   }
 
-  Number add_subgraph(const Graph& graph, uint32_t depth) {
+  Number add_subgraph(const Graph& graph, ScopeId scope, uint32_t depth) {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       const Definition input = table_.define({.kind = Kind::kInput, .name = std::to_string(i)}, {}, depth);
-      keep({.name = graph.values[graph.inputs[i]].name, .number = table_.number(input)});
+      keep({.name = graph.values[graph.inputs[i]].name, .number = table_.number(input), .scope = scope});
     }
-    for (const Node& node : graph.nodes) add_node(node, depth);
+    for (const Node& node : graph.nodes) add_node(node, scope, depth);
 
     Ids outputs;
     for (const ValueId id : graph.outputs) outputs.push_back(value(graph.values[id].name).number);
     return table_.number(table_.define(form_of(graph), std::move(outputs), depth));
   }
 
-  /// Returns whether the output is a size: a small tensor of integers that are all known.
-  bool number_output(Definition definition, const Type* type, Numbered& output) {
-    std::optional<TensorProto> constant = type != nullptr ? known_constant(*type) : std::nullopt;
-    if (const auto inner = numbers_.facts.inner_constants.find(output.name);
-        inner != numbers_.facts.inner_constants.end())
-      constant = inner->second;
-    const std::optional<std::string> key = type != nullptr && !constant ? keys_.key_of(*type) : std::nullopt;
+  Number number_output(Definition definition, const Numbered& output) {
+    const Type& type = *numbers_.type(output.name);
+    const std::optional<TensorProto> constant = known_constant(type);
+    const std::optional<std::string> key = constant ? std::nullopt : keys_.key_of(type);
+    Number size = kNone;
+    if (constant) size = table_.weight(*constant);
+    if (key && shared_.sizes.contains(*key)) size = shared_.sizes.at(*key);
 
-    // The same node on the same inputs keeps its number, even if inference knows more on this side.
+    // The same node on the same inputs keeps its number, even if inference knows more on this side. But in a
+    // subgraph little is known of sizes, so a twin from there says less than the expression does.
+    if (const Number twin = table_.find(definition); twin != kNone)
+      return size != kNone && shared_.inner_values.contains(twin) ? size : twin;
+
+    const bool is_size = (constant || key) && !converts_piece(output);
+    Number number = is_size ? undo_choice(output) : undo_division(definition, output);
+    if (number == kNone && is_size) number = size;
+    if (number == kNone) return table_.number(std::move(definition));
+    table_.equate(definition, number);
+    return number;
+  }
+
+  Number number_inner_output(Definition definition, const Numbered& output) {
     const Number twin = table_.find(definition);
-    Number known = kNone;
-    if (constant) known = table_.weight(*constant);
-    if (key && shared_.sizes.contains(*key)) known = shared_.sizes.at(*key);
-
-    if (twin != kNone) {
-      // In a subgraph nothing is known of sizes, so a twin from there says less than the expression does.
-      output.number = known != kNone && shared_.inner_values.contains(twin) ? known : twin;
-    } else {
-      output.number = constant || key ? known : undo_division(definition);
-      if (output.number != kNone) {
-        table_.equate(definition, output.number);
-      } else {
-        output.number = table_.number(std::move(definition));
-        if (type == nullptr) shared_.inner_values.insert(output.number);
-      }
+    if (const std::optional<TensorProto> constant = known_constant(numbers_.local_type(output.name))) {
+      if (shared_.source_count == 0) shared_.inner_constants.insert(definition);
+      if (twin == kNone || shared_.inner_constants.contains(definition)) return table_.weight(*constant);
     }
+    if (twin != kNone) return twin;
 
-    return constant || key;
+    if (const Number whole = undo_division(definition, output); whole != kNone) {
+      table_.equate(definition, whole);
+      return whole;
+    }
+    return *shared_.inner_values.insert(table_.number(std::move(definition))).first;
+  }
+
+  /// Inference works out what becomes of a small piece of integers, but not of the whole weight. So where the
+  /// source has no such node, it stays one, and the rules can find the piece behind it.
+  bool converts_piece(const Numbered& output) {
+    const Node& node = *output.node;
+    if (shared_.source_count == 0 || node.inputs.empty() || node.inputs.front() == kNone) return false;
+    if (!node.is("Transpose") && !node.is("Cast") && !node.is("Reshape")) return false;
+
+    const Numbered& input = numbers_.input(output, 0);
+    const bool is_stored = input.node == nullptr && numbers_.origin(input).is_weight;
+    if (!is_stored && !converted_pieces_.contains(input.name)) return false;
+    converted_pieces_.insert(output.name);
+    return true;
   }
 
   /// The number of an output by the rules for weights that are sliced or divided, or kNone.
-  Number undo_division(const Definition& output) {
-    const Step step(table_, output.operands.front());
-    if (step.is("Concat")) return pieces_.concatenated(step);
-    if (step.is("Reshape")) return pieces_.reshaped(step);
-    if (const Number same = step.is("Cast") ? pieces_.narrowed(step) : kNone; same != kNone) return same;
-    if (!step.is("Where") && !step.is("Mul") && !step.is("Cast")) {
-      const Number slice = sliced_weight(table_, step, output.index);
-      if (slice != kNone) pieces_.note_slice(slice, step);
-      return slice;
-    }
-    if (shared_.source_count == 0) return kNone;
+  Number undo_division(const Definition& definition, const Numbered& output) {
+    const Step step(table_, definition.operands.front());
+    Number whole = kNone;
+    if (step.is("Concat")) whole = pieces_.concatenated(step);
+    if (step.is("Reshape")) whole = pieces_.reshaped(step);
+    if (step.is("Cast")) whole = pieces_.narrowed(step);
+    if (step.is("QuantizeLinear")) whole = pieces_.quantized(step);
+    if (whole == kNone) whole = sliced_weight(table_, step, definition.index);
+    return note_parts(output, whole) != kNone ? whole : undo_choice(output);
+  }
+
+  /// The same by the rule for tables alone.
+  Number undo_choice(const Numbered& output) {
+    const std::string& op = output.node->op;
+    if (shared_.source_count == 0 || (op != "Where" && op != "Mul" && op != "Cast" && op != "QuantizeLinear"))
+      return kNone;
 
     for (const Lookup& lookup : shared_.lookups)
-      if (const Number whole = chosen_lookup(table_, pieces_, step, lookup); whole != kNone) return whole;
+      if (const Number whole = note_parts(output, chosen_lookup(table_, pieces_, numbers_, output, lookup));
+          whole != kNone)
+        return whole;
     return kNone;
+  }
+
+  /// Ends a rule, which has given `whole` or kNone, and returns that.
+  Number note_parts(const Numbered& output, Number whole) {
+    pieces_.add_part(output.step);
+    for (const Number part : pieces_.take_parts())
+      if (whole != kNone) shared_.parts_of[part].push_back(whole);
+    return whole;
   }
 
   void note_lookup(const Node& node, Number number) {
@@ -257,23 +296,6 @@ class Numberer {
       if (drawn_.insert(numbered(ordinal)).second) return numbered(ordinal);
   }
 
-  /// For a node that gives sizes. Inference finds most that are invalid, but not these.
-  [[nodiscard]] bool may_fail(const Node& node) const {
-    std::vector<const Type*> types;
-    for (const std::string& input : node.proto->input())
-      if (const Type* type = numbers_.type(input)) types.push_back(type);
-
-    const auto is_other_type = [&](const Type* type) { return type->element != types.front()->element; };
-    const bool has_one_type = std::ranges::any_of(kOpsOfOneType, [&](const char* op) { return node.is(op); });
-    if (has_one_type && std::ranges::any_of(types, is_other_type)) return true;
-    if (!node.is("Div") || types.size() != 2) return node.is("Mod");
-
-    const auto may_be_zero = [](const Dim& dim) {
-      return !surely_at_most(1, dim) && !surely_at_most(dim, -1);
-    };
-    return std::ranges::any_of(known_integers(*types[1]).value_or(Shape(1)), may_be_zero);
-  }
-
   Shared& shared_;
   NumberTable& table_;
   Numbers& numbers_;
@@ -281,25 +303,16 @@ class Numberer {
   SizeKeys keys_;
   Pieces pieces_;
   absl::flat_hash_set<Number> drawn_;
-
-  std::vector<std::pair<std::string_view, Number>> unknown_;
+  absl::flat_hash_set<std::string_view> converted_pieces_;
 };
 
 }  // namespace
 
-const Type* Numbers::type(std::string_view name) const {
-  const ValueId id = side.flat.model.graph.find(name);
-  return id == kNone ? nullptr : &facts.types[id];
-}
-
 void number_values(NumberTable& table, Numbering& numbering) {
-  Shared shared{.table = table};
+  Shared shared{.table = table, .parts_of = numbering.parts_of};
   Numberer(shared, numbering.source).run();
   shared.source_count = table.size();
-
-  Numberer other(shared, numbering.other);
-  other.run();
-  numbering.unbacked = other.unbacked();
+  Numberer(shared, numbering.other).run();
 }
 
 }  // namespace onnxsplit::proof

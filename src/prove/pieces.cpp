@@ -12,6 +12,7 @@
 #include <string_view>
 #include <utility>
 
+#include "model/quantization.h"
 #include "prove/node_form.h"
 
 namespace onnxsplit::proof {
@@ -19,6 +20,7 @@ namespace {
 
 /// By input: the axis along which it is divided, from the end, or kShared.
 using Roles = std::vector<int64_t>;
+using Shapes = absl::flat_hash_map<Number, const Shape*>;
 constexpr int64_t kShared = 0;
 constexpr int64_t kMaxRank = 64;
 
@@ -53,26 +55,26 @@ int64_t size_along(const Integers& dims, int64_t axis) {
 /// Works out the roles for nodes that are alike and whose outputs are joined along `axis`.
 class RoleFinder {
  public:
-  RoleFinder(const NumberTable& table, std::span<const Step> steps, int64_t axis)
+  RoleFinder(const NumberTable& table, const Shapes& shapes, std::span<const Step> steps, int64_t axis)
       : table_(table),
+        shapes_(shapes),
         steps_(steps),
         first_(steps.front()),
         axis_(axis),
         roles_(first_.input_count(), kShared) {}
 
-  /// `right_rank` is that of the second input, or -1.
-  std::optional<Roles> find(int64_t right_rank) {
+  std::optional<Roles> find() {
     bool holds = false;
-    if (first_.is("Cast") && roles_.size() == 1) return Roles{axis_};
+    if (first_.is("Cast") || first_.is("Relu") || first_.is("Clip")) holds = elementwise();
+    if (first_.is("Add")) holds = bias();
     if (first_.is("Transpose")) holds = transpose();
-    if (first_.is_known_op("DequantizeLinear") || first_.is_known_op("QuantizeLinear"))
-      holds = quantization();
+    if (first_.is("DequantizeLinear") || first_.is("QuantizeLinear")) holds = quantization();
     if (first_.is("Gather")) holds = gather();
-    if (first_.is("MatMul")) holds = mat_mul(right_rank);
+    if (first_.is("MatMul")) holds = mat_mul();
     if (first_.is("Gemm")) holds = gemm();
-    if (first_.is_known_op("MatMulNBits")) holds = mat_mul_n_bits();
+    if (first_.is("MatMulNBits")) holds = mat_mul_n_bits();
     for (const WeightOp& op : kQuantizedProducts)
-      if (first_.is_known_op(op.name))
+      if (first_.is(op.name))
         holds = axis_ == -1 && rank(op.weight) >= 2 && divide(op.weight, -1) && follow(op);
     for (const WeightOp& op : kConvolutions)
       if (first_.is(op.name)) holds = convolution(op);
@@ -118,6 +120,26 @@ class RoleFinder {
     return std::ranges::all_of(op.by_column, [&](size_t input) { return follow(input, -1); });
   }
 
+  /// Any other inputs are scalars.
+  bool elementwise() {
+    if (roles_.empty()) return false;
+    roles_.front() = axis_;
+    return true;
+  }
+
+  /// Only inference tells how wide a piece of a product is.
+  bool bias() {
+    if (roles_.size() != 2) return false;
+    const size_t product = rank(0) < 0 ? 0 : 1;
+    for (const Step& step : steps_) {
+      const auto shape = shapes_.find(step.input(product));
+      if (shape == shapes_.end() || -axis_ > std::ssize(*shape->second)) return false;
+      widths_.push_back(shape->second->end()[axis_].constant().value_or(-1));
+    }
+    roles_[product] = axis_;
+    return follow(1 - product, axis_);
+  }
+
   bool transpose() {
     const int64_t count = rank(0);
     const std::optional<Integers> order = count < -axis_ ? std::nullopt : permutation_of(first_, count);
@@ -125,6 +147,11 @@ class RoleFinder {
   }
 
   bool quantization() {
+    const std::optional<Integers> scale = weight_dims(table_, first_.input(1));
+    const bool has_one_scale =
+        (scale == Integers() || scale == Integers{1}) && first_.integer("block_size", 0) == 0;
+    if (rank(0) < 0 && has_one_scale) return elementwise();
+
     if (!divide(0, axis_)) return false;
     const int64_t stated = first_.integer("axis", 1);
     const bool is_quantized_axis = (stated < 0 ? stated : stated - rank(0)) == axis_;
@@ -145,10 +172,12 @@ class RoleFinder {
     return (stated < 0 ? stated : stated - rank(0)) < axis_ && divide(0, axis_);
   }
 
-  bool mat_mul(int64_t right_rank) {
+  bool mat_mul() {
     if (axis_ == -1 && rank(1) >= 2) return divide(1, -1);
 
     // A vector on the right takes the last axis away.
+    const auto right = shapes_.find(first_.input(1));
+    const int64_t right_rank = right == shapes_.end() ? -1 : std::ssize(*right->second);
     return right_rank >= 1 && axis_ == (right_rank == 1 ? -1 : -2) && divide(0, -2);
   }
 
@@ -159,7 +188,8 @@ class RoleFinder {
 
   bool convolution(const WeightOp& op) {
     const int64_t count = rank(op.weight);
-    const bool joins_channels = count > 2 && axis_ == 1 - count;
+    const bool joins_channels =
+        count > 2 && axis_ == (first_.integer("channels_last", 0) != 0 ? -1 : 1 - count);
     if (!joins_channels || first_.integer("group", 1) != 1 || !divide(op.weight, -count)) return false;
 
     // A bias is not broadcast.
@@ -171,7 +201,6 @@ class RoleFinder {
     constexpr size_t kScales = 2;
     constexpr size_t kZeroPoints = 3;
     constexpr size_t kBias = 5;
-    if (first_.integer("weight_prepacked", 0) != 0) return false;
     if (axis_ != -1 || rank(1) < 2 || !divide(1, -rank(1))) return false;
     if (!std::ranges::equal(steps_, widths_, {}, [](const Step& step) { return step.integer("N", 0); }))
       return false;
@@ -190,6 +219,7 @@ class RoleFinder {
   }
 
   const NumberTable& table_;
+  const Shapes& shapes_;
   std::span<const Step> steps_;
   const Step& first_;
   int64_t axis_;
@@ -203,7 +233,7 @@ std::optional<Operation> whole_operation(const std::vector<Step>& steps) {
   std::optional<Operation> whole;
   for (const Step& step : steps) {
     Operation own = step.operation();
-    if (step.is_known_op("MatMulNBits")) {
+    if (step.is("MatMulNBits")) {
       columns += step.integer("N", 0);  // the rule has checked it against a weight's dims
       own.attributes.erase("N");
     }
@@ -223,14 +253,67 @@ std::optional<Operation> whole_operation(const std::vector<Step>& steps) {
 }  // namespace
 
 Number Pieces::concatenated(const Step& concat) {
-  const Ids& parts = concat.definition().operands;
+  return joined_along_axis_of(concat, concat.definition().operands);
+}
+
+Number Pieces::joined_along_axis_of(const Step& concat, const Ids& parts) {
   if (parts.size() < 2 || parts.size() != concat.input_count() ||
       !concat.operation().attributes.contains("axis"))
     return kNone;
 
   int64_t axis = concat.integer("axis", 0);
-  if (axis >= 0 && ranks_.contains(parts.front())) axis -= ranks_.at(parts.front());
+  if (axis >= 0 && shapes_.contains(parts.front())) axis -= std::ssize(*shapes_.at(parts.front()));
   return -kMaxRank <= axis && axis < 0 ? joined(parts, axis) : kNone;
+}
+
+bool Pieces::is_requantized(const Step& restored, const Step& quantizer) const {
+  const std::optional<Step> twin = Step::behind(table_, restored.input(0));
+  return twin && twin->operation() == quantizer.operation() && twin->input(1) == quantizer.input(1) &&
+         twin->input(2) == quantizer.input(2) && inverts(quantizer, restored);
+}
+
+/// With no zero point, only the caller can tell that both nodes have integers of one type.
+bool Pieces::inverts(const Step& quantizer, const Step& restored) const {
+  if (!restored.is("DequantizeLinear") || restored.input(1) != quantizer.input(1) ||
+      restored.input(2) != quantizer.input(2))
+    return false;
+  if (restored.integer("block_size", 0) != 0 || restored.integer("output_dtype", 0) != 0) return false;
+  if (quantizer.integer("block_size", 0) != 0 || quantizer.integer("precision", 0) != 0) return false;
+
+  const ViewId scale_id = table_.view_of(quantizer.input(1));
+  const ViewId zero_id = table_.view_of(quantizer.input(2));
+  if (scale_id == kNone || (zero_id == kNone && quantizer.input(2) != kNone)) return false;
+
+  TensorProto scale;
+  scale.set_data_type(table_.views()[scale_id].element);
+  scale.set_raw_data(table_.views()[scale_id].held);
+  const auto stated = static_cast<int>(quantizer.integer("output_dtype", 0));
+  const int otherwise = stated != 0 ? stated : TensorProto::UINT8;
+  return survives_requantizing(scale, zero_id != kNone ? table_.views()[zero_id].element : otherwise);
+}
+
+Number Pieces::quantized(const Step& quantizer) {
+  const std::optional<Step> concat = Step::behind(table_, quantizer.input(0));
+  if (!concat || !concat->is("Concat")) return kNone;
+
+  Ids parts;
+  for (const Number part : concat->definition().operands) {
+    const std::optional<Step> restored = Step::behind(table_, part);
+    if (!restored) return kNone;
+    if (quantizer.input(2) != kNone ? !inverts(quantizer, *restored) : !is_requantized(*restored, quantizer))
+      return kNone;
+    add_part(restored->number());
+    parts.push_back(restored->input(0));
+  }
+
+  add_part(concat->number());
+  return joined_along_axis_of(*concat, parts);
+}
+
+Number Pieces::with_input(const Step& step, size_t index, Number value) {
+  Definition changed = step.definition();
+  changed.operands[index] = value;
+  return table_.number(table_.output_of(table_.number(std::move(changed)), 0));
 }
 
 Number Pieces::narrowed(const Step& cast) {
@@ -239,7 +322,7 @@ Number Pieces::narrowed(const Step& cast) {
   if (widening->integer("to", 0) != TensorProto::FLOAT || cast.integer("to", 0) != TensorProto::FLOAT16)
     return kNone;
 
-  add(cast.input(0));
+  add_part(widening->number());
   return widening->input(0);
 }
 
@@ -292,7 +375,7 @@ Number Pieces::joined(const Ids& parts, int64_t axis, int depth) {
   const Number whole = depth == 0 ? kNone : joined_steps(steps, axis, depth);
   if (whole == kNone) return kNone;
 
-  known_.insert(parts.begin(), parts.end());
+  for (const Step& step : steps) add_part(step.number());
   if (float16_.contains(parts.front())) note_float16(whole);
   return whole;
 }
@@ -310,9 +393,7 @@ Number Pieces::joined_weights(const Ids& parts, int64_t axis) {
 Number Pieces::joined_steps(const std::vector<Step>& steps, int64_t axis, int depth) {
   if (steps.front().is("Reshape")) return joined_reshapes(steps, axis, depth);
 
-  const auto right = ranks_.find(steps.front().input(1));
-  const std::optional<Roles> roles =
-      RoleFinder(table_, steps, axis).find(right == ranks_.end() ? -1 : right->second);
+  const std::optional<Roles> roles = RoleFinder(table_, shapes_, steps, axis).find();
   std::optional<Operation> operation = roles ? whole_operation(steps) : std::nullopt;
   if (!operation) return kNone;
 

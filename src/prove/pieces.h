@@ -3,9 +3,11 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <utility>
 #include <vector>
 
 #include "prove/step.h"
+#include "shapes/type.h"
 
 namespace onnxsplit::proof {
 
@@ -17,6 +19,16 @@ class Pieces {
   /// The number for a Concat's output, or kNone if no rule applies.
   Number concatenated(const Step& concat);
 
+  /// The number for a QuantizeLinear of a Concat whose parts were each dequantized in the same way, or kNone.
+  Number quantized(const Step& quantizer);
+
+  /// Whether `restored` is a DequantizeLinear of what a twin of `quantizer` makes, so that `quantizer` gives
+  /// the same for it as for the twin's input.
+  [[nodiscard]] bool is_requantized(const Step& restored, const Step& quantizer) const;
+
+  /// The output of a node that is like `step` but for one input.
+  Number with_input(const Step& step, size_t index, Number value);
+
   /// The number for a weight that is reshaped, however the new dims are spelt; kNone for another Reshape.
   Number reshaped(const Step& reshape);
 
@@ -26,31 +38,25 @@ class Pieces {
   /// The value that a Cast gives back, if it undoes one from float16 to float. Else kNone.
   Number narrowed(const Step& cast);
 
-  void note_rank(Number value, size_t rank) { ranks_[value] = static_cast<int64_t>(rank); }
+  void note_shape(Number value, const Shape& shape) { shapes_[value] = &shape; }
   void note_float16(Number value) { float16_.insert(value); }
-  void note_slice(Number value, const Step& step) { slices_.insert_or_assign(value, step); }
 
-  /// As `Step::behind`, but also for a slice of a weight, which is itself numbered as a weight.
-  [[nodiscard]] std::optional<Step> step_behind(Number value) const {
-    const auto slice = slices_.find(value);
-    return slice != slices_.end() ? slice->second : Step::behind(table_, value);
-  }
-
-  /// Notes a value that a rule has accounted for, though the source does not compute it.
-  void add(Number value) { known_.insert(value); }
-  [[nodiscard]] bool contains(Number value) const { return known_.contains(value); }
+  /// Notes a node that the rule at hand takes for a part of its result.
+  void add_part(Number step) { parts_.push_back(step); }
+  std::vector<Number> take_parts() { return std::exchange(parts_, {}); }
 
  private:
+  [[nodiscard]] bool inverts(const Step& quantizer, const Step& restored) const;
+  Number joined_along_axis_of(const Step& concat, const Ids& parts);
   Number joined_weights(const Ids& parts, int64_t axis);
   Number joined_steps(const std::vector<Step>& steps, int64_t axis, int depth);
   Number joined_reshapes(const std::vector<Step>& steps, int64_t axis, int depth);
   Number number_reshape(const Step& like, Number weight, const Integers& dims);
 
   NumberTable& table_;
-  absl::flat_hash_set<Number> known_;
+  std::vector<Number> parts_;
   absl::flat_hash_set<Number> float16_;
-  absl::flat_hash_map<Number, int64_t> ranks_;
-  absl::flat_hash_map<Number, Step> slices_;
+  absl::flat_hash_map<Number, const Shape*> shapes_;
 };
 
 }  // namespace onnxsplit::proof

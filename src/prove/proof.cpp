@@ -5,12 +5,18 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <utility>
 
 #include "base/messages.h"
+#include "prove/added_nodes.h"
 #include "prove/declared_types.h"
 #include "prove/difference.h"
+#include "prove/dimension_names.h"
+#include "prove/file_forms.h"
+#include "prove/interfaces.h"
+#include "prove/numbering.h"
 #include "rewrite/length_inputs.h"
 
 namespace onnxsplit {
@@ -36,14 +42,6 @@ void require_one_meaning(const Numbers& numbers) {
                 fmt::format("{} gives '{}', but that name already stands for another value",
                             file_name(*port.file), port.declared->name()));
   }
-}
-
-void require_known_nodes(const Numbering& numbering) {
-  if (numbering.unbacked.empty()) return;
-  const Origin& origin = numbering.other.side.flat.origins.at(numbering.unbacked.front());
-  throw Fault(
-      Verdict::kUndecided, origin,
-      fmt::format("{} changes no output, but it is not in the source and may fail", describe(origin)));
 }
 
 /// What was taken for granted to compare sizes.
@@ -86,9 +84,12 @@ void compare_values(const Side& theirs, const Facts& their_facts, const Side& ou
     pair_ports(theirs.outputs, ours.outputs, pairs);
     require_one_meaning(numbering.other);
     require_equal(table, classes, numbering, pairs);
-    require_known_nodes(numbering);
+    require_no_added_risk(table, numbering);
     require_sound_sizes(numbering);
-    require_true_declarations(numbering, conditions);
+
+    Witnesses witnesses(numbering, conditions);
+    require_true_types(numbering.other, witnesses);
+    require_true_names(numbering.other, witnesses);
     return;
   }
 }
@@ -113,11 +114,10 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
   }
 }
 
-}  // namespace
-}  // namespace proof
+using InterfaceCheck = std::function<void(const Model& source, const std::vector<Model>& files)>;
 
-ProveReport prove_chain(const fs::path& source, const std::vector<fs::path>& files, const Settings& settings,
-                        const Observer& observer) {
+ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& files, const Settings& settings,
+                        const InterfaceCheck& check_interface, const Observer& observer) {
   const auto store = std::make_shared<WeightStore>();
   Model model = load_model(source, store);
   if (settings.length_inputs) replace_mask_by_lengths(model, settings.dims);
@@ -125,17 +125,19 @@ ProveReport prove_chain(const fs::path& source, const std::vector<fs::path>& fil
   others.reserve(files.size());
   for (const fs::path& file : files) others.push_back(load_model(file, store));
 
-  const proof::Conditions conditions = proof::conditions_for(model, settings);
-  proof::WeightViews views(*store);
-  proof::WeightClasses classes(views);
+  const Conditions conditions = conditions_for(model, settings);
+  WeightViews views(*store);
+  WeightClasses classes(views);
   ProveReport report{.conditions = conditions.stated, .outputs = model.graph.outputs.size()};
   explain(observer, fmt::format("holding {} against {}", count_of(files.size(), "file"), source.string()));
 
   try {
-    proof::compare_sides(model, others, conditions, views, classes);
+    compare_sides(model, others, conditions, views, classes);
+    for (const Model& other : others) require_same_form(model, other);
+    check_interface(model, others);
     report.ok = true;
     report.verdict = Verdict::kProven;
-  } catch (proof::Fault& fault) {
+  } catch (Fault& fault) {
     report.verdict = fault.verdict;
     report.fault = std::move(fault.text);
     report.file = std::move(fault.file);
@@ -146,6 +148,28 @@ ProveReport prove_chain(const fs::path& source, const std::vector<fs::path>& fil
   store->require_unchanged();
   report.compared_bytes = classes.compared_bytes();
   return report;
+}
+
+}  // namespace
+}  // namespace proof
+
+ProveReport prove_model(const fs::path& source, const fs::path& other, const Observer& observer) {
+  const auto check = [](const Model& model, const std::vector<Model>& files) {
+    proof::require_same_order(model, files.front());
+  };
+  return proof::prove_files(source, {other}, {}, check, observer);
+}
+
+ProveReport prove_shards(const fs::path& source, const fs::path& folder, const Manifest& manifest,
+                         const Variant& variant, const Observer& observer) {
+  std::vector<fs::path> paths;
+  paths.reserve(variant.shards.size());
+  for (const ShardSummary& shard : variant.shards) paths.push_back(folder / shard.file);
+
+  const auto check = [&](const Model& model, const std::vector<Model>& files) {
+    proof::require_true_manifest(model, files, manifest, variant);
+  };
+  return proof::prove_files(source, paths, variant.settings, check, observer);
 }
 
 }  // namespace onnxsplit

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "model/weight_ops.h"
 #include "prove/node_form.h"
 
 namespace onnxsplit::proof {
@@ -30,7 +31,7 @@ std::optional<Integers> dims_within(const NumberTable& table, Number value, int 
   if (const ViewId view = table.view_of(value); view != kNone) return table.views()[view].dims;
   const std::optional<Step> step = Step::behind(table, value);
   if (!step || depth == 0) return std::nullopt;
-  if (step->is("Cast") || step->is_known_op("DequantizeLinear") || step->is_known_op("QuantizeLinear"))
+  if (step->is("Cast") || step->is("DequantizeLinear") || step->is("QuantizeLinear"))
     return dims_within(table, step->input(0), depth - 1);
   if (step->is("Reshape")) return reshaped(*step, dims_within(table, step->input(0), depth - 1));
   if (!step->is("Transpose")) return std::nullopt;
@@ -46,7 +47,10 @@ std::optional<Integers> dims_within(const NumberTable& table, Number value, int 
 
 std::optional<Step> Step::behind(const NumberTable& table, Number value) {
   if (value == kNone || table[value].operation->kind != Operation::Kind::kOutput) return std::nullopt;
-  const Number node = table[value].operands.front();
+  return of(table, table[value].operands.front());
+}
+
+std::optional<Step> Step::of(const NumberTable& table, Number node) {
   const Definition& definition = table[node];
   const bool is_plain = definition.operation->kind == Operation::Kind::kNode &&
                         definition.operation->outputs == "1" &&
@@ -54,8 +58,16 @@ std::optional<Step> Step::behind(const NumberTable& table, Number value) {
   return is_plain ? std::optional(Step(table, node)) : std::nullopt;
 }
 
-bool Step::is_known_op(std::string_view op) const {
-  return operation().name == op && (operation().domain.empty() || operation().domain == "com.microsoft");
+bool Step::is(std::string_view op) const {
+  const Operation& own = operation();
+  if (own.name != op || !own.other_fields.empty()) return false;
+  if (!is_known_weight_op(own.domain, op, 0))
+    return own.is(op) && !is_known_weight_op("com.microsoft", op, 0);
+
+  return is_known_weight_op(own.domain, op, input_count()) &&
+         std::ranges::all_of(own.attributes, [&](const auto& attribute) {
+           return is_known_weight_attribute(own.domain, op, attribute.first, integer(attribute.first, 0));
+         });
 }
 
 Number Step::input(size_t index) const {

@@ -14,16 +14,19 @@ using Integers = std::vector<int64_t>;
 /// A numbered node, as the rules for divided weights read it.
 class Step {
  public:
-  Step(const NumberTable& table, Number node) : table_(&table), definition_(&table[node]) {}
+  Step(const NumberTable& table, Number node) : table_(&table), definition_(&table[node]), number_(node) {}
 
   /// The node whose only output a value is, unless that node is random or has tensors or graphs of its own.
   static std::optional<Step> behind(const NumberTable& table, Number value);
 
+  /// The same for the number of the node itself.
+  static std::optional<Step> of(const NumberTable& table, Number node);
+
+  [[nodiscard]] Number number() const { return number_; }
   [[nodiscard]] const Definition& definition() const { return *definition_; }
   [[nodiscard]] const Operation& operation() const { return *definition_->operation; }
-  [[nodiscard]] bool is(std::string_view op) const { return operation().is(op); }
-  /// Of ONNX or of ONNX Runtime.
-  [[nodiscard]] bool is_known_op(std::string_view op) const;
+  /// Whether it is this op, in a domain and with attributes that the rules know.
+  [[nodiscard]] bool is(std::string_view op) const;
 
   [[nodiscard]] size_t input_count() const { return definition_->index; }
   /// kNone if it is left out.
@@ -37,6 +40,7 @@ class Step {
  private:
   const NumberTable* table_;
   const Definition* definition_;
+  Number number_;
 };
 
 /// The elements of a small weight of int32, int64 or bool.

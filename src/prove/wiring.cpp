@@ -78,7 +78,6 @@ class Wiring {
     if (has_default)
       side_.defaults.push_back(
           {.file = &file, .declared = input.input, .value = add_weight(side_.flat, file, input)});
-    side_.inputs.push_back({.file = &file, .declared = input.input, .value = given->second});
     return given->second;
   }
 

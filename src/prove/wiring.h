@@ -19,7 +19,6 @@ struct Port {
 /// The source, or the files that are held against it.
 struct Side {
   FlatModel flat;
-  std::vector<Port> inputs;
   std::vector<Port> outputs;
 
   std::vector<Port> defaults;  ///< of the model's inputs; the value is the weight

@@ -7,7 +7,6 @@
 
 #include "base/messages.h"
 #include "model/versions.h"
-#include "shapes/rules/rules.h"
 
 namespace onnxsplit {
 namespace {
@@ -41,18 +40,12 @@ bool is_input_given(const Node& call, size_t index) {
   return index < call.inputs.size() && call.inputs[index] != kNone;
 }
 
-bool is_known_op(const Node& node) {
-  const std::string domain(plain_domain(node.proto->domain()));
-  return domain.starts_with("com.microsoft") || onnx::OpSchemaRegistry::Schema(node.op, domain) != nullptr ||
-         find_rule(domain, node.op, linked_opset()) != nullptr;
-}
-
 /// Whether a node of a function means the same under the model's opsets.
 bool keeps_its_meaning(const Model& model, const Function& function, const Node& node) {
   const int own = opset_version(function.proto->opset_import(), node.proto->domain());
   const int outer = opset_version(model.proto->opset_import(), node.proto->domain());
   if (own == outer || outer == 0) return true;
-  if (node.callee != kNone) return !is_known_op(node);
+  if (node.callee != kNone) return !is_runtimes_domain(node.proto->domain());
   if (!node.is_standard || std::max(own, outer) > linked_opset()) return false;
 
   const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op, own);
@@ -88,7 +81,7 @@ onnx::GraphProto body_of_call(const Model& model, const Node& call, Renames rena
 std::string why_not_inlined(const Model& model, const Node& call) {
   const Function& function = model.functions[call.callee];
   const Graph& body = function.body;
-  if (is_known_op(call)) return "a runtime may run its own op of that name instead";
+  if (is_runtimes_domain(call.proto->domain())) return "a runtime may run its own op of that name instead";
   if (call.inputs.size() > body.inputs.size() || call.outputs.size() > body.outputs.size())
     return "it is called with more inputs or outputs than it has";
   if (!call.subgraphs.empty() || !function.default_graphs.empty()) return "it takes a graph as an attribute";

@@ -1,0 +1,127 @@
+#include "prove/id_lists.h"
+
+#include <algorithm>
+
+namespace onnxsplit::proof {
+namespace {
+
+std::optional<int64_t> scalar_in(const NumberTable& table, Number value) {
+  const std::optional<Integers> elements = integers_in(table, value);
+  return elements && weight_dims(table, value)->empty() ? std::optional(elements->front()) : std::nullopt;
+}
+
+}  // namespace
+
+const std::optional<Count>& IdLists::count_in(Number value) {
+  const auto [known, is_new] = counts_.try_emplace(value);
+  if (is_new) known->second = find_count(value);
+  return known->second;
+}
+
+std::optional<Count> IdLists::find_count(Number value) const {
+  const std::optional<Step> step = Step::behind(table_, value);
+  if (step && step->is("Slice")) return start_of_square(*step);
+  if (!step || !step->is("Range")) return std::nullopt;
+
+  const std::optional<int64_t> limit = scalar_in(table_, step->input(1));
+  if (!limit || scalar_in(table_, step->input(0)) != 0 || scalar_in(table_, step->input(2)) != 1)
+    return std::nullopt;
+  return Count{.length = *limit, .steps = {step->number()}};
+}
+
+/// Before there was Range, a count was the start of a flattened sum of a column and a row.
+std::optional<Count> IdLists::start_of_square(const Step& slice) const {
+  const std::optional<Integers> ends = slice.list("ends", 2);
+  if (!ends || ends->size() != 1 || slice.list("starts", 1) != Integers{0} || slice.input_count() > 3)
+    return std::nullopt;
+  const std::optional<Step> list = Step::behind(table_, slice.input(0));
+  if (!list || !list->is("Reshape") || list->list("shape", 1) != Integers{-1}) return std::nullopt;
+  const std::optional<Step> square = Step::behind(table_, list->input(0));
+  if (!square || !square->is("Add")) return std::nullopt;
+
+  const Integers column = weight_dims(table_, square->input(0)).value_or(Integers());
+  const Integers row = weight_dims(table_, square->input(1)).value_or(Integers());
+  if (column.size() != 2 || column.back() != 1 || row.size() != 1) return std::nullopt;
+  if (ends->front() < 1 || ends->front() > column.front() * row.front()) return std::nullopt;
+  if (!holds_multiples(square->input(0), row.front()) || !holds_multiples(square->input(1), 1))
+    return std::nullopt;
+  return Count{.length = ends->front(), .steps = {slice.number(), list->number(), square->number()}};
+}
+
+bool IdLists::holds_multiples(Number value, int64_t step) const {
+  const ViewId id = table_.view_of(value);
+  if (id == kNone || table_.views()[id].element != TensorProto::INT32) return false;
+
+  TensorProto tensor;
+  tensor.set_data_type(TensorProto::INT32);
+  tensor.set_raw_data(ViewReader(table_.views()).read(id, 0, table_.views()[id].bytes));
+  int64_t expected = -step;
+  return std::ranges::all_of(*read_integers(tensor),
+                             [&](int64_t entry) { return entry == (expected += step); });
+}
+
+const std::optional<ListLookup>& IdLists::lookup_in(const Step& gather) {
+  const auto [known, is_new] = lookups_.try_emplace(gather.number());
+  if (is_new) known->second = lookup_in_scales(gather);
+  if (is_new && !known->second) known->second = plain_lookup(gather);
+  return known->second;
+}
+
+std::optional<ListLookup> IdLists::plain_lookup(const Step& gather) const {
+  const int64_t length = length_of(gather.input(0));
+  if (length < 1 || gather.integer("axis", 0) != 0) return std::nullopt;
+  return ListLookup{
+      .list = gather.input(0), .length = length, .ids = gather.input(1), .steps = {gather.number()}};
+}
+
+/// The first element of each row of a quantized table of ones is that row's scale.
+std::optional<ListLookup> IdLists::lookup_in_scales(const Step& gather) const {
+  const std::optional<Step> quantized = Step::behind(table_, gather.input(0));
+  if (!quantized || !quantized->is("GatherBlockQuantized") || quantized->input_count() != 3)
+    return std::nullopt;
+  if (gather.integer("axis", 0) != -1 || scalar_in(table_, gather.input(1)) != 0) return std::nullopt;
+
+  const std::optional<Step> scales = Step::behind(table_, quantized->input(2));
+  if (!scales || !scales->is("Reshape")) return std::nullopt;
+  const int64_t rows = length_of(scales->input(0));
+  if (rows < 1 || scales->list("shape", 1) != Integers{rows, 1} || !holds_ones(*quantized, rows))
+    return std::nullopt;
+
+  return ListLookup{.list = scales->input(0),
+                    .length = rows,
+                    .ids = quantized->input(1),
+                    .gives_zero_outside = true,
+                    .steps = {gather.number(), quantized->number(), scales->number()}};
+}
+
+/// Whether the table has a byte for each row, whose first element is one above the default zero point.
+bool IdLists::holds_ones(const Step& quantized, int64_t rows) const {
+  const ViewId id = table_.view_of(quantized.input(0));
+  if (id == kNone || quantized.integer("gather_axis", 0) != 0 || quantized.integer("quantize_axis", 1) != 1)
+    return false;
+
+  const View& view = table_.views()[id];
+  const int64_t bits = quantized.integer("bits", 4);
+  const bool is_packed = view.element == TensorProto::UINT8 && (bits == 2 || bits == 4 || bits == 8);
+  const bool has_nibbles = view.element == TensorProto::INT4 || view.element == TensorProto::UINT4;
+  if ((!is_packed && !has_nibbles) || view.dims != Integers{rows, is_packed ? 1 : 2}) return false;
+
+  const auto one = static_cast<char>(is_packed ? (1 << (bits - 1)) + 1 : 1);
+  return ViewReader(table_.views()).read(id, 0, view.bytes).find_first_not_of(one) == std::string::npos;
+}
+
+/// The length of the first list that this one is computed from, or 0. IdRange holds all others against it.
+int64_t IdLists::length_of(Number list) const {
+  for (int depth = 0; depth < kMaxWeightDepth; ++depth) {
+    if (const std::optional<Count> count = find_count(list)) return count->length;
+    if (const ViewId id = table_.view_of(list); id != kNone)
+      return table_.views()[id].dims.size() == 1 ? table_.views()[id].dims.front() : 0;
+
+    const std::optional<Step> step = Step::behind(table_, list);
+    if (!step) return 0;
+    list = step->input(scalar_in(table_, step->input(0)) ? 1 : 0);
+  }
+  return 0;
+}
+
+}  // namespace onnxsplit::proof
