@@ -12,6 +12,17 @@ uint64_t ModelAnalysis::weight_bytes(std::span<const StepId> steps, const Ids& o
   return distinct_bytes(flow, std::move(weights));
 }
 
+void ModelAnalysis::keep_together(const absl::flat_hash_map<std::string, uint32_t>& groups) {
+  if (groups.empty()) return;
+  uint32_t before = kNone;
+  for (size_t position = 0; position < timeline.order.size(); ++position) {
+    const auto found = groups.find(node_of(timeline.order[position]).proto->output(0));
+    const uint32_t group = found == groups.end() ? kNone : found->second;
+    is_joined[position] = group != kNone && group == before;
+    before = group;
+  }
+}
+
 ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks,
                             const DimSizes& dims) {
   // Neither needs the other, and on a large graph each takes about as long.

@@ -13,6 +13,15 @@ struct ModelAnalysis {
   Traffic traffic;
   Timeline timeline;
   DimSizes dims;
+  /// By position: the step belongs with the one before, as two of one piece of a divided weight do.
+  std::vector<bool> is_joined = std::vector<bool>(flow.steps.size());
+
+  /// Joins neighbouring steps whose first outputs have one number in `groups`.
+  void keep_together(const absl::flat_hash_map<std::string, uint32_t>& groups);
+  /// Whether a plan of our own may start a shard at this position.
+  [[nodiscard]] bool may_cut_before(size_t position) const {
+    return flow.steps[timeline.order[position]].stays_with == kNone && !is_joined[position];
+  }
 
   [[nodiscard]] const Node& node_of(StepId step) const { return model.graph.nodes[flow.steps[step].node]; }
   /// The bytes of the distinct weights that these steps read, and of `others`.

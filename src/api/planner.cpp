@@ -26,7 +26,7 @@ constexpr int kMaxDivisionsOfAWeight = 3;
 constexpr size_t kMaxLayoutsOfANode = 12;
 constexpr size_t kFreeLayouts = 20'000;
 
-PieceOrigins make_weights_fit(Model& model, const Settings& settings, const Observer& observer) {
+DividedModel make_weights_fit(Model& model, const Settings& settings, const Observer& observer) {
   slice_weights(model, settings.divided);
   return divide_weights(model, settings, observer);
 }
@@ -35,9 +35,11 @@ PieceOrigins make_weights_fit(Model& model, const Settings& settings, const Obse
 
 Planner::Draft::Draft(Model source, const Settings& settings, const Observer& observer)
     : model(std::move(source)),
-      origins(make_weights_fit(model, settings, observer)),
+      divided(make_weights_fit(model, settings, observer)),
       analysis(timed(observer, "finding shapes and layers",
-                     [&] { return analyze_model(model, settings.blocks, settings.dims); })) {}
+                     [&] { return analyze_model(model, settings.blocks, settings.dims); })) {
+  analysis.keep_together(divided.groups);
+}
 
 Planner::Planner(Model model, Settings settings, const Storage& storage, const Observer& observer)
     : storage_(storage),
@@ -89,9 +91,10 @@ void Planner::divide_until(const std::function<void(const ShardSize&)>& fits) {
       error.others[error.weight] = error.room;
       std::map<std::string, uint64_t> rooms;
       for (const auto& [name, room] : error.others) {
-        const auto piece = draft_->origins.find(name);
+        const auto piece = draft_->divided.origins.find(name);
         uint64_t& least =
-            rooms.try_emplace(piece == draft_->origins.end() ? name : piece->second, room).first->second;
+            rooms.try_emplace(piece == draft_->divided.origins.end() ? name : piece->second, room)
+                .first->second;
         least = std::min(least, room);
       }
 
@@ -113,7 +116,7 @@ void Planner::divide_until(const std::function<void(const ShardSize&)>& fits) {
 
 void Planner::report_divisions() const {
   std::map<std::string, size_t> pieces;
-  for (const auto& [piece, weight] : draft_->origins)
+  for (const auto& [piece, weight] : draft_->divided.origins)
     if (settings_.divided.contains(weight) && !asked_.divided.contains(weight)) ++pieces[weight];
   if (pieces.empty()) return;
 

@@ -30,7 +30,7 @@ class Planner {
     Draft(Model source, const Settings& settings, const Observer& observer);
 
     Model model;
-    PieceOrigins origins;
+    DividedModel divided;
     ModelAnalysis analysis;
   };
 

@@ -20,6 +20,7 @@
 #include "analysis/placement.h"
 #include "base/messages.h"
 #include "layers/paths.h"
+#include "plan/former_pieces.h"
 
 namespace onnxsplit {
 namespace {
@@ -141,6 +142,7 @@ class Assigner {
     std::map<size_t, Entry*> starts;
     for (Entry& entry : entries_) {
       if (!entry.is_start) continue;
+      entry.name = todays_piece_name(analysis_, entry.name);
       const ValueId value = analysis_.model.graph.find(entry.name);
       const StepId maker = value == kNone ? kNone : producer_step(analysis_.model, analysis_.flow, value);
       if (maker == kNone)

@@ -34,9 +34,7 @@ CutPoints::CutPoints(const ModelAnalysis& analysis)
 Positions CutPoints::inside(const StepRange& range, bool typed_only) const {
   Positions positions = {range.begin};
   for (size_t at = range.begin + 1; at < range.end; ++at)
-    if (analysis_.flow.steps[analysis_.timeline.order[at]].stays_with == kNone &&
-        (!typed_only || untyped_[at] == 0))
-      positions.push_back(at);
+    if (analysis_.may_cut_before(at) && (!typed_only || untyped_[at] == 0)) positions.push_back(at);
   return positions;
 }
 
@@ -54,7 +52,7 @@ Positions CutPoints::between_matrices(const StepRange& range) const {
   for (size_t at = range.begin; at < range.end; ++at) {
     const Step& step = analysis_.flow.steps[analysis_.timeline.order[at]];
     // Of equals the latest, so that a bias and an activation stay with their product.
-    const bool can_cut = follows_matrix && step.stays_with == kNone && untyped_[at] == 0;
+    const bool can_cut = follows_matrix && analysis_.may_cut_before(at) && untyped_[at] == 0;
     if (can_cut && (!narrowest || crossing_[at] <= crossing_[*narrowest])) narrowest = at;
     if (!step.reads_matrix) continue;
 

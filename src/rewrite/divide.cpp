@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "base/messages.h"
-#include "rewrite/divide_nodes.h"
+#include "rewrite/divide_products.h"
 #include "rewrite/divide_readers.h"
+#include "rewrite/divide_tables.h"
 
 namespace onnxsplit {
 namespace {
@@ -69,6 +70,8 @@ std::string why_whole(const Model& model, const WeightReaders& readers, ValueId 
     return fmt::format("it lies inside {}", describe_node(*model.graph.nodes[value.producer].proto));
   const std::string node = describe_node(*model.graph.nodes[reader].proto);
   if (model.is_input(id)) return fmt::format("it is also an input, which callers may feed to {}", node);
+  if (const std::string unknown = unknown_attribute(model.graph.nodes[reader]); !unknown.empty())
+    return fmt::format("{} needs it whole, as its attribute '{}' may change how it reads it", node, unknown);
   return fmt::format("{} needs it whole", node);
 }
 
@@ -79,7 +82,8 @@ void find_smallest_pieces(const Model& model, const WeightReaders& readers,
     for (const DividedWeight& read : node.weights) {
       const auto weight = large.find(read.id);
       if (weight == large.end()) continue;
-      const uint64_t bytes = read.bytes_in(finest_piece(node.division.spacing));
+      const uint64_t bytes =
+          std::max(read.bytes_in(finest_piece(node.division.spacing)), node.division.added_bytes);
       if (bytes <= weight->second.smallest_piece) continue;
 
       weight->second.smallest_piece = bytes;
@@ -122,7 +126,7 @@ std::vector<LargeWeight> large_in_functions(const Model& model, const TensorLimi
 
 }  // namespace
 
-PieceOrigins divide_weights(Model& model, const Settings& settings, const Observer& observer) {
+DividedModel divide_weights(Model& model, const Settings& settings, const Observer& observer) {
   const TensorLimits limits(settings);
   if (limits.for_all() == UINT64_MAX && settings.divided.empty()) return {};
 
@@ -149,7 +153,10 @@ PieceOrigins divide_weights(Model& model, const Settings& settings, const Observ
     if (longest == node.division.spacing.length) continue;
 
     const std::vector<int64_t> bounds = piece_bounds(node.division.spacing, longest);
-    writer.divide(node.id, node.division, bounds);
+    if (node.division.output_axis)
+      divide_product(writer, node.id, node.division, bounds);
+    else
+      divide_table(writer, node.id, node.division, bounds);
     explain(observer,
             fmt::format("{} reads '{}' in {} pieces", describe_node(*model.graph.nodes[node.id].proto),
                         model.graph.name(node.weights.front().id), bounds.size() - 1));

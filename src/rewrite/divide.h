@@ -8,8 +8,13 @@
 
 namespace onnxsplit {
 
-/// By the name of each piece: that of the weight that it is a part of.
-using PieceOrigins = std::map<std::string, std::string>;
+/// What dividing has made of a model.
+struct DividedModel {
+  /// By the name of each piece: that of the weight that it is a part of.
+  std::map<std::string, std::string> origins;
+  /// By the name of each value that was added: a number that it shares with those of the same piece.
+  absl::flat_hash_map<std::string, uint32_t> groups;
+};
 
 /// A weight of `Settings::divided` cannot have pieces that small. The message names it and its reader.
 class CannotDivide : public PlanError {
@@ -19,6 +24,6 @@ class CannotDivide : public PlanError {
 
 /// Divides each weight that is larger than the settings allow, and has its readers work a piece at a time.
 /// The model's results stay the same, bit for bit. Throws a PlanError if a weight cannot be made to fit.
-PieceOrigins divide_weights(Model& model, const Settings& settings, const Observer& observer);
+DividedModel divide_weights(Model& model, const Settings& settings, const Observer& observer);
 
 }  // namespace onnxsplit

@@ -7,7 +7,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "rewrite/divide_nodes.h"
+#include "rewrite/divide_tables.h"
+#include "rewrite/qdq_groups.h"
 #include "rewrite/tensor_slices.h"
 
 namespace onnxsplit {
@@ -28,7 +29,12 @@ class WeightWalk {
   WeightWalk(const Model& model, const Inference& shapes, NodeId id, Division division)
       : model_(model), shapes_(shapes), found_{.id = id, .division = std::move(division)} {}
 
-  bool run() { return follow(model_.graph.nodes[found_.id], found_.division.inputs, {}); }
+  bool run() {
+    return follow(model_.graph.nodes[found_.id], found_.division.inputs, {}) &&
+           std::ranges::all_of(found_.division.followers, [&](const Follower& follower) {
+             return follow(model_.graph.nodes[follower.id], follower.inputs, {});
+           });
+  }
 
   [[nodiscard]] const DivisibleNode& found() const { return found_; }
   [[nodiscard]] const std::vector<ValueId>& read_whole() const { return read_whole_; }
@@ -84,14 +90,18 @@ class WeightWalk {
   int conversions_ = 0;
 };
 
-std::optional<WeightWalk> first_division(const Model& model, const Inference& shapes, NodeId id) {
+std::optional<WeightWalk> first_division(const Model& model, const Inference& shapes, const QdqGroups& groups,
+                                         NodeId id) {
   const TypedNode node{.model = model, .shapes = shapes, .node = model.graph.nodes[id]};
   std::vector<Division> divisions = product_divisions(node);
   if (const auto lookup = lookup_division(node); lookup && type_for_choosing(node.output_type().element) != 0)
     divisions.push_back(*lookup);
 
-  for (Division& division : divisions)
+  for (Division& division : divisions) {
+    if (std::optional<Division> quantized = groups.complete(node, division))
+      if (WeightWalk walk(model, shapes, id, std::move(*quantized)); walk.run()) return walk;
     if (WeightWalk walk(model, shapes, id, std::move(division)); walk.run()) return walk;
+  }
   return std::nullopt;
 }
 
@@ -126,6 +136,7 @@ int64_t DividedWeight::positions_in(uint64_t bytes) const {
 WeightReaders find_weight_readers(const Model& model, const Inference& shapes) {
   const Graph& graph = model.graph;
   WeightReaders readers{.whole_reader = std::vector<NodeId>(graph.values.size(), kNone)};
+  const QdqGroups groups(model, shapes);
   const auto is_needed = [&](ValueId id) {
     return id != kNone && (readers.whole_reader[id] != kNone || graph.values[id].output != nullptr);
   };
@@ -134,7 +145,7 @@ WeightReaders find_weight_readers(const Model& model, const Inference& shapes) {
     const Node& node = graph.nodes[id];
     if (std::ranges::none_of(node.outputs, is_needed)) continue;
 
-    if (const std::optional<WeightWalk> walk = first_division(model, shapes, id)) {
+    if (const std::optional<WeightWalk> walk = first_division(model, shapes, groups, id)) {
       readers.divisible.push_back(walk->found());
       for (const ValueId read : walk->read_whole()) readers.whole_reader[read] = id;
       continue;

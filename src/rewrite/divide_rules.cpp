@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "model/weight_ops.h"
 #include "rewrite/tensor_slices.h"
 
 namespace onnxsplit {
@@ -46,18 +48,9 @@ constexpr std::array kConvolutionOps = {
     ProductOp{.op = "QLinearConv", .weight = 3, .companions = {4, 5, 8}},
 };
 
-/// Adds an input that is broadcast against the output, if it varies along the axis that is `from_end` before
-/// the last. False if that is unknown.
-bool add_broadcast(const TypedNode& product, size_t input, size_t from_end, Division& division) {
-  if (input == 0 || !product.has(input)) return true;
-  const std::optional<Shape>& shape = product.type(input).shape;
-  if (!shape) return false;
-  if (shape->size() <= from_end) return true;
-
-  const size_t axis = shape->size() - 1 - from_end;
-  const std::optional<int64_t> length = (*shape)[axis].constant();
-  if (length == division.spacing.length) division.inputs.push_back({.input = input, .axis = axis});
-  return length == division.spacing.length || length == 1;
+bool add_companions(const TypedNode& product, const ProductOp& op, Division& division) {
+  return std::ranges::all_of(
+      op.companions, [&](size_t input) { return input == 0 || add_broadcast(product, input, 0, division); });
 }
 
 /// The output's axis that is `from_end` before the last, as this opset's Concat can name it.
@@ -87,9 +80,8 @@ std::optional<Division> by_columns(const TypedNode& product, const ProductOp& op
   const bool is_packed = stored != nullptr && stored->data_type() == TensorProto::FLOAT && dims.size() == 2;
   if (op.sums_floats && !is_packed) division.spacing = unpacked_spacing(dims[axis], summed);
 
-  for (const size_t input : op.companions)
-    if (!add_broadcast(product, input, 0, division)) return std::nullopt;
-  return division.output_axis ? std::optional(division) : std::nullopt;
+  return add_companions(product, op, division) && division.output_axis ? std::optional(division)
+                                                                       : std::nullopt;
 }
 
 /// For a weight on the left of a MatMul or a Gemm.
@@ -133,10 +125,8 @@ std::optional<Division> by_filters(const TypedNode& convolution, const ProductOp
                                 .multiple = op.sums_floats ? kKernelColumns : 1,
                                 .shortest = kShortestMatrix},
                     .inputs = {{.input = op.weight}},
-                    .output_axis = 1};
-  for (const size_t input : op.companions)
-    if (!add_broadcast(convolution, input, 0, division)) return std::nullopt;
-  return division;
+                    .output_axis = convolution.integer("channels_last", 0) != 0 ? std::ssize(dims) - 1 : 1};
+  return add_companions(convolution, op, division) ? std::optional(division) : std::nullopt;
 }
 
 /// For a scale or a zero point: there is one for the tensor, for each position of an axis, or for each block.
@@ -165,7 +155,16 @@ std::vector<int64_t> static_dims(const Type& type) {
 
 bool TypedNode::is(std::string_view op) const {
   return node.op == op && node.callee == kNone && node.outputs.size() == 1 && node.outputs.front() != kNone &&
-         (node.is_standard || node.proto->domain() == "com.microsoft");
+         is_known_weight_op(plain_domain(node.proto->domain()), op, node.inputs.size()) &&
+         node.proto->overload().empty() && unknown_attribute(node).empty();
+}
+
+std::string unknown_attribute(const Node& node) {
+  const std::string_view domain = plain_domain(node.proto->domain());
+  if (!is_known_weight_op(domain, node.op, 0)) return "";
+  for (const onnx::AttributeProto& attribute : node.proto->attribute())
+    if (!is_known_weight_attribute(domain, node.op, attribute.name(), attribute.i())) return attribute.name();
+  return "";
 }
 
 int64_t TypedNode::integer(std::string_view attribute, int64_t fallback) const {
@@ -182,6 +181,18 @@ std::optional<size_t> TypedNode::axis(std::string_view attribute, int64_t fallba
 
 std::vector<int64_t> TypedNode::dims(size_t input) const {
   return has(input) ? static_dims(type(input)) : std::vector<int64_t>();
+}
+
+bool add_broadcast(const TypedNode& node, size_t input, size_t from_end, Division& division) {
+  if (!node.has(input)) return true;
+  const std::optional<Shape>& shape = node.type(input).shape;
+  if (!shape) return false;
+  if (shape->size() <= from_end) return true;
+
+  const size_t axis = shape->size() - 1 - from_end;
+  const std::optional<int64_t> length = (*shape)[axis].constant();
+  if (length == division.spacing.length) division.inputs.push_back({.input = input, .axis = axis});
+  return length == division.spacing.length || length == 1;
 }
 
 std::vector<Division> product_divisions(const TypedNode& product) {
@@ -207,7 +218,13 @@ std::optional<Division> lookup_division(const TypedNode& lookup) {
   if (!axis || !axis_from_end(lookup, 0)) return std::nullopt;
 
   Division division{.spacing = {.length = lookup.dims(0)[*axis]}, .inputs = {{.input = 0, .axis = *axis}}};
+  if (!std::in_range<int32_t>(division.spacing.length)) return std::nullopt;  // rows are chosen as int32
   if (!is_quantized) return division;
+
+  const int64_t bits = lookup.integer("bits", 4);
+  const int stored_bits = element_bits(lookup.type(0).element);
+  if ((bits != 2 && bits != 4 && bits != 8) || (stored_bits != 4 && stored_bits != 8)) return std::nullopt;
+  division.added_bytes = division.spacing.length;
 
   const int64_t block = lookup.axis("quantize_axis", 1) == axis ? lookup.integer("block_size", 128) : 1;
   for (const size_t input : {2, 3})

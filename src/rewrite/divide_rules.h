@@ -21,12 +21,24 @@ struct DividedInput {
 
 using DividedInputs = std::vector<DividedInput>;
 
+/// A bias or an activation that is computed for each piece of a product.
+struct Follower {
+  NodeId id = kNone;
+  size_t chained_input = 0;  ///< the one that comes from the product
+  DividedInputs inputs;
+};
+
 /// How one node is computed in pieces.
 struct Division {
   Spacing spacing;
   DividedInputs inputs;  ///< the weight, and then its scales, zero points and biases
   /// Pieces of a product are concatenated along this axis. A lookup has none.
   std::optional<int64_t> output_axis;
+  uint64_t added_bytes = 0;  ///< of the largest tensor that is stored beside the pieces
+
+  // In a QDQ group: the nodes on the way to the QuantizeLinear, and that node.
+  std::vector<Follower> followers;
+  NodeId quantizer = kNone;
 };
 
 /// Empty unless the shape is static.
@@ -39,7 +51,7 @@ struct TypedNode {
   const Node& node;
 
   [[nodiscard]] int opset() const { return opset_version(model.proto->opset_import(), ""); }
-  /// Whether it is this op, of ONNX or of ONNX Runtime.
+  /// Whether it is this op, in a domain and with attributes that the rules know.
   [[nodiscard]] bool is(std::string_view op) const;
   [[nodiscard]] int64_t integer(std::string_view attribute, int64_t fallback) const;
   /// An attribute that names an axis of the first input, counted from the front. Nothing if it is out of
@@ -54,6 +66,13 @@ struct TypedNode {
   /// Empty unless the input is there and its shape is static.
   [[nodiscard]] std::vector<int64_t> dims(size_t input) const;
 };
+
+/// An attribute that keeps the rules from dividing an op that they know otherwise. Empty if there is none.
+std::string unknown_attribute(const Node& node);
+
+/// Adds an input that is broadcast against the output, if it varies along the axis that is `from_end` before
+/// the last. False if that is unknown.
+bool add_broadcast(const TypedNode& node, size_t input, size_t from_end, Division& division);
 
 /// The ways to divide a matrix product or a convolution, best first.
 std::vector<Division> product_divisions(const TypedNode& product);

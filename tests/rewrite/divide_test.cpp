@@ -129,7 +129,7 @@ TEST(Divide, LooksUpConstantIdsToo) {
 TEST(Divide, KeepsTiedWeightsTied) {
   Model model = load(R"(g (int64[n] ids, float[203, 8] w) => (float[n, 203] y, float[n, 203] z) {
     e = Gather (w, ids)  t = Transpose (w)  y = MatMul (e, t)  z = Gemm <transB = 1> (e, w) })");
-  EXPECT_THAT(divide_weights(model, {.max_tensor_size = 2500}, {}), SizeIs(3));
+  EXPECT_THAT(divide_weights(model, {.max_tensor_size = 2500}, {}).origins, SizeIs(3));
 }
 
 TEST(Divide, RefusesPiecesSoNarrowThatTheyWouldBeSummedInAnotherOrder) {
