@@ -6,7 +6,7 @@
 #include "model/limits.h"
 #include "shapes/dim/dim_parser.h"
 #include "write/model_files.h"
-#include "write/workspace.h"
+#include "write/publish_model.h"
 
 namespace onnxsplit {
 namespace {

@@ -21,6 +21,8 @@ void require_report_name(const Model& model, const fs::path& path) {
   if (path.extension() != ".html" && path.extension() != ".htm")
     fail<UsageError>("the report's name, {}, must end in .html", path.string());
   require_not_source(*model.weights, path);
+  const std::string name = path.filename().string();
+  require_no_reader(find_other_readers(folder_of(path), {name}), folder_of(path), name);
 }
 
 /// The cuts are final. This settles every byte, and writes none.

@@ -4,7 +4,7 @@
 #include "manifest/json.h"
 #include "shapes/type.h"
 #include "verify/hard_links.h"
-#include "write/workspace.h"
+#include "write/publish_model.h"
 
 namespace onnxsplit {
 

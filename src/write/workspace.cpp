@@ -10,7 +10,6 @@
 
 #include "base/messages.h"
 #include "write/copier.h"
-#include "write/data_files.h"
 
 namespace onnxsplit {
 namespace {
@@ -24,22 +23,6 @@ constexpr uint64_t kMaxJournalBytes = uint64_t{64} << 20;
 bool stays_inside(const fs::path& folder, const fs::path& name) {
   if (name.is_absolute() || !name.has_filename() || std::ranges::count(name, "..") > 0) return false;
   return lies_under(fs::weakly_canonical(folder / name.parent_path()), fs::canonical(folder));
-}
-
-/// The numbered data files of the model that is about to be replaced, which may be more than the new one has.
-FileNames numbered_data_files(const fs::path& model) {
-  const auto name_at = [&](size_t index) { return data_file_name(model.filename().string(), true, index); };
-  if (!is_present(model) || !is_present(folder_of(model) / name_at(0))) return {};
-
-  FileNames names;
-  try {
-    const Model earlier = load_model(model);
-    while (earlier.weights->holds(folder_of(model) / name_at(names.size())))
-      names.insert(name_at(names.size()));
-  } catch (const Error&) {
-    return {};  // we cannot tell whose they are
-  }
-  return names;
 }
 
 }  // namespace
@@ -105,13 +88,7 @@ Workspace::~Workspace() {
 }
 
 void Workspace::replace(const FileNames& old, const std::vector<OutputFile>& files, unsigned jobs) const {
-  FileNames names = old;
-  for (const OutputFile& file : files) {
-    if (!stays_inside(folder_, file.name))
-      fail<FileError>("{} leads out of its folder; remove the link, or write elsewhere with -o",
-                      (folder_ / file.name).string());
-    names.insert(file.name);
-  }
+  FileNames names = names_to_clear(old, files);
   write_files(files, staging(), jobs, observer_);
   sources_.require_unchanged();
 
@@ -132,6 +109,25 @@ void Workspace::replace(const FileNames& old, const std::vector<OutputFile>& fil
 
 fs::path Workspace::staging() const { return folder_ / kStaging; }
 
+FileNames Workspace::names_to_clear(const FileNames& old, const std::vector<OutputFile>& files) const {
+  FileNames names = old;
+  for (const OutputFile& file : files) {
+    if (!stays_inside(folder_, file.name))
+      fail<FileError>("{} leads out of its folder; remove the link, or write elsewhere with -o",
+                      (folder_ / file.name).string());
+    names.insert(file.name);
+  }
+
+  const ReadersByName readers = find_other_readers(folder_, names);
+  for (const OutputFile& file : files) require_no_reader(readers, folder_, file.name);
+  for (const auto& [name, reader] : readers) {
+    explain(observer_,
+            fmt::format("{} stays, since {} reads it", (folder_ / name).string(), reader.string()));
+    names.erase(name);
+  }
+  return names;
+}
+
 /// With the subfolders that this leaves empty.
 void Workspace::remove(const std::string& name) const {
   const fs::path path = folder_ / name;
@@ -148,8 +144,12 @@ void Workspace::clear_leftovers() const {
   if (is_present(staging() / kJournal)) {
     const std::vector<std::string> names =
         absl::StrSplit(read_file(staging() / kJournal, kMaxJournalBytes), '\n');
-    if (!is_present(folder_ / names.front()))
-      for (const std::string& name : names) remove(name);
+    if (!is_present(folder_ / names.front())) {
+      // A model may have come since the kill.
+      const ReadersByName readers = find_other_readers(folder_, {names.begin(), names.end()});
+      for (const std::string& name : names)
+        if (!readers.contains(name)) remove(name);
+    }
   }
   fs::remove_all(staging());
 }
@@ -181,26 +181,6 @@ void require_not_source(const WeightStore& sources, const fs::path& path) {
   if (sources.holds(path))
     fail<FileError>("{} is a file of the source model, which is never changed; write elsewhere",
                     path.string());
-}
-
-void publish_model(const WeightStore& sources, ModelFiles model, const fs::path& folder,
-                   const Observer& observer) {
-  std::vector<OutputFile>& files = model.files;
-  std::ranges::move(model.side_files, std::back_inserter(files));
-  for (const OutputFile& file : files) {
-    const fs::path path = folder / file.name;
-    require_not_source(sources, path);
-    // The user named the first file. The others are ours only if that one is there too.
-    if (is_present(path) && (!fs::is_regular_file(path) || !is_present(folder / files.front().name)))
-      fail<FileError>("{} is in the way, and is left alone; move it, or choose another name with -o",
-                      path.string());
-  }
-  std::ranges::reverse(files);  // the model is the seal: an old one never lies beside new data
-
-  if (observer.progress) observer.progress(0, 0);
-  // Others may be writing other models into this folder.
-  const Workspace workspace(sources, folder, Workspace::IfBusy::kWait, observer);
-  workspace.replace(numbered_data_files(folder / files.back().name), files, 0);
 }
 
 }  // namespace onnxsplit

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <set>
-
+#include "model/weight_store.h"
 #include "onnxsplit/common.h"
-#include "write/model_files.h"
+#include "write/file_layout.h"
+#include "write/neighbours.h"
 
 namespace onnxsplit {
-
-using FileNames = std::set<std::string>;
 
 /// Makes a folder, and takes back what it made if that is still empty at the end.
 class MadeFolder {
@@ -36,10 +34,12 @@ class Workspace {
 
   /// Replaces the files `old` by `files`. The last of those is the seal: it goes first and comes last, so
   /// whenever it is there, the files that it came with are too.
+  /// An old file that another model reads stays, and it is a FileError if one of `files` has its name.
   void replace(const FileNames& old, const std::vector<OutputFile>& files, unsigned jobs) const;
 
  private:
   [[nodiscard]] fs::path staging() const;
+  [[nodiscard]] FileNames names_to_clear(const FileNames& old, const std::vector<OutputFile>& files) const;
   void remove(const std::string& name) const;
   void clear_leftovers() const;
   void claim(IfBusy if_busy);
@@ -73,9 +73,5 @@ bool is_present(const fs::path& path);
 
 /// Throws a FileError if `path` is a model's own file or one of its data files.
 void require_not_source(const WeightStore& sources, const fs::path& path);
-
-/// Writes one model, and the files that it needs, into `folder`.
-void publish_model(const WeightStore& sources, ModelFiles model, const fs::path& folder,
-                   const Observer& observer);
 
 }  // namespace onnxsplit
