@@ -17,12 +17,31 @@ namespace {
 constexpr const char* kStaging = ".onnxsplit-staging";
 constexpr const char* kUnlockedMarker = ".onnxsplit-unlocked";
 constexpr const char* kJournal = ".journal";
+constexpr const char* kPendingPrefix = ".onnxsplit-pending-";
 constexpr uint64_t kMaxJournalBytes = uint64_t{64} << 20;
 
 /// Whether a name stays in the folder, by way of no `..` and no link.
 bool stays_inside(const fs::path& folder, const fs::path& name) {
   if (name.is_absolute() || !name.has_filename() || std::ranges::count(name, "..") > 0) return false;
   return lies_under(fs::weakly_canonical(folder / name.parent_path()), fs::canonical(folder));
+}
+
+/// A pending file is locked for as long as its maker runs.
+void clear_abandoned_files(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (!entry.path().filename().string().starts_with(kPendingPrefix) || !entry.is_regular_file(ignored))
+      continue;
+    try {
+      if (File(entry.path()).lock(false) == File::Lock::kTaken) fs::remove(entry.path(), ignored);
+    } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): its maker has just finished
+    }
+  }
+}
+
+fs::path pending_name_for(const fs::path& path) {
+  if (fs::is_directory(path)) fail<FileError>("{} is a folder; give the name of a file", path.string());
+  return folder_of(path) / fmt::format("{}{:x}", kPendingPrefix, std::random_device()());
 }
 
 }  // namespace
@@ -157,8 +176,9 @@ void Workspace::clear_leftovers() const {
 PendingFile::PendingFile(fs::path path, std::string_view contents)
     : path_(std::move(path)),
       made_(folder_of(path_)),
-      temporary_(folder_of(path_) / fmt::format(".onnxsplit-{:x}", std::random_device()())) {
-  if (fs::is_directory(path_)) fail<FileError>("{} is a folder; give the name of a file", path_.string());
+      temporary_(pending_name_for(path_)),
+      lock_(temporary_, File::Mode::kCreate) {
+  std::ignore = lock_.lock(true);
   try {
     write_file(temporary_, contents);
   } catch (const FileError&) {
@@ -173,7 +193,10 @@ PendingFile::~PendingFile() {
   fs::remove(temporary_, committed);
 }
 
-void PendingFile::commit() const { fs::rename(temporary_, path_); }
+void PendingFile::commit() const {
+  fs::rename(temporary_, path_);
+  clear_abandoned_files(folder_of(path_));
+}
 
 bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 

@@ -52,7 +52,8 @@ class Workspace {
   bool has_marker_ = false;
 };
 
-/// A small file that takes its name only on `commit`, and else leaves no trace.
+/// A small file that takes its name only on `commit`, and else leaves no trace. If a kill leaves one, the
+/// next in its folder clears it.
 class PendingFile {
  public:
   PendingFile(fs::path path, std::string_view contents);
@@ -66,6 +67,7 @@ class PendingFile {
   fs::path path_;
   MadeFolder made_;
   fs::path temporary_;
+  File lock_;
 };
 
 /// Whether anything has this name, even a link that leads nowhere.

@@ -37,6 +37,42 @@ TEST(Failure, AKillAtAnyMomentLeavesAWholeResultOrNoManifest) {
   EXPECT_GT(without_manifest, 5);
 }
 
+TEST(Failure, ARerunAfterAKillAtAnyMomentGivesTheWholeResult) {
+  const fs::path folder = folder_of(save_external(parse(Stack().layers("/h", 2, 64).text())));
+  const std::string earlier = "onnxsplit extract model.onnx -o out/part.onnx --max-file-size 5kB -q";
+  ASSERT_EQ(shell("onnxsplit model.onnx -n 2 -o shards", folder).code, 0);
+
+  for (const std::string line : {"onnxsplit extract model.onnx -o out/part.onnx --max-file-size 3kB -q",
+                                 "onnxsplit merge shards -o out/part.onnx -q",
+                                 "onnxsplit model.onnx -n 1 -o out --report out/plan.html -q"}) {
+    const std::string prepare = fmt::format("rm -rf out; {}; ", earlier);
+    ASSERT_EQ(shell(prepare + line, folder).code, 0);
+    const auto whole = snapshot(folder / "out");
+
+    int moment = 1;
+    for (; shell(fmt::format("{}{}{}", prepare, with_fault(fmt::format("kill{}", moment)), line), folder)
+               .code != 0;
+         ++moment) {
+      const Outcome rerun = shell(line, folder);
+      ASSERT_EQ(rerun.code, 0) << line << " after moment " << moment << ": " << rerun.err;
+      ASSERT_TRUE(snapshot(folder / "out") == whole) << line << " after moment " << moment;
+    }
+    EXPECT_GT(moment, 5) << line;
+  }
+}
+
+TEST(Failure, WhatAKillLeftStaysOnceAnotherModelReadsIt) {
+  const fs::path folder = folder_of(save_external(parse(Stack().layer("/h", 64).text())));
+  const std::string line = "onnxsplit extract model.onnx -o out/part.onnx -q";
+  ASSERT_EQ(shell(line + "; cp out/part.onnx copy; rm -r out", folder).code, 0);
+  for (int moment = 1; !fs::exists(folder / "out/part.onnx.data"); ++moment)
+    ASSERT_EQ(shell(with_fault(fmt::format("kill{}", moment)) + line, folder).code, 128 + SIGKILL);
+
+  ASSERT_FALSE(fs::exists(folder / "out/part.onnx"));
+  fs::rename(folder / "copy", folder / "out/copy.onnx");
+  EXPECT_EQ(shell("onnxsplit model.onnx -n 1 -o out && onnxsplit check out/copy.onnx", folder).code, 0);
+}
+
 TEST(Failure, CtrlCAndAFullDiskLeaveTheEarlierResult) {
   const std::map<std::string, int> cases = {{with_fault("interrupt"), 128 + SIGINT},
                                             {with_fault("full-at-once"), 1},
