@@ -2,7 +2,7 @@
 // any series of its fields, each with its length in front. So we write what holds no payload with protobuf,
 // and assemble the rest around references to the payloads:
 //
-//   model: shell | graph: shell | node | node | initializer: name and dims | raw_data -> payload | ...
+//   model: ir_version | graph: node | node | name | initializer: dims | name | raw_data -> payload | ...
 //
 // The length of each piece is known without reading it, which settles every offset in the file.
 #include "write/encoder.h"
@@ -11,6 +11,7 @@
 #include <array>
 
 #include "model/proto_shell.h"
+#include "write/message_layout.h"
 
 namespace onnxsplit {
 namespace {
@@ -37,34 +38,34 @@ class Encoder {
   Encoder(const WeightStore& weights, const PlacePayload& place) : weights_(weights), place_(place) {}
 
   FileLayout encode(const onnx::ModelProto& model) {
-    FileLayout file(shell_of(model).SerializeAsString());
-    file.append_field(onnx::ModelProto::kGraphFieldNumber, encode(model.graph()));
-    append_each(file, onnx::ModelProto::kFunctionsFieldNumber, model.functions());
+    MessageLayout file(shell_of(model));
+    file.add(onnx::ModelProto::kGraphFieldNumber, encode(model.graph()));
     for (onnx::TrainingInfoProto training : model.training_info())
-      file.append_field(onnx::ModelProto::kTrainingInfoFieldNumber, consume(training, false));
-    return file;
+      file.add(onnx::ModelProto::kTrainingInfoFieldNumber, consume(training, false));
+    append_each(file, onnx::ModelProto::kFunctionsFieldNumber, model.functions());
+    return file.finish();
   }
 
  private:
   FileLayout encode(const onnx::GraphProto& graph) {
     using Proto = onnx::GraphProto;
-    FileLayout file(shell_of(graph).SerializeAsString());
+    MessageLayout file(shell_of(graph));
     const auto append_plain = [&](int number, const auto& messages) {
-      for (const auto& message : messages) file.append_field(number, message);
+      for (const auto& message : messages) file.add(number, message);
     };
 
     append_each(file, Proto::kNodeFieldNumber, graph.node());
-    append_plain(Proto::kInputFieldNumber, graph.input());
     append_each(file, Proto::kInitializerFieldNumber, graph.initializer());
-    append_each(file, Proto::kSparseInitializerFieldNumber, graph.sparse_initializer());
+    append_plain(Proto::kInputFieldNumber, graph.input());
     append_plain(Proto::kOutputFieldNumber, graph.output());
     append_plain(Proto::kValueInfoFieldNumber, graph.value_info());
     append_plain(Proto::kQuantizationAnnotationFieldNumber, graph.quantization_annotation());
-    return file;
+    append_each(file, Proto::kSparseInitializerFieldNumber, graph.sparse_initializer());
+    return file.finish();
   }
 
   template <class Message>
-  void append_each(FileLayout& file, int number,
+  void append_each(MessageLayout& file, int number,
                    const google::protobuf::RepeatedPtrField<Message>& messages) {
     for (const Message& message : messages) {
       bool has_payload = false;
@@ -73,9 +74,9 @@ class Encoder {
       });
       if (has_payload) {
         Message copy = message;
-        file.append_field(number, consume(copy, false));
+        file.add(number, consume(copy, false));
       } else {
-        file.append_field(number, message);
+        file.add(number, message);
       }
     }
   }
@@ -90,39 +91,39 @@ class Encoder {
     const google::protobuf::Reflection& reflection = *message.GetReflection();
     std::vector<const google::protobuf::FieldDescriptor*> fields;
     reflection.ListFields(message, &fields);
-    FileLayout children;
+    std::vector<std::pair<int, FileLayout>> children;  // by number, as the fields are listed
     for (const google::protobuf::FieldDescriptor* field : fields) {
       if (!may_hold_tensors(field->message_type())) continue;
       const int count = field->is_repeated() ? reflection.FieldSize(message, field) : 1;
       for (int i = 0; i < count; ++i) {
         auto* child = field->is_repeated() ? reflection.MutableRepeatedMessage(&message, field, i)
                                            : reflection.MutableMessage(&message, field);
-        children.append_field(field->number(), consume(*child, must_embed));
+        children.emplace_back(field->number(), consume(*child, must_embed));
       }
       reflection.ClearField(&message, field);
     }
 
-    FileLayout encoded(message.SerializeAsString());
-    encoded.append(children);
-    return encoded;
+    MessageLayout encoded(message);
+    for (const auto& [number, child] : children) encoded.add(number, child);
+    return encoded.finish();
   }
 
   FileLayout consume_tensor(TensorProto& tensor, bool must_embed) {
     const Payload* payload = weights_.payload_of(tensor);
-    if (payload == nullptr) return FileLayout(tensor.SerializeAsString());
+    if (payload == nullptr) return MessageLayout(tensor).finish();
 
     tensor.clear_external_data();
     if (const std::optional<ExternalPlace> place = must_embed ? std::nullopt : place_(*payload)) {
       point_at(tensor, *place, payload->bytes);
-      return FileLayout(tensor.SerializeAsString());
+      return MessageLayout(tensor).finish();
     }
 
     tensor.clear_data_location();
     FileLayout values;
     values.append(*payload);
-    FileLayout encoded(tensor.SerializeAsString());
-    encoded.append_field(TensorProto::kRawDataFieldNumber, values);
-    return encoded;
+    MessageLayout encoded(tensor);
+    encoded.add(TensorProto::kRawDataFieldNumber, values);
+    return encoded.finish();
   }
 
   const WeightStore& weights_;
