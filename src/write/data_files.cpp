@@ -21,17 +21,34 @@ std::string data_file_name(const std::string& owner, bool is_capped, size_t inde
   return name;
 }
 
-ExternalPlace DataFiles::add(const Payload& payload) {
-  const uint64_t alignment = alignment_of(payload, mapping_);
-  const auto has_room = [&](const OutputFile& file) {
-    const uint64_t start = (file.contents.size() + alignment - 1) / alignment * alignment;
-    return !cap_ || start + payload.bytes <= *cap_;
-  };
-  if (files_.empty() || !has_room(files_.back()))
-    files_.push_back({.name = data_file_name(owner_, cap_.has_value(), files_.size())});
+void DataFiles::pack(std::vector<Payload> payloads) {
+  std::ranges::stable_sort(payloads, std::greater(), &Payload::bytes);
+  for (const Payload& payload : payloads) packed_.try_emplace(payload, add(payload));
+}
 
-  OutputFile& file = files_.back();
-  return {.location = file.name, .offset = file.contents.append(payload, alignment)};
+ExternalPlace DataFiles::add(const Payload& payload) {
+  if (const auto packed = packed_.find(payload); packed != packed_.end()) return packed->second;
+
+  const size_t index = take_file_for(payload);
+  OutputFile& file = files_[index];
+  const uint64_t offset = file.contents.append(payload, alignment_of(payload, mapping_));
+  const uint64_t cap = cap_.value_or(UINT64_MAX);
+  files_by_room_.emplace(cap - std::min(cap, file.contents.size()), index);
+  return {.location = file.name, .offset = offset};
+}
+
+/// The fullest file that has room, or else a new one.
+size_t DataFiles::take_file_for(const Payload& payload) {
+  const uint64_t alignment = alignment_of(payload, mapping_);
+  for (auto entry = files_by_room_.lower_bound(payload.bytes); entry != files_by_room_.end(); ++entry) {
+    const auto [room, index] = *entry;
+    const uint64_t padding = (alignment - (files_[index].contents.size() % alignment)) % alignment;
+    if (padding + payload.bytes > room) continue;
+    files_by_room_.erase(entry);
+    return index;
+  }
+  files_.push_back({.name = data_file_name(owner_, cap_.has_value(), files_.size())});
+  return files_.size() - 1;
 }
 
 }  // namespace onnxsplit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,16 +26,22 @@ class DataFiles {
   DataFiles(std::string owner, std::optional<uint64_t> cap, uint64_t mapping = kMappingAlignment)
       : owner_(std::move(owner)), cap_(cap), mapping_(mapping) {}
 
-  /// Appends to the latest file, or to a new one if that would pass the cap.
+  /// Places payloads ahead of `add`, the largest first, so that they fill few files under the cap.
+  void pack(std::vector<Payload> payloads);
+  /// Where a payload was packed, or else a new place for it.
   ExternalPlace add(const Payload& payload);
 
   [[nodiscard]] const std::vector<OutputFile>& files() const { return files_; }
 
  private:
+  size_t take_file_for(const Payload& payload);
+
   std::string owner_;
   std::optional<uint64_t> cap_;
   uint64_t mapping_;
   std::vector<OutputFile> files_;
+  std::multimap<uint64_t, size_t> files_by_room_;
+  std::map<Payload, ExternalPlace> packed_;
 };
 
 }  // namespace onnxsplit

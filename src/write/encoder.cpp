@@ -137,4 +137,13 @@ FileLayout encode_model(const onnx::ModelProto& model, const WeightStore& weight
   return Encoder(weights, place).encode(model);
 }
 
+std::vector<Payload> payloads_to_place(const onnx::ModelProto& model, const WeightStore& weights) {
+  std::vector<Payload> payloads;
+  encode_model(model, weights, [&](const Payload& payload) {
+    payloads.push_back(payload);
+    return std::nullopt;
+  });
+  return payloads;
+}
+
 }  // namespace onnxsplit

@@ -19,4 +19,7 @@ using PlacePayload = std::function<std::optional<ExternalPlace>(const Payload&)>
 /// Serializes a model whose large tensors are payloads of `weights`, without reading those.
 FileLayout encode_model(const onnx::ModelProto& model, const WeightStore& weights, const PlacePayload& place);
 
+/// The payloads for which `encode_model` would ask a place.
+std::vector<Payload> payloads_to_place(const onnx::ModelProto& model, const WeightStore& weights);
+
 }  // namespace onnxsplit

@@ -34,6 +34,7 @@ ModelFiles lay_out_embedded(const Model& model, const std::string& name) {
 
 ModelFiles lay_out_external(const Model& model, const std::string& name, const Storage& storage) {
   DataFiles data(name, storage.max_file_size);
+  if (storage.max_file_size) data.pack(payloads_to_place(*model.proto, *model.weights));
   ModelFiles result = encode_files(*model.proto, *model.weights, name,
                                    [&](const Payload& payload) { return data.add(payload); });
 

@@ -39,6 +39,7 @@ class SharedLayout {
       : file_names_(file_names), storage_(storage), mapping_(mapping) {
     for (size_t index = 0; index < models.size(); ++index)
       for (const Payload& payload : payloads_of(*models[index])) readers_[payload].insert(index);
+    if (storage.max_file_size) pack(models);
 
     for (const Model* model : models) {
       const auto place = [&](const Payload& payload) { return place_of(payload); };
@@ -53,6 +54,14 @@ class SharedLayout {
   std::vector<ModelFiles> take() { return std::move(results_); }
 
  private:
+  void pack(const std::vector<const Model*>& models) {
+    std::map<Readers, std::vector<Payload>> groups;
+    for (const Model* model : models)
+      for (const Payload& payload : payloads_to_place(*model->proto, *model->weights))
+        groups[readers_.at(payload)].push_back(payload);
+    for (auto& [readers, payloads] : groups) data_of(readers).pack(std::move(payloads));
+  }
+
   ExternalPlace place_of(const Payload& payload) {
     const auto [known, is_new] = places_.try_emplace(payload);
     if (is_new) {
