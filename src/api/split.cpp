@@ -11,6 +11,7 @@
 #include "plan/variant_list.h"
 #include "verify/hard_links.h"
 #include "write/shared_weights.h"
+#include "write/transformers_js.h"
 #include "write/workspace.h"
 
 namespace onnxsplit {
@@ -93,6 +94,10 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, SplitOptio
       fail<PlanError>("the variants cannot share their cuts: with those that suit '{}', {}",
                       variants[leader].name, *excess);
   }
+  if (storage.max_file_size)
+    for (const ShardSummary& shard : result.manifest.shards)
+      warn_of_many_data_files(shard.file, shard.data_files.size(), observer);
+
   const ModelAnalysis& analysis = planned.front().planner->analysis();
   const Plan& plan = planned.front().plan;
   if (!options.genai_config.empty())

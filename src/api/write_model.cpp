@@ -5,6 +5,7 @@
 #include "shapes/type.h"
 #include "verify/hard_links.h"
 #include "write/publish_model.h"
+#include "write/transformers_js.h"
 
 namespace onnxsplit {
 
@@ -33,7 +34,10 @@ WrittenModel write_model(const Model& model, const fs::path& output, const Setti
   for (const onnx::ValueInfoProto& info : model.proto->graph().output())
     written.outputs.push_back(describe_tensor(info.name(), info.type()));
 
+  const size_t numbered_files = storage.max_file_size ? files.files.size() - 1 : 0;
   publish_model(*model.weights, std::move(files), storage.folder, observer);
+  warn_of_many_data_files(written.file, numbered_files, observer);
+  tell_data_file_setting(written.file, numbered_files, observer);
   return written;
 }
 
