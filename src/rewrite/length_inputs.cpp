@@ -17,6 +17,8 @@
 namespace onnxsplit {
 namespace {
 
+constexpr std::string_view kEvicts = "sliding_window_cache";
+
 const Node* maker_of(const Graph& graph, ValueId id) {
   return id == kNone || graph.values[id].producer == kNone ? nullptr
                                                            : &graph.nodes[graph.values[id].producer];
@@ -123,10 +125,41 @@ LengthSource find_length_source(const Model& model) {
   return *shared;
 }
 
+int64_t least_cache_length(const Node& node) {
+  if (!group_query::is_attention(node)) return 0;
+  const onnx::AttributeProto* evicts = node.attribute(kEvicts);
+  const onnx::AttributeProto* window = node.attribute("local_window_size");
+  return evicts != nullptr && evicts->i() != 0 && window != nullptr ? window->i() : 0;
+}
+
+bool drop_needless_evictions(Model& model, const DimSizes& dims) {
+  if (std::ranges::none_of(model.graph.nodes, [](const Node& node) { return least_cache_length(node) > 0; }))
+    return false;
+  const Inference shapes = infer_shapes(model, {.dims = dims});
+
+  GraphEditor editor(model);
+  bool has_dropped = false;
+  for (NodeId id = 0; id < model.graph.nodes.size(); ++id) {
+    const Node& node = model.graph.nodes[id];
+    if (least_cache_length(node) == 0 || node.inputs[group_query::kPastKey] == kNone) continue;
+    const Shape cache = shapes.types[node.inputs[group_query::kPastKey]].shape.value_or(Shape());
+    if (cache.size() != 4 || cache[2].constant().value_or(INT64_MAX) >= least_cache_length(node)) continue;
+
+    onnx::NodeProto attention = *node.proto;
+    erase_fields_if(*attention.mutable_attribute(),
+                    [](const onnx::AttributeProto& attribute) { return attribute.name() == kEvicts; });
+    editor.replace(id, {std::move(attention)});
+    has_dropped = true;
+  }
+  if (has_dropped) editor.commit();
+  return has_dropped;
+}
+
 void replace_mask_by_lengths(Model& model, const DimSizes& dims) {
   const std::string mask = find_length_source(model).mask;
   if (mask.empty()) return;
 
+  drop_needless_evictions(model, dims);
   GraphEditor editor(model);
   for (const std::string name : {kLastIndexInput, kTotalLengthInput})
     if (editor.unique_name(name) != name)

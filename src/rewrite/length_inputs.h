@@ -19,8 +19,15 @@ struct LengthSource {
 /// Throws a PlanError if the model has no such nodes, or if they get their lengths in another way.
 LengthSource find_length_source(const Model& model);
 
-/// Makes the two lengths inputs, and declares each cache as one buffer. The mask stays an input that no node
-/// reads. Throws a PlanError if one would have to.
+/// The shortest cache that a node accepts: its sliding window if it evicts from the cache, and else 0.
+int64_t least_cache_length(const Node& node);
+
+/// A node that evicts refuses a cache that is shorter than its window. If that cache holds the whole text,
+/// there is nothing to evict, so such nodes are told not to. Returns whether there was one.
+bool drop_needless_evictions(Model& model, const DimSizes& dims);
+
+/// Makes the two lengths inputs, and each cache one buffer for the whole text. The mask stays an input that
+/// no node reads. Throws a PlanError if one would have to.
 void replace_mask_by_lengths(Model& model, const DimSizes& dims);
 
 }  // namespace onnxsplit
