@@ -13,8 +13,8 @@ import onnxsplit
 LAYERS, WIDTH, WORDS, PAD = 2, 32, 48, 2
 
 
-def write_decoder():
-    """As GenAI's builder writes one, with seeded weights."""
+def write_decoder(window=None):
+    """As GenAI's builder writes one, with seeded weights. With a `window`, the first layer is local."""
     caches = [f"{layer}.{part}" for layer in range(LAYERS) for part in ("key", "value")]
     pasts = "".join(f', float[batch, 1, past, 16] "past_key_values.{cache}"' for cache in caches)
     presents = "".join(f', float[batch, 1, total, 16] "present.{cache}"' for cache in caches)
@@ -43,6 +43,13 @@ def write_decoder():
     weights = {name: 0.4 * random.standard_normal(shape) for name, shape in shapes.items()}
     for name, values in (weights | {"cos": np.cos(angles), "sin": np.sin(angles)}).items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype(np.float32), name))
+
+    if window:
+        attention = next(node for node in model.graph.node if node.op_type == "GroupQueryAttention")
+        for name, value in {"local_window_size": window, "sliding_window_cache": 1}.items():
+            attention.attribute.append(onnx.helper.make_attribute(name, value))
+        for cache in model.graph.input[2:4]:
+            cache.type.tensor_type.shape.dim[2].dim_param = "local"
 
     Path("source").mkdir()
     onnx.save(model, "source/model.onnx")
@@ -78,3 +85,23 @@ def test_a_pipeline_generates_the_tokens_of_its_source(variant):
         expected = generate("source", prompt)
         assert len(set(expected)) > 4
         assert generate("pipeline", prompt) == expected
+
+
+@pytest.mark.parametrize("window", [3, 40])
+def test_a_sliding_window_may_be_shorter_than_a_prompt_or_longer_than_the_cache(window, caplog):
+    write_decoder(window)
+    variant = {"decode": {"tokens": 1}, "prefill": {"tokens": 4}}
+    config = "source/genai_config.json"
+    onnxsplit.split(
+        "source/model.onnx",
+        "pipeline",
+        num_splits=2,
+        genai_config=config,
+        variant=variant,
+        dim={"past": 32},
+        prove=True,
+    )
+    assert "a second prompt" in caplog.text
+
+    for prompt in ([5, 9], [5, 9, 33, 12, 8, 17, 40, 3, 26]):
+        assert generate("pipeline", prompt) == generate("source", prompt)

@@ -81,11 +81,15 @@ void add_genai_pipeline(Result& result, const Model& model, const fs::path& conf
 
   std::set<std::string> side_files;
   reading_genai_config(config, [&] {
-    const Json source = read_genai_json(config);
+    Json source = read_genai_json(config);
     Json pipeline = pipeline_config(model, result.manifest, source);
     require_runnable_pipeline(result.manifest, source);
     side_files = genai_side_files(config, source, observer);
-    if (!result.manifest.variants.empty()) choose_pad_token(config, pipeline, observer);
+    if (!result.manifest.variants.empty()) {
+      choose_pad_token(config, pipeline, observer);
+      warn_of_static_differences(pipeline, observer);
+      source["model"]["decoder"].erase("sliding_window");  // the pipeline has its own
+    }
     warn_of_pipeline_differences(source, number_at(pipeline, "/model/context_length", INT64_MAX), observer);
     add_file(result, kGenaiConfigName, pipeline.dump(4) + "\n");
   });

@@ -9,6 +9,10 @@ namespace onnxsplit {
 
 inline constexpr const char* kGenaiConfigName = "genai_config.json";
 
+// Where GenAI's tensors have their lengths: tokens, a mask and logits, and a cache.
+inline constexpr size_t kTokenAxis = 1;
+inline constexpr size_t kCacheAxis = 2;
+
 /// Runs `read`, and turns what JSON throws about the config at `path` into a PlanError.
 void reading_genai_config(const fs::path& path, const auto& read) {
   try {

@@ -8,6 +8,7 @@
 
 #include "manifest/genai_config.h"
 #include "manifest/genai_files.h"
+#include "manifest/genai_windows.h"
 #include "plan/variant_list.h"
 #include "rewrite/length_inputs.h"
 #include "shapes/dim/dim_parser.h"
@@ -15,9 +16,6 @@
 
 namespace onnxsplit {
 namespace {
-
-constexpr size_t kTokenAxis = 1;
-constexpr size_t kCacheAxis = 2;
 
 /// An input that GenAI feeds. Each axis is a size, or the name by which a variant fixes it.
 struct FedInput {
@@ -98,7 +96,8 @@ int64_t choose_cache_length(const FedInputs& fed, const std::vector<Variant>& va
                             const Observer& observer) {
   std::optional<int64_t> length;
   for (const Variant& variant : variants) {
-    length = std::max(length, size_of_axis(fed.caches.front(), kCacheAxis, variant.settings.dims));
+    for (const FedInput& cache : fed.caches)
+      length = std::max(length, size_of_axis(cache, kCacheAxis, variant.settings.dims));
     if (fed.mask) length = std::max(length, size_of_axis(*fed.mask, kTokenAxis, variant.settings.dims));
   }
 
@@ -160,25 +159,12 @@ void require_sliding_window_support(const Json& config) {
         "GenAI feeds a static pipeline only on CPU and QNN, not on CUDA; give a config for one of those");
 }
 
-/// The source sees the mask grow, whereas the pipeline has the length of its cache from the start.
-void warn_of_choices_by_length(const Model& model, const FedInput& mask, DimSizes dims,
-                               const Observer& observer) {
-  const auto* length = std::get_if<std::string>(&mask.axes[kTokenAxis]);
-  if (length == nullptr) return;
-  const Inference when_full = infer_shapes(model, {.dims = dims});
-  const int64_t cache_length = std::exchange(dims[*length], 1);
-  const Inference at_first = infer_shapes(model, {.dims = dims});
-
-  for (const Node& node : model.graph.nodes) {
-    if (!node.is("If") || node.inputs.empty() || node.inputs[0] == kNone) continue;
-    if (when_full.types[node.inputs[0]].scalar().constant() !=
-        at_first.types[node.inputs[0]].scalar().constant())
-      warn(observer,
-           fmt::format(
-               "{} chooses by the length of the text, and the pipeline always chooses as for {} tokens, so "
-               "it gives other tokens for a short text; a shorter cache avoids that",
-               describe_node(*node.proto), cache_length));
-  }
+/// A model that takes the two lengths itself is not rewritten, so its windows stay as they are.
+void require_room_for_windows(const Model& model, int64_t cache_length) {
+  for (const Node& node : model.graph.nodes)
+    if (const int64_t least = least_cache_length(node); cache_length < least)
+      fail<PlanError>("{} needs a cache of at least {} tokens, its sliding window; make the cache longer",
+                      describe_node(*node.proto), least);
 }
 
 bool starts_or_ends_texts(const Json& model, const Json& token) {
@@ -222,11 +208,13 @@ void fit_to_static_pipeline(const Model& model, const fs::path& path, std::vecto
       in_variant(variant.name, [&] { fix_fed_sizes(fed, cache_length, config, variant.settings.dims); });
       variant.settings.length_inputs = fed.mask.has_value();
     }
-    if (fed.mask) warn_of_choices_by_length(model, *fed.mask, variants.front().settings.dims, observer);
-    explain(
-        observer,
-        "a static GenAI pipeline takes one prompt for each generator, and runs a prompt of one token as a "
-        "whole window, which rounds otherwise and may give other tokens");
+    if (!fed.mask) require_room_for_windows(model, cache_length);
+
+    // The check opens the sizes again, so only fixed inputs can make the variants differ in it.
+    const FixedLength fixed{.mask = source.mask, .cache_length = cache_length};
+    require_same_in_windows(model, variants.front().settings, Bindings(config), fixed, observer);
+    if (variants.front().settings.fixed_inputs != variants.back().settings.fixed_inputs)
+      require_same_in_windows(model, variants.back().settings, Bindings(config), fixed, observer);
   });
 }
 
@@ -266,6 +254,23 @@ void choose_pad_token(const fs::path& path, Json& config, const Observer& observ
              "GenAI ends a static pipeline's prompt at the first pad token, and {} also starts or ends a "
              "text; if your prompts hold it, set pad_token_id in the new config to a token that they lack",
              pad.dump()));
+}
+
+void warn_of_static_differences(const Json& config, const Observer& observer) {
+  warn(observer,
+       fmt::format("a static GenAI pipeline may give other tokens than its source for a prompt of one token, "
+                   "for a second prompt on the same generator, and for a prompt that holds the pad token {}; "
+                   "give each prompt a new generator",
+                   number_at(config, "/model/pad_token_id", 0)));
+
+  for (const auto& [key, neutral] :
+       {std::pair("min_length", 0), {"no_repeat_ngram_size", 0}, {"repetition_penalty", 1}})
+    if (config.at("search").value(key, Json(neutral)) != neutral)
+      warn(observer,
+           fmt::format(
+               "search.{} takes the padding of a static pipeline's prompt for text, so it may give other "
+               "tokens; set it to {} if they must be the same",
+               key, neutral));
 }
 
 }  // namespace onnxsplit

@@ -9,7 +9,7 @@
 namespace onnxsplit {
 
 /// Completes the variants with the sizes that GenAI will feed under the config at `path`. Throws a PlanError
-/// if it could not run them.
+/// if it could not run them, or if they might generate other tokens than the model.
 void fit_to_static_pipeline(const Model& model, const fs::path& path, std::vector<Variant>& variants,
                             const Observer& observer);
 
@@ -21,5 +21,8 @@ void configure_static_pipeline(const Model& model, const Manifest& manifest, Jso
 
 /// Gives the config a pad token that no prompt holds, or warns. The tokenizer lies beside `path`.
 void choose_pad_token(const fs::path& path, Json& config, const Observer& observer);
+
+/// Names the prompts and the options for which a static pipeline with this config may give other tokens.
+void warn_of_static_differences(const Json& config, const Observer& observer);
 
 }  // namespace onnxsplit
