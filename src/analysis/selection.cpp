@@ -4,16 +4,13 @@
 
 #include <algorithm>
 
+#include "analysis/module_steps.h"
 #include "base/messages.h"
 #include "base/sorted.h"
 #include "layers/paths.h"
 
 namespace onnxsplit {
 namespace {
-
-bool is_inside_module(std::string_view path, std::string_view module) {
-  return path.starts_with(module) && (path.size() == module.size() || path[module.size()] == '.');
-}
 
 /// The paths that each kind of evidence gives a step.
 std::vector<std::string> paths_of_step(const ModelAnalysis& analysis, StepId step) {
@@ -56,7 +53,7 @@ bool Selector::is_name(const std::string& name) const {
 
 bool Selector::is_module(const std::string& name) const {
   return analysis_.model.graph.find(name) == kNone && !nodes_.contains(name) &&
-         !steps_of_module(name).empty();
+         !steps_of_module(analysis_, name).empty();
 }
 
 std::vector<ValueId> Selector::find(const std::string& name, Side side) const {
@@ -72,31 +69,9 @@ std::vector<ValueId> Selector::find(const std::string& name, Side side) const {
     return outputs;
   }
 
-  const std::vector<StepId> steps = steps_of_module(name);
+  const std::vector<StepId> steps = steps_of_module(analysis_, name);
   if (steps.empty()) fail_unknown(name);
   return side == Side::kEntering ? entering(steps) : leaving(steps);
-}
-
-/// Sorted. A layer is all that was found to belong to it, whatever those nodes are named.
-std::vector<StepId> Selector::steps_of_module(const std::string& name) const {
-  const std::string module = dotted(name);
-  std::vector<StepId> steps;
-  if (module.empty()) return steps;
-
-  bool is_layer = false;
-  for (size_t layer = 0; layer < analysis_.layers.list.size(); ++layer) {
-    const std::string path = dotted(analysis_.layers.list[layer].name);
-    is_layer |= path == module;
-    if (is_inside_module(path, module))
-      std::ranges::copy(analysis_.timeline.steps(analysis_.timeline.layer(layer)), std::back_inserter(steps));
-  }
-  for (StepId step = 0; step < analysis_.flow.steps.size() && !is_layer; ++step)
-    if (std::ranges::any_of(paths_of_step(analysis_, step),
-                            [&](const std::string& path) { return is_inside_module(path, module); }))
-      steps.push_back(step);
-
-  sort_unique(steps);
-  return steps;
 }
 
 /// Sizes are left out, since they can be worked out again.

@@ -22,7 +22,6 @@ class Selector {
   [[nodiscard]] std::vector<ValueId> find(const std::string& name, Side side) const;
 
  private:
-  [[nodiscard]] std::vector<StepId> steps_of_module(const std::string& name) const;
   [[nodiscard]] std::vector<ValueId> entering(const std::vector<StepId>& steps) const;
   [[nodiscard]] std::vector<ValueId> leaving(const std::vector<StepId>& steps) const;
   [[noreturn]] void fail_unknown(const std::string& name) const;

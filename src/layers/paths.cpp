@@ -11,27 +11,6 @@
 namespace onnxsplit {
 namespace {
 
-/// TorchScript repeats a container's name in its child's: /layer3/layer3.1/conv1 is layer3.1.conv1.
-std::string without_repeats(std::string_view name) {
-  std::string path;
-  path.reserve(name.size());
-  std::string_view previous;
-  for (const std::string_view part : absl::StrSplit(name, '/', absl::SkipEmpty())) {
-    const bool repeats_container = !previous.empty() && part.size() > previous.size() &&
-                                   part.starts_with(previous) && part[previous.size()] == '.';
-    if (repeats_container) {
-      path += part.substr(previous.size());
-    } else {
-      if (!path.empty()) path += '.';
-      path += part;
-    }
-    previous = part;
-  }
-
-  const bool has_empty_part = path.starts_with('.') || path.ends_with('.') || absl::StrContains(path, "..");
-  return has_empty_part ? dotted(path) : path;
-}
-
 /// The number in "p2o.Conv.28" counts operators.
 std::string without_counter(std::string path, std::string_view op) {
   const size_t dot = path.rfind('.');
@@ -59,9 +38,13 @@ std::vector<std::string_view> quoted_parts(std::string_view list) {
   return parts;
 }
 
+bool is_name_scopes(const onnx::StringStringEntryProto& entry) {
+  return entry.key().ends_with(".name_scopes");
+}
+
 std::string metadata_path(const onnx::NodeProto& node) {
   for (const auto& entry : node.metadata_props()) {
-    if (!entry.key().ends_with(".name_scopes")) continue;
+    if (!is_name_scopes(entry)) continue;
     std::vector<std::string_view> scopes = quoted_parts(entry.value());
     // PyTorch's scopes are each a whole path, and the last names the node; onnxscript's are relative.
     if (entry.key() == "pkg.torch.onnx.name_scopes") {
@@ -96,6 +79,30 @@ std::string_view evidence_name(Evidence evidence) {
 std::string dotted(std::string_view name) {
   const std::vector<std::string_view> parts = absl::StrSplit(name, absl::ByAnyChar("./"), absl::SkipEmpty());
   return fmt::to_string(fmt::join(parts, "."));
+}
+
+std::string without_repeats(std::string_view name) {
+  std::string path;
+  path.reserve(name.size());
+  std::string_view previous;
+  for (const std::string_view part : absl::StrSplit(name, '/', absl::SkipEmpty())) {
+    const bool repeats_container = !previous.empty() && part.size() > previous.size() &&
+                                   part.starts_with(previous) && part[previous.size()] == '.';
+    if (repeats_container) {
+      path += part.substr(previous.size());
+    } else {
+      if (!path.empty()) path += '.';
+      path += part;
+    }
+    previous = part;
+  }
+
+  const bool has_empty_part = path.starts_with('.') || path.ends_with('.') || absl::StrContains(path, "..");
+  return has_empty_part ? dotted(path) : path;
+}
+
+bool has_name_scopes(const onnx::NodeProto& node) {
+  return std::ranges::any_of(node.metadata_props(), is_name_scopes);
 }
 
 std::string path_of(const Model& model, const Flow& flow, const Step& step, Evidence evidence) {
