@@ -5,6 +5,7 @@
 #include "api/write_model.h"
 #include "cut/edges.h"
 #include "cut/extract.h"
+#include "cut/given_types.h"
 #include "cut/settle_to_load.h"
 #include "model/compiled_contexts.h"
 #include "rewrite/divide.h"

@@ -7,7 +7,6 @@
 
 #include "analysis/selection.h"
 #include "base/messages.h"
-#include "cut/declarations.h"
 #include "rewrite/editor.h"
 
 namespace onnxsplit {
@@ -65,27 +64,6 @@ NamedEdges find_edges(const ModelAnalysis& analysis, const std::vector<std::stri
     std::ranges::copy_if(analysis.model.graph.inputs, std::back_inserter(found.edges.from),
                          [&](ValueId id) { return analysis.model.is_input(id); });
   return found;
-}
-
-void override_types(Model& part, const std::map<std::string, onnx::TypeProto>& types) {
-  if (types.empty()) return;
-  onnx::GraphProto& graph = *part.proto->mutable_graph();
-  for (onnx::ValueInfoProto& input : *graph.mutable_input())
-    if (types.contains(input.name())) *input.mutable_type() = types.at(input.name());
-  // What was stored is about the old sizes. Its ranks and element types still help behind a custom op.
-  for (auto* infos : {graph.mutable_value_info(), graph.mutable_output()})
-    for (onnx::ValueInfoProto& info : *infos)
-      if (info.type().tensor_type().has_shape())
-        for (auto& dim : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
-          dim.Clear();
-
-  const Inference shapes = infer_shapes(part);
-  if (!shapes.invalid_nodes.empty())
-    fail<PlanError>("with the types that were given, {}; change those", shapes.invalid_nodes.front());
-  for (onnx::ValueInfoProto& output : *graph.mutable_output())
-    *output.mutable_type() = types.contains(output.name())
-                                 ? types.at(output.name())
-                                 : declare_inferred(part, shapes, part.graph.find(output.name())).type();
 }
 
 void require_typed_edges(const Model& part, const Observer& observer) {

@@ -15,10 +15,6 @@ struct NamedEdges {
 NamedEdges find_edges(const ModelAnalysis& analysis, const std::vector<std::string>& from,
                       const std::vector<std::string>& to);
 
-/// Declares the edges of an extracted part with these types, and its other outputs with what follows from
-/// them.
-void override_types(Model& part, const std::map<std::string, onnx::TypeProto>& types);
-
 /// An edge with no element type is a PlanError, and one with no rank is a warning.
 void require_typed_edges(const Model& part, const Observer& observer);
 
