@@ -73,6 +73,9 @@ struct Manifest {
   std::vector<Tensor> outputs;
   std::optional<DimSizes> workload;
   std::vector<Variant> variants;  ///< if there are any, the keys above describe the first
+  /// The inputs with a default that no shard holds, each with its serialized TensorProto unless that is
+  /// large.
+  std::map<std::string, std::optional<std::string>> unread_defaults;
 };
 
 ONNXSPLIT_API std::string to_json(const Manifest& manifest);

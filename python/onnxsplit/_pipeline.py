@@ -79,13 +79,11 @@ class Pipeline:
 
     def get_inputs(self) -> list[NodeArg]:
         """Return the model's inputs, but for those that have a default."""
-        defaulted = self._inputs_with_defaults()
-        return [NodeArg.of(tensor) for tensor in self._route.inputs if tensor.name not in defaulted]
+        return self._route.list_inputs(self._inputs_with_defaults(), with_default=False)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """Return the model's inputs that have a default."""
-        defaulted = self._inputs_with_defaults()
-        return [NodeArg.of(tensor) for tensor in self._route.inputs if tensor.name in defaulted]
+        return self._route.list_inputs(self._inputs_with_defaults(), with_default=True)
 
     def get_outputs(self) -> list[NodeArg]:
         """Return the model's outputs."""

@@ -80,6 +80,7 @@ class Manifest(Record):
     extra_files: list[str] = field(default_factory=list)
     inputs: list[Tensor] = field(default_factory=list)
     outputs: list[Tensor] = field(default_factory=list)
+    unread_defaults: dict[str, str | None] = field(default_factory=dict)
     workload: dict[str, int] = field(default_factory=dict)
     variants: dict[str, Variant] = field(default_factory=dict)
 

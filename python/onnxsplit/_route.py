@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,12 @@ class Route:
         self.inputs = _as_the_shards_declare(manifest.inputs, read)
         self.outputs = _as_the_shards_declare(manifest.outputs, given)
         self._accepted = {*_names(self.inputs), *self._fixed}
+        self._unread_defaults = manifest.unread_defaults
+
+    def list_inputs(self, defaulted: Set[str], *, with_default: bool) -> list[NodeArg]:
+        """The inputs that have a default, or the others. `defaulted` are those that the shards hold one for."""
+        optional = {*defaulted, *self._unread_defaults}
+        return [NodeArg.of(tensor) for tensor in self.inputs if (tensor.name in optional) == with_default]
 
     def wanted(self, output_names: Sequence[str] | None) -> list[str]:
         """What the first argument of `run` asks for."""

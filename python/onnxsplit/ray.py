@@ -98,7 +98,11 @@ class RayPipeline:
 
     def get_inputs(self) -> list[NodeArg]:
         """Return the model's inputs, but for those that have a default."""
-        return [NodeArg.of(tensor) for tensor in self._route.inputs if tensor.name not in self._defaulted]
+        return self._route.list_inputs(self._defaulted, with_default=False)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """Return the model's inputs that have a default."""
+        return self._route.list_inputs(self._defaulted, with_default=True)
 
     def get_outputs(self) -> list[NodeArg]:
         """Return the model's outputs."""

@@ -185,6 +185,15 @@ def test_an_input_that_no_shard_reads_may_be_fed_or_not():
     assert len(pipeline.run(None, {"x": X})) == 1
 
 
+def test_an_input_that_no_shard_reads_keeps_its_default():
+    graph = "g (int64 steps, float[n] x) => (float[n] y) <int64 steps = {7}> { a = Neg (x)  y = Abs (a) }"
+    pipeline, whole = pipeline_of(graph, cut_at="a"), ort.InferenceSession("model.onnx")
+    assert described(pipeline.get_inputs()) == described(whole.get_inputs())
+    assert described(pipeline.get_overridable_initializers()) == described(whole.get_overridable_initializers())
+    assert_same_results(pipeline, "model.onnx", {"x": X})
+    assert_same_results(pipeline, "model.onnx", {"x": X, "steps": np.array(1)})
+
+
 def test_a_fixed_input_may_be_fed_but_only_its_own_value():
     pipeline = pipeline_of(BRANCHES, num_splits=2, fix_input={"doubles": True})
     assert_same_results(pipeline, "model.onnx", {"x": X, "doubles": np.array([True])})

@@ -192,14 +192,16 @@ def test_a_state_may_be_read_and_written_in_different_shards_or_not_change():
 
 
 def test_what_is_no_numpy_array_crosses_a_cut_and_defaults_hold():
-    graph = """g (float[n] x, float[1] gain) => (float[n] y, float[n] z, float[m] w) <float[1] gain = {2}> {
+    graph = """g (float[n] x, float[1] gain, float[1] idle) => (float[n] y, float[n] z, float[m] w)
+    <float[1] gain = {2}, float[1] idle = {0}> {
         half = Cast <to = 16> (x)  text = Cast <to = 8> (x)  both = SequenceConstruct (x, x)
         wide = Cast <to = 1> (half)  y = Mul (wide, gain)  z = Cast <to = 1> (text)
         w = ConcatFromSequence <axis = 0> (both)
     }"""
     with pipeline_of(graph, ["half", ["text", "both"]]) as pipeline:
         assert [value.name for value in pipeline.get_inputs()] == ["x"]
-        for feed in ({"x": X}, {"x": X[:0]}, {"x": X[::-1], "gain": X[2:]}):
+        assert [value.name for value in pipeline.get_overridable_initializers()] == ["gain", "idle"]
+        for feed in ({"x": X}, {"x": X[:0]}, {"x": X[::-1], "gain": X[2:], "idle": X[2:]}):
             assert_same_results(pipeline, "model.onnx", feed)
         with pytest.raises(onnxsplit.UsageError, match="no input named past"):
             pipeline.new_sequence()

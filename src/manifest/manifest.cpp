@@ -1,5 +1,7 @@
 #include "manifest/manifest.h"
 
+#include <absl/strings/escaping.h>
+
 #include "base/messages.h"
 #include "base/text.h"
 #include "manifest/json.h"
@@ -83,6 +85,13 @@ std::vector<ShardSummary> shards_in(const nlohmann::json& json) {
   return shards;
 }
 
+std::optional<std::string> bytes_in(const nlohmann::json& json) {
+  if (json.is_null()) return std::nullopt;
+  std::string bytes;
+  if (!absl::Base64Unescape(json.get<std::string>(), &bytes)) fail<PlanError>("a default is not in base64");
+  return bytes;
+}
+
 Manifest parse_manifest(const std::string& text) {
   Assignments plan = parse_plan(text);
   const nlohmann::json json = map_text(nlohmann::json::parse(text), from_json_text);
@@ -100,6 +109,8 @@ Manifest parse_manifest(const std::string& text) {
     manifest.inputs.push_back(tensor_in(input));
   for (const auto& output : json.value("outputs", nlohmann::json::array()))
     manifest.outputs.push_back(tensor_in(output));
+  const nlohmann::json defaults = json.value("unread_defaults", nlohmann::json::object());
+  for (const auto& [name, value] : defaults.items()) manifest.unread_defaults[name] = bytes_in(value);
   manifest.shards = shards_in(json);
   manifest.variants = std::move(plan.variants);
   for (Variant& variant : manifest.variants) variant.shards = shards_in(json.at("variants").at(variant.name));
@@ -123,6 +134,8 @@ std::string to_json(const Manifest& manifest) {
     json["inputs"] = json_array(manifest.inputs, tensor);
     json["outputs"] = json_array(manifest.outputs, tensor);
   }
+  for (const auto& [name, bytes] : manifest.unread_defaults)
+    json["unread_defaults"][name] = bytes ? Json(absl::Base64Escape(*bytes)) : Json();
   json["shards"] = json_of(manifest.shards);
   for (const Variant& variant : manifest.variants)
     json["variants"][variant.name] = variant_json(variant.settings, variant.shards);
