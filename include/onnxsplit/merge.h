@@ -9,6 +9,8 @@ namespace onnxsplit {
 
 struct MergeOptions {
   std::optional<Weights> weights;
+  /// Each joins an output to the inputs of another name that later models have: {output, input}.
+  std::vector<std::pair<std::string, std::string>> connections;
 };
 
 /// Joins folders of shards and models, in running order, into one model. An input takes the latest earlier

@@ -189,14 +189,16 @@ def merge(
     sources: StrPath | Sequence[StrPath],
     output: StrPath,
     *,
+    connect: Mapping[str, Names] | None = None,
     weights: Weights | None = None,
     progress: Progress | None = None,
 ) -> WrittenModel:
-    """Join shards into one model, by tensor name.
+    """Join shards or models into one model, by tensor name.
 
     Args:
         sources: A folder of shards, or .onnx files in running order.
         output: The .onnx file to write.
+        connect: Outputs, each with the input of another name that it feeds in a later model, or a list of those.
         weights: As for `split`.
         progress: As for `split`.
     """

@@ -33,6 +33,18 @@ void Arguments::read_texts(const char* keyword, std::map<std::string, std::strin
   target.merge(texts_of(given));
 }
 
+void Arguments::read_pairs(const char* keyword,
+                           std::vector<std::pair<std::string, std::string>>& target) const {
+  std::map<std::string, nb::object> given;
+  read(keyword, given);
+  for (const auto& [first, value] : given) {
+    std::vector<std::string> seconds;
+    if (!convert(value, seconds) || seconds.empty())
+      refuse(keyword, "a dict from each name to a name, or to a list of names");
+    for (const std::string& second : seconds) target.emplace_back(first, second);
+  }
+}
+
 void Arguments::read_variants(const char* keyword, std::vector<VariantOptions>& target) const {
   if (!is_given(keyword)) return;
 

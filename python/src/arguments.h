@@ -54,6 +54,9 @@ class Arguments {
   /// Each value as it would be typed after NAME= on the command line.
   void read_texts(const char* keyword, std::map<std::string, std::string>& target) const;
 
+  /// A dict from each name to another, or to a list of others.
+  void read_pairs(const char* keyword, std::vector<std::pair<std::string, std::string>>& target) const;
+
   /// A dict from each variant's name to a dict of what it fixes.
   void read_variants(const char* keyword, std::vector<VariantOptions>& target) const;
 

@@ -104,6 +104,7 @@ Work extract_command(const Arguments& given) {
 
 Work merge_command(const Arguments& given) {
   MergeOptions options;
+  given.read_pairs("connect", options.connections);
   read_weights(given, options.weights);
 
   const auto sources = given.get<std::vector<Path>>("sources");

@@ -136,6 +136,16 @@ def test_merge_takes_a_folder_or_files(shards):
     assert onnxsplit.merge(sorted(shards.glob("*.onnx")), "again.onnx").nodes == merged.nodes
 
 
+def test_merge_connects_an_output_to_one_input_or_several():
+    first = write_model("g (float[n] x) => (float[n] h) { h = Neg (x) }", "first.onnx")
+    second = write_model("g (float[n] p, float[n] q) => (float[n] y) { y = Add (p, q) }", "second.onnx")
+    for connect, inputs in ({"h": "p"}, ["x", "q"]), ({"h": ["p", "q"]}, ["x"]):
+        merged = onnxsplit.merge([first, second], "merged.onnx", connect=connect)
+        assert [tensor.name for tensor in merged.inputs] == inputs
+    with pytest.raises(onnxsplit.UsageError, match="connect must be a dict"):
+        onnxsplit.merge([first, second], "merged.onnx", connect={"h": 1})
+
+
 def test_a_dry_run_writes_only_the_report():
     assert len(onnxsplit.split("model.onnx", num_splits=2, dry_run=True, report="plan.html").shards) == 2
     assert sorted(path.name for path in Path().iterdir()) == ["model.onnx", "plan.html"]

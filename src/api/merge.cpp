@@ -7,8 +7,11 @@
 
 #include "api/diagnostics.h"
 #include "api/write_model.h"
+#include "cut/declared_dims.h"
 #include "cut/merge.h"
+#include "cut/merge_joins.h"
 #include "manifest/manifest.h"
+#include "manifest/unread_defaults.h"
 #include "rewrite/editor.h"
 #include "rewrite/open_sizes.h"
 
@@ -33,9 +36,22 @@ void require_outputs(const Model& shard, const ShardSummary& summary, const std:
 }
 
 /// An input that no shard reads, so that the merged model takes the source's feeds.
-void add_unread_input(const Tensor& tensor, onnx::GraphProto& graph) {
+void add_unread_input(const Tensor& tensor, const Manifest& manifest, onnx::GraphProto& graph,
+                      const Observer& observer) {
   TensorProto::DataType element{};
   if (!TensorProto::DataType_Parse(absl::AsciiStrToUpper(tensor.type), &element) || !tensor.shape) return;
+
+  if (const auto recorded = manifest.unread_defaults.find(tensor.name);
+      recorded != manifest.unread_defaults.end()) {
+    if (!recorded->second) {
+      warn(observer,
+           fmt::format(
+               "the input '{}' is left out, as no node reads it and the folder does not hold its default",
+               tensor.name));
+      return;
+    }
+    *graph.add_initializer() = recorded_default(*recorded->second, tensor);
+  }
 
   onnx::ValueInfoProto& input = *graph.add_input();
   input.set_name(tensor.name);
@@ -61,10 +77,10 @@ void sort_like(google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& infos,
 }
 
 /// Gives the merged shards the inputs and outputs of their source, in its order.
-void restore_interface(Model& model, const Manifest& manifest) {
+void restore_interface(Model& model, const Manifest& manifest, const Observer& observer) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   for (const Tensor& input : manifest.inputs)
-    if (model.graph.find(input.name) == kNone) add_unread_input(input, graph);
+    if (model.graph.find(input.name) == kNone) add_unread_input(input, manifest, graph, observer);
 
   // A shard may give something only because a model must, or for a reader that was edited since.
   std::set<std::string> for_shards;
@@ -79,10 +95,73 @@ void restore_interface(Model& model, const Manifest& manifest) {
   index_model(model);
 }
 
+/// Counts each file of a result as a source, so that nothing that we write can replace it.
+void protect_result(const fs::path& folder, const Manifest& manifest, WeightStore& weights) {
+  std::set<std::string> names(manifest.extra_files.begin(), manifest.extra_files.end());
+  names.insert(kManifestName);
+  for (const Variant& variant : variants_of(manifest)) {
+    for (const ShardSummary& shard : variant.shards) {
+      names.insert(shard.file);
+      names.insert(shard.data_files.begin(), shard.data_files.end());
+    }
+  }
+  for (const std::string& name : names)
+    if (fs::is_regular_file(folder / name)) weights.add_file(folder / name, true);
+}
+
+/// The names of axes that a shard has from its source. A tool that has edited it since may have made up more,
+/// and the same ones in each shard.
+std::set<std::string> source_dims_of(Model& shard, const ShardSummary& summary, const fs::path& folder) {
+  std::error_code missing;
+  uint64_t bytes = fs::file_size(shard.path());
+  for (const std::string& name : summary.data_files) bytes += fs::file_size(folder / name, missing);
+  if (bytes == summary.file_bytes) return dim_params_in(*shard.proto);
+
+  std::set<std::string> names;
+  const auto add_names = [&](const Tensor& tensor) {
+    for (const Dimension& size : tensor.shape.value_or(std::vector<Dimension>()))
+      if (const auto* name = std::get_if<std::string>(&size)) names.insert(*name);
+  };
+  std::ranges::for_each(summary.inputs, add_names);
+  std::ranges::for_each(summary.outputs, add_names);
+  return names;
+}
+
+/// The entries of files that are all shards of one variant of a result, in its order. Else fewer.
+std::vector<ShardSummary> entries_for(const std::vector<MergePart>& parts, const Variant& variant,
+                                      const fs::path& folder) {
+  std::vector<ShardSummary> entries;
+  for (const ShardSummary& shard : variant.shards)
+    if (entries.size() < parts.size() && fs::is_regular_file(folder / shard.file) &&
+        same_file(folder / shard.file, parts[entries.size()].model.path()))
+      entries.push_back(shard);
+  return entries;
+}
+
+/// Shards may be listed one by one, as those of a second variant must be. The manifest beside them tells.
+void recognize_shards(std::vector<MergePart>& parts, WeightStore& weights) {
+  const fs::path folder = folder_of(parts.front().model.path());
+  Manifest manifest;
+  try {
+    manifest = read_manifest(folder);
+  } catch (const Error&) {
+    return;
+  }
+
+  for (const Variant& variant : variants_of(manifest)) {
+    const std::vector<ShardSummary> entries = entries_for(parts, variant, folder);
+    if (entries.size() < parts.size()) continue;
+    protect_result(folder, manifest, weights);
+    for (size_t index = 0; index < parts.size(); ++index)
+      parts[index].source_dims = source_dims_of(parts[index].model, entries[index], folder);
+    return;
+  }
+}
+
 Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& weights,
                    const Observer& observer) {
   const Manifest manifest = read_manifest(folder);
-  weights->add_file(folder / kManifestName, true);  // so that the result cannot replace it
+  protect_result(folder, manifest, *weights);
   if (manifest.variants.size() > 1)
     warn(observer, fmt::format("{} has {}, and the first, '{}', is merged; for another, list its files",
                                folder.string(), count_of(manifest.variants.size(), "variant"),
@@ -93,6 +172,7 @@ Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& w
     const ShardSummary& shard = manifest.shards[index];
     MergePart part{.model = load_model(folder / shard.file, weights)};
     require_outputs(part.model, shard, parts);
+    part.source_dims = source_dims_of(part.model, shard, folder);
     for (const ShardOutput& output : shard.outputs)
       if (output.model_output) part.kept_outputs.insert(output.name);
     parts.push_back(std::move(part));
@@ -101,7 +181,7 @@ Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& w
 
   Model model = merge_models(std::move(parts), observer);
   model.source = folder;
-  restore_interface(model, manifest);
+  restore_interface(model, manifest, observer);
   return model;
 }
 
@@ -119,6 +199,9 @@ WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& out
       warn(observer, fmt::format("the training_info of {} is about that model alone, and is left out",
                                  source.string()));
   }
+
+  connect_parts(parts, options.connections);
+  if (options.connections.empty()) recognize_shards(parts, *weights);
 
   const bool is_merged = sources.size() == 1 && fs::is_directory(sources.front());
   Model merged = is_merged ? std::move(parts.front().model) : merge_models(std::move(parts), observer);

@@ -1,6 +1,7 @@
 // The parts are copied into one graph in turn, each under a map from its own names to the merged ones:
 //
-//   an input             the earlier output or input of that name, else a new input
+//   an input             the output that it is connected to, or the earlier output or input of its name, else
+//                        a new input
 //   a weight or a node   an equal one of an earlier part, if there is one
 //   anything else        its own name, with a number if that means something else already
 //
@@ -14,21 +15,27 @@
 
 #include "base/messages.h"
 #include "cut/merge_header.h"
+#include "cut/merge_joins.h"
 #include "cut/merge_pools.h"
+#include "cut/merge_symbols.h"
 #include "model/flow.h"
 #include "rewrite/editor.h"
 
 namespace onnxsplit {
 namespace {
 
+using NameSet = absl::flat_hash_set<std::string>;
+
 /// An input or output that later parts may refer to by name.
 struct Edge {
-  const onnx::ValueInfoProto* declared = nullptr;
-  const Model* model = nullptr;
+  JoinEnd end;
   std::string merged_name;
-  bool is_input = false;
+  onnx::ValueInfoProto* merged_input = nullptr;  ///< null for an output
   bool is_kept = false;
   bool is_read = false;
+
+  [[nodiscard]] bool is_input() const { return merged_input != nullptr; }
+  [[nodiscard]] bool is_merged_output() const { return !is_input() && (is_kept || !is_read); }
 };
 
 /// Small weights of different names stay apart, as their names say more than their few bytes cost.
@@ -64,7 +71,8 @@ class Merger {
         graph_(*merged.proto->mutable_graph()),
         observer_(observer),
         payloads_(*merged.weights),
-        functions_(*merged.proto) {
+        functions_(*merged.proto),
+        symbols_(parts) {
     for (const MergePart& part : parts) {
       const Graph& graph = part.model.graph;
       for (ValueId id = 0; id < graph.values.size(); ++id)
@@ -73,21 +81,24 @@ class Merger {
   }
 
   void add(MergePart& part) {
+    part_ = &part;
     model_ = &part.model;
     names_.clear();
+    shapes_ = infer_shapes(part.model);
+    has_invalid_part_ |= !shapes_->invalid_nodes.empty();
+    symbols_.add(part, *shapes_, check_joins());
     payloads_.add(part.model);
     functions_.add(part.model);
 
     const Graph& graph = model_->graph;
     for (const ValueId id : graph.inputs)
-      if (model_->is_input(id)) add_input(graph.values[id]);
+      if (model_->is_input(id)) add_input(id);
     for (ValueId id = 0; id < graph.values.size(); ++id)
       if (graph.values[id].has_weight() && !model_->is_input(id)) add_weight(graph.values[id]);
     const std::vector<bool> is_repeatable = repeatable_nodes(*model_);
     for (NodeId id = 0; id < graph.nodes.size(); ++id) add_node(graph.nodes[id], is_repeatable[id]);
     add_annotations();
-    for (const ValueId id : graph.outputs)
-      add_output(graph.values[id], part.kept_outputs.contains(graph.name(id)));
+    for (const ValueId id : graph.outputs) add_output(id);
 
     earlier_.merge(current_);
     current_.clear();
@@ -95,16 +106,21 @@ class Merger {
   }
 
   void finish() {
+    NameSet given;
+    for (const Edge& edge : edges_)
+      if (edge.is_merged_output() && given.insert(edge.merged_name).second)
+        (*graph_.add_output() = *edge.end.declared).set_name(edge.merged_name);
+
     for (const Edge& edge : edges_) {
-      if (edge.is_input) continue;
-      onnx::ValueInfoProto info = *edge.declared;
-      info.set_name(edge.merged_name);
-      if (edge.is_kept || !edge.is_read)
-        *graph_.add_output() = std::move(info);
-      else
-        store_cut_type(std::move(info));
+      const std::string& name = edge.merged_name;
+      if (!edge.end.declared->has_type() || given.contains(name) || is_merged_input(name)) continue;
+      if (described_.insert(name).second)
+        (*graph_.add_value_info() = declare_joined(edge.end)).set_name(name);
     }
+
+    give_names_back(given);
     index_model(merged_);
+    if (!has_invalid_part_ && !is_shard()) require_runnable_joins();
   }
 
  private:
@@ -132,24 +148,58 @@ class Merger {
            model_->graph.find(name) == kNone;
   }
 
-  void add_input(const Value& value) {
-    const std::string name(value.name);
-    if (const auto known = latest_edges_.find(name); known != latest_edges_.end()) {
-      Edge& edge = edges_[known->second];
+  /// The earlier edge that an input of the current part is joined to, or null.
+  Edge* edge_for(ValueId input) {
+    const std::string name = model_->graph.name(input);
+    const auto connected = part_->connected.find(name);
+    const auto known = latest_edges_.find(connected == part_->connected.end() ? name : connected->second);
+    return known == latest_edges_.end() ? nullptr : &edges_[known->second];
+  }
+
+  /// Judges the inputs of the current part as it declares them, and returns the shapes that they are given.
+  JoinedShapes check_joins() {
+    JoinedShapes joined;
+    for (const ValueId id : model_->graph.inputs) {
+      const Edge* edge = model_->is_input(id) ? edge_for(id) : nullptr;
+      if (edge == nullptr) continue;
+      joined[id] = edge->end.shape;
+
+      const JoinEnd taken{.declared = model_->graph.values[id].input, .model = model_};
       // A model's output keeps its declaration in a shard, even a false one.
-      require_agreeing_types(*edge.declared, *edge.model, *value.input, *model_, !edge.is_kept);
-      if (edge.is_input) require_same_default(value, *edge.model);
-      edge.is_read = true;
-      names_[name] = edge.merged_name;
+      require_agreeing_types(edge->end, taken, !edge->is_kept);
+      if (is_shard()) continue;
+      if (edge->is_input())
+        require_agreeing_types({.declared = edge->merged_input, .model = edge->end.model}, taken, true);
+      else
+        warn_of_fixed_sizes(edge->end, taken, observer_);
+    }
+    return joined;
+  }
+
+  /// Shards fit each other. Their declarations differ only in sizes that one of them had to leave open.
+  [[nodiscard]] bool is_shard() const { return part_->source_dims.has_value(); }
+
+  [[nodiscard]] JoinEnd end_at(ValueId id, const onnx::ValueInfoProto* declared) const {
+    return {.declared = declared, .model = model_, .shape = symbols_.translate(shapes_->types[id].shape)};
+  }
+
+  void add_input(ValueId id) {
+    const Value& value = model_->graph.values[id];
+    const std::string name(value.name);
+    if (Edge* edge = edge_for(id)) {
+      if (edge->is_input()) require_same_default(value, *edge->end.model);
+      if (edge->is_input() && !is_shard()) narrow_input(*edge->merged_input, *value.input);
+      edge->is_read = true;
+      names_[name] = edge->merged_name;
       return;
     }
 
-    *graph_.add_input() = *value.input;
+    onnx::ValueInfoProto& input = *graph_.add_input() = *value.input;
     if (value.initializer != nullptr) *graph_.add_initializer() = *value.initializer;
     if (value.sparse != nullptr) *graph_.add_sparse_initializer() = *value.sparse;
     taken_.insert(name);
     latest_edges_[name] = edges_.size();
-    edges_.push_back({.declared = value.input, .model = model_, .merged_name = name, .is_input = true});
+    edges_.push_back({.end = end_at(id, value.input), .merged_name = name, .merged_input = &input});
   }
 
   void require_same_default(const Value& input, const Model& other) const {
@@ -251,46 +301,62 @@ class Merger {
         *graph_.add_quantization_annotation() = annotation;
   }
 
-  void add_output(const Value& value, bool is_kept) {
-    const std::string name(value.name);
+  void add_output(ValueId id) {
+    const std::string name = model_->graph.name(id);
     const std::string merged_name = names_.contains(name) ? names_.at(name) : name;
+    const bool is_kept = part_->kept_outputs.contains(name);
     if (const auto known = latest_edges_.find(name); known != latest_edges_.end()) {
       Edge& edge = edges_[known->second];
       const bool passes_through = edge.merged_name == merged_name;
-      if (passes_through && !edge.is_input) {
+      if (passes_through && !edge.is_input()) {
         edge.is_read = false;
         edge.is_kept |= is_kept;
         return;
       }
-      if (!passes_through && edge.is_input)
+      if (!passes_through && edge.is_input())
         fail<PlanError>(
             "{} takes '{}', which the later {} gives; list the models in running order, or rename one with "
             "`onnxsplit extract --rename`",
-            edge.model->path().string(), name, model_->path().string());
-      if (!passes_through)
-        warn(observer_, fmt::format("{} and {} both give '{}', so the second is named '{}'",
-                                    edge.model->path().string(), model_->path().string(), name, merged_name));
+            edge.end.model->path().string(), name, model_->path().string());
     }
     latest_edges_[name] = edges_.size();
     edges_.push_back(
-        {.declared = value.output, .model = model_, .merged_name = merged_name, .is_kept = is_kept});
+        {.end = end_at(id, model_->graph.values[id].output), .merged_name = merged_name, .is_kept = is_kept});
   }
 
-  /// Behind a custom op nothing else tells the type. Symbols go, since another part may mean other sizes by
-  /// them.
-  void store_cut_type(onnx::ValueInfoProto info) {
-    if (!info.has_type() || is_merged_input(info.name())) return;
-    if (info.type().tensor_type().has_shape())
-      for (auto& dim : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
-        if (dim.has_dim_param()) dim.Clear();
-    if (described_.insert(info.name()).second) *graph_.add_value_info() = std::move(info);
+  /// An output that has lost its name to what is now an inner tensor swaps names with that.
+  void give_names_back(const NameSet& given) {
+    Renames swaps;
+    for (const Edge& edge : edges_) {
+      const std::string& own = edge.end.declared->name();
+      if (!edge.is_merged_output() || own == edge.merged_name) continue;
+
+      const auto is_settled = [&](const std::string& name) {
+        return is_merged_input(name) || swaps.contains(name);
+      };
+      if (given.contains(own) || is_settled(own) || is_settled(edge.merged_name)) {
+        warn(observer_, fmt::format("the output '{}' of {} is named '{}', as another model has that name too",
+                                    own, edge.end.model->path().string(), edge.merged_name));
+        continue;
+      }
+      swaps[own] = edge.merged_name;
+      swaps[edge.merged_name] = own;
+    }
+    if (!swaps.empty()) rename_values(graph_, swaps);
+  }
+
+  /// Two declarations may agree although a node behind them cannot take the sizes that it now gets.
+  void require_runnable_joins() const {
+    const Inference shapes = infer_shapes(merged_);
+    if (!shapes.invalid_nodes.empty())
+      fail<PlanError>("once the models are joined, {}; give the tensors that join them sizes that suit both",
+                      shapes.invalid_nodes.front());
   }
 
   [[nodiscard]] bool is_merged_input(const std::string& name) const {
     return std::ranges::count(graph_.input(), name, &onnx::ValueInfoProto::name) > 0;
   }
 
-  using NameSet = absl::flat_hash_set<std::string>;
   using ValuesByKey = absl::flat_hash_map<std::string, std::vector<std::string>>;
 
   Model& merged_;
@@ -298,6 +364,7 @@ class Merger {
   const Observer& observer_;
   PayloadPool payloads_;
   FunctionPool functions_;
+  SymbolPool symbols_;
 
   std::vector<Edge> edges_;
   absl::flat_hash_map<std::string, size_t> latest_edges_;  // by the name that the parts use
@@ -307,9 +374,12 @@ class Merger {
   NameSet described_;
   NameSet annotated_;
   ValuesByKey earlier_;
+  bool has_invalid_part_ = false;
 
   // About the part that is being added.
+  const MergePart* part_ = nullptr;
   const Model* model_ = nullptr;
+  std::optional<Inference> shapes_;
   Renames names_;
   NameSet inner_names_;
   ValuesByKey current_;
@@ -318,9 +388,9 @@ class Merger {
 }  // namespace
 
 Model merge_models(std::vector<MergePart> parts, const Observer& observer) {
-  std::vector<const Model*> models;
+  std::vector<Model*> models;
   models.reserve(parts.size());
-  for (const MergePart& part : parts) models.push_back(&part.model);
+  for (MergePart& part : parts) models.push_back(&part.model);
   Model merged = merge_headers(models);
 
   Merger merger(merged, parts, observer);

@@ -31,17 +31,26 @@ std::vector<std::string> split_pairs(const std::string& text) {
   return pairs;
 }
 
-/// Adds the pairs in `list` to `pairs`. `parse` gives nothing for a value that will not do.
+/// `parse` gives nothing for a value that will not do.
+template <class Value>
+std::pair<std::string, Value> read_pair(const std::string& text, const std::string& flag,
+                                        const std::string& form,
+                                        std::optional<Value> (*parse)(const std::string&)) {
+  const size_t equals = text.rfind('=');
+  const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
+  const std::optional<Value> value =
+      equals == std::string::npos ? std::nullopt : parse(CLI::detail::trim_copy(text.substr(equals + 1)));
+  if (name.empty() || !value) throw CLI::ValidationError(flag, fmt::format("'{}' is not {}", text, form));
+  return {name, *value};
+}
+
+/// Adds the pairs in `list` to `pairs`.
 template <class Value>
 void read_pairs(const std::string& list, const std::string& flag, const std::string& form,
                 std::map<std::string, Value>& pairs, std::optional<Value> (*parse)(const std::string&)) {
   for (const std::string& text : split_pairs(list)) {
-    const size_t equals = text.rfind('=');
-    const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
-    const std::optional<Value> value =
-        equals == std::string::npos ? std::nullopt : parse(CLI::detail::trim_copy(text.substr(equals + 1)));
-    if (name.empty() || !value) throw CLI::ValidationError(flag, fmt::format("'{}' is not {}", text, form));
-    if (pairs.try_emplace(name, *value).first->second != *value)
+    const auto [name, value] = read_pair(text, flag, form, parse);
+    if (pairs.try_emplace(name, value).first->second != value)
       throw CLI::ValidationError(flag, fmt::format("'{}' is given two values", name));
   }
 }
@@ -97,6 +106,19 @@ CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<
 
 void add_renames(CLI::App& command, std::map<std::string, std::string>& renames) {
   add_pairs(command, "--rename", "OLD=NEW", renames, unless_empty, "Give a tensor another name; repeatable");
+}
+
+void add_connections(CLI::App& command, std::vector<std::pair<std::string, std::string>>& connections) {
+  const auto store = [&connections](const std::vector<std::string>& lists) {
+    for (const std::string& list : lists)
+      for (const std::string& text : split_pairs(list))
+        connections.push_back(read_pair(text, "--connect", "OUTPUT=INPUT", unless_empty));
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--connect", store, "Join an output to a later model's input of another name; repeatable")
+      ->type_name("OUTPUT=INPUT")
+      ->allow_extra_args(false);
 }
 
 CLI::Option* add_variants(CLI::App& command, std::vector<VariantOptions>& variants) {

@@ -19,6 +19,7 @@ CLI::Option* add_dims(CLI::App& command, DimSizes& dims, const std::string& help
 CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<uint64_t>& size,
                       const std::string& help);
 void add_renames(CLI::App& command, std::map<std::string, std::string>& renames);
+void add_connections(CLI::App& command, std::vector<std::pair<std::string, std::string>>& connections);
 CLI::Option* add_variants(CLI::App& command, std::vector<VariantOptions>& variants);
 void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help);
 /// --block and --fix-input

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "console.h"
+#include "flags.h"
 #include "onnxsplit/merge.h"
 #include "weight_flags.h"
 
@@ -19,6 +20,7 @@ Command merge_command(CLI::App& app) {
       ->required()
       ->type_name("");
   command.add_option("-o,--output", flags->output, "The file to write")->required()->type_name("OUT.onnx");
+  add_connections(command, flags->options.connections);
   add_weights_mode(command, flags->options.weights);
 
   const auto run = [flags](const Mode& mode) {
