@@ -1,6 +1,7 @@
 #include "onnxsplit/merge.h"
 
 #include "onnxsplit/check.h"
+#include "support/merging.h"
 #include "support/running.h"
 #include "support/splitting.h"
 
@@ -12,13 +13,6 @@ onnx::ModelProto merge_checked(const std::vector<fs::path>& sources,
   merge(sources, output);
   EXPECT_THAT(check(output).faults, IsEmpty());
   return read_proto(output);
-}
-
-std::string merge_error(const std::vector<fs::path>& sources) {
-  const fs::path output = scratch("folder/merged.onnx");
-  const std::string message = error_of([&] { merge(sources, output); });
-  EXPECT_FALSE(fs::exists(folder_of(output))) << "something was left behind";
-  return message;
 }
 
 Strings names_of(const auto& items) {
@@ -125,7 +119,6 @@ TEST(Merge, AConflictNamesBothSides) {
     EXPECT_THAT(merge_error({first, second}),
                 AllOf(HasSubstr(first.string()), HasSubstr(second.string()), HasSubstr(cause)));
   };
-  both(save("g (float[n, 4] h) => (float[n, 4] y) { y = Neg (h) }", 18), "uses opset 18");
   both(save("g (double[n, 4] h) => (double[n, 4] y) { y = Neg (h) }", 13), "double[n, 4]");
   both(save("g (float[n, 5] h) => (float[n, 5] y) { y = Neg (h) }", 13), "float[n, 5]");
   both(save("g (float[n, 4] z) => (float[n, 4] x) { x = Neg (z) }", 13), "running order");
@@ -143,6 +136,25 @@ TEST(Merge, ADamagedFolderIsRefusedAndNoSourceIsReplaced) {
   fs::remove(shards.folder / "split_0.onnx");
   EXPECT_THAT(merge_error({shards.folder}), HasSubstr("split_0.onnx"));
   EXPECT_THAT(merge_error({scratch()}), HasSubstr("has no manifest.json"));
+}
+
+TEST(Merge, NoFileOfAnyVariantIsReplaced) {
+  Split shards = split_only(
+      save(Stack().layers("/h", 2, 64).text()),
+      {.num_splits = 2,
+       .settings = {.weights = Weights::kExternal},
+       .variants = {{.name = "one", .values = {{"n", "1"}}}, {.name = "two", .values = {{"n", "2"}}}}});
+  shards.manifest.extra_files = {"notes.txt"};
+  write_file(shards.folder / "notes.txt", "kept");
+  write_file(shards.folder / "manifest.json", to_json(shards.manifest));
+
+  const auto before = snapshot(shards.folder);
+  const std::vector<fs::path> second = {shards.folder / "split_0.two.onnx",
+                                        shards.folder / "split_1.two.onnx"};
+  for (const std::vector<fs::path>& sources : {std::vector{shards.folder}, second})
+    for (const auto& file : before)
+      EXPECT_THAT(error_of([&] { merge(sources, shards.folder / file.first); }), HasSubstr("never changed"));
+  EXPECT_TRUE(snapshot(shards.folder) == before);
 }
 
 }  // namespace

@@ -18,6 +18,17 @@ TEST(Commands, SplitPrintsATableAndPicksAFolder) {
   EXPECT_THAT(snapshot(folder / "model_splits"), SizeIs(5));
 }
 
+TEST(Commands, MergeConnectsEachPairThatItIsGiven) {
+  const fs::path folder = scratch();
+  save(parse("g (float[n] x) => (float[n] h) { h = Neg (x) }"), folder / "a.onnx");
+  save(parse("g (float[m] p, float[m] q) => (float[m] y) { y = Add (p, q) }"), folder / "b.onnx");
+  const std::string line = "onnxsplit merge -o ab.onnx --connect h=p a.onnx b.onnx --connect ";
+  EXPECT_THAT(shell(line + "h=q", folder).out,
+              testing::StartsWith("input   x  float[n]\noutput  y  float[n]\n"));
+  EXPECT_EQ(shell(line + "h", folder).code, 2);
+  EXPECT_EQ(shell(line + "h=z", folder).code, 1);
+}
+
 TEST(Commands, InspectAlignsLayersWithLongNames) {
   const std::string block(40, 'b');
   const fs::path model = save(Stack().layers("/" + block, 2).linear("/head/MatMul", 64).text());
