@@ -5,6 +5,7 @@
 
 #include "base/messages.h"
 #include "cut/declarations.h"
+#include "manifest/unread_defaults.h"
 #include "plan/workload_costs.h"
 
 namespace onnxsplit {
@@ -128,6 +129,7 @@ Result lay_out_result(const std::vector<PlannedModel>& planned, const std::vecto
     if (index == 0) result.manifest.shards = variant.shards;
     if (!variant.name.empty()) result.manifest.variants.push_back(std::move(variant));
   }
+  record_unread_defaults(planned.front().analysis.model, result.manifest);
 
   for (ModelFiles& laid_out : files) {
     require_within_protobuf(laid_out);
