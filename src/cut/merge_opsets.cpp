@@ -5,7 +5,6 @@
 
 #include "base/messages.h"
 #include "model/versions.h"
-#include "rewrite/calls.h"
 
 namespace onnxsplit {
 namespace {
@@ -52,7 +51,7 @@ bool is_raised(const Model& model, std::string_view domain, const ChosenOpsets& 
 void require_same_meaning(const Model& model, const ChosenOpsets& chosen) {
   for_each_versioned_node(model, [&](const Node& node, int own) {
     const std::string domain(plain_domain(node.proto->domain()));
-    const bool is_own_function = node.callee != kNone && !is_known_op(node);
+    const bool is_own_function = node.callee != kNone && !is_runtimes_domain(node.proto->domain());
     if (is_own_function || !is_raised(model, domain, chosen)) return;
 
     const ChosenOpset& choice = chosen.at(domain);

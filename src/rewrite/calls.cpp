@@ -64,12 +64,6 @@ bool hides_an_input(const Function& function, const Node& node) {
 
 }  // namespace
 
-bool is_known_op(const Node& node) {
-  const std::string domain(plain_domain(node.proto->domain()));
-  return domain.starts_with("com.microsoft") || onnx::OpSchemaRegistry::Schema(node.op, domain) != nullptr ||
-         find_rule(domain, node.op, linked_opset()) != nullptr;
-}
-
 onnx::GraphProto body_of_call(const Model& model, const Node& call, Renames renames) {
   const Function& function = model.functions[call.callee];
   onnx::GraphProto body;

@@ -5,9 +5,6 @@
 
 namespace onnxsplit {
 
-/// Whether a runtime may have an op of this name built in, and run that in place of a function.
-bool is_known_op(const Node& node);
-
 /// The nodes, outputs and value_info of the function that `call` calls, with values renamed as given. The
 /// call's attributes are filled in, and the inputs that it leaves out are left out.
 onnx::GraphProto body_of_call(const Model& model, const Node& call, Renames renames = {});
