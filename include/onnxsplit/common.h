@@ -37,6 +37,8 @@ struct Observer {
   std::function<void(const std::string&)> detail;
   /// Bytes written so far, first called before anything is. Throw from it to cancel and clean up.
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
+  /// What the user needs for the next step, although nothing is wrong.
+  std::function<void(const std::string&)> note;
 };
 
 /// "float[batch_size, 4]"

@@ -23,6 +23,9 @@ class Listener:
     def warning(self, message: bytes) -> None:
         logger.warning("%s", _readable(message))
 
+    def note(self, message: bytes) -> None:
+        logger.info("%s", _readable(message))
+
     def detail(self, message: bytes) -> None:
         if logger.isEnabledFor(logging.DEBUG):
             logger.debug("%s", _readable(message))

@@ -32,7 +32,10 @@ class Relay {
       const nb::gil_scoped_acquire gil;
       tell("progress", nb::make_tuple(done, total));
     };
-    return {.warning = teller("warning"), .detail = teller("detail"), .progress = progress};
+    return {.warning = teller("warning"),
+            .detail = teller("detail"),
+            .progress = progress,
+            .note = teller("note")};
   }
 
   /// Sets the Python error: what a callback raised, or else one of this kind.

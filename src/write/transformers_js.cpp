@@ -20,10 +20,11 @@ void warn_of_many_data_files(const std::string& model, size_t count, const Obser
 }
 
 void tell_data_file_setting(const std::string& model, size_t count, const Observer& observer) {
-  if (count == 0 || count > kMaxLoadedDataFiles) return;
-  warn(observer, fmt::format("transformers.js finds the data files only with this in config.json: "
-                             R"("transformers.js_config": {{"use_external_data_format": {{{}: {}}}}})",
-                             nlohmann::json(to_json_text(model)).dump(), count));
+  if (count == 0 || count > kMaxLoadedDataFiles || !observer.note) return;
+  observer.note(
+      fmt::format("for transformers.js, put this in config.json: "
+                  R"("transformers.js_config": {{"use_external_data_format": {{{}: {}}}}})",
+                  nlohmann::json(to_json_text(model)).dump(), count));
 }
 
 }  // namespace onnxsplit

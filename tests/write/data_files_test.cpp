@@ -67,19 +67,23 @@ TEST(CappedFiles, LeaveRoomForThePaddingOfLargeWeights) {
 
 TEST(CappedFiles, ComeWithWhatTransformersJsNeeds) {
   const Settings capped{.max_file_size = 40'000};
+  Strings notes;
   const auto warnings_for = [&](size_t weights, const Settings& settings) {
     Strings warnings;
     extract(model_with_weights(std::vector(weights, 700)), scratch("model_q4.onnx"), {.settings = settings},
-            {.warning = [&](const std::string& text) { warnings.push_back(text); }});
+            {.warning = [&](const std::string& text) { warnings.push_back(text); },
+             .note = [&](const std::string& text) { notes.push_back(text); }});
     return warnings;
   };
-  EXPECT_THAT(warnings_for(100, capped),
+  EXPECT_THAT(warnings_for(100, capped), IsEmpty());
+  EXPECT_THAT(notes,
               ElementsAre(HasSubstr(
                   R"("transformers.js_config": {"use_external_data_format": {"model_q4.onnx": 100}})")));
   EXPECT_THAT(warnings_for(2, {.weights = Weights::kExternal}), IsEmpty());
 
   const auto too_many = ElementsAre(HasSubstr("has 101 data files, and transformers.js loads at most 100"));
   EXPECT_THAT(warnings_for(101, capped), too_many);
+  EXPECT_THAT(notes, SizeIs(1));
   EXPECT_THAT(
       split_only(model_with_weights(std::vector(101, 700)), {.num_splits = 1, .settings = capped}).warnings,
       too_many);

@@ -113,7 +113,8 @@ Observer make_observer() {
   };
   return {.warning = log_warning,
           .detail = [](const std::string& text) { spdlog::debug(printable(text)); },
-          .progress = progress};
+          .progress = progress,
+          .note = log_info};
 }
 
 void stop_catching_signals() { handle_stop_signals(SIG_DFL); }
