@@ -62,7 +62,8 @@ std::vector<VerifyRun> run_subject(Subject& subject, const fs::path& folder, Tol
       if (feed) subject.complete(*feed);
       return feed;
     };
-    const Trial trial{subject.model, subject.variant.shards, folder, tolerance, saved, observer};
+    const Trial trial{subject.model, subject.variant.shards, folder, tolerance, saved,
+                      observer,      subject.is_model_edited};
     runs.push_back(compare_with_chain(trial, completed));
     runs.back().variant = subject.variant.name;
   };

@@ -40,7 +40,7 @@ std::unordered_map<std::string, size_t> shard_of_each_tensor(const Trial& trial)
 }
 
 RunEdits edits_of_whole(const Trial& trial, Rigor rigor) {
-  RunEdits edits{.seeds_noise = has_unseeded_noise(trial.model)};
+  RunEdits edits{.seeds_noise = has_unseeded_noise(trial.model), .is_edited_already = trial.is_model_edited};
   if (rigor == Rigor::kStrict) {
     edits.rounded = half_tensors(trial.model);
     return edits;

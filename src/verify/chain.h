@@ -14,6 +14,7 @@ struct Trial {
   Tolerance tolerance;
   fs::path save_inputs;  ///< empty to save none
   const Observer& observer;
+  bool is_model_edited = false;  ///< so that its file would not run in its place
 };
 
 /// Runs the whole model and then each shard in turn on one feed, and compares the outputs.

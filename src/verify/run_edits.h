@@ -17,8 +17,11 @@ struct RunEdits {
   /// Give each random op that has no seed one that does not depend on its place in the graph.
   bool seeds_noise = false;
   std::vector<std::string> more_outputs;
+  bool is_edited_already = false;
 
-  [[nodiscard]] bool empty() const { return rounded.empty() && !seeds_noise && more_outputs.empty(); }
+  [[nodiscard]] bool empty() const {
+    return rounded.empty() && !seeds_noise && more_outputs.empty() && !is_edited_already;
+  }
 };
 
 /// Whether a random op, at any depth, has no seed.

@@ -36,7 +36,10 @@ Subject::Subject(Model source, Variant shards, const DimSizes& sizes, const Obse
       fixed(fixed_arrays(model, variant.settings)),
       dims(joined_sizes(variant.settings.dims, sizes)),
       shapes(fix_and_infer(model, variant.settings, dims, observer)) {
-  if (variant.settings.length_inputs) mask = find_length_source(model).mask;
+  if (!variant.settings.length_inputs) return;
+  mask = find_length_source(model).mask;
+  is_model_edited = !mask.empty() && drop_needless_evictions(model, dims);
+  if (is_model_edited) shapes = infer_shapes(model, {.dims = dims});
 }
 
 void Subject::complete(Feed& feed) const {

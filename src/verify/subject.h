@@ -21,6 +21,8 @@ struct Subject {
   Inference shapes;
   std::vector<Feed> feeds;  ///< with none, inputs are made up
   std::string mask;         ///< if the shards take its lengths
+  /// The source refuses a cache as short as the shards', so it runs as they do, without evicting from it.
+  bool is_model_edited = false;
 };
 
 /// Reads each file, and gives it to the subjects that it fits. Throws a FileError for one that fits none.
