@@ -45,7 +45,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   rename_tensors(part, options.renames);
 
   slice_weights(part, find_stacked_weights(part));
-  divide_weights(part, settings, observer);
+  warn_of_tables_for_cpu(divide_weights(part, settings, observer), observer);
   return write_model(part, output, settings, observer);
 }
 

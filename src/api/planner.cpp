@@ -68,6 +68,7 @@ Plan Planner::plan(SplitOptions options, const std::optional<Assignments>& given
     fail_with_smallest_limit(options, error);
   }
   report_divisions();
+  warn_of_tables_for_cpu(draft_->divided, observer_);
   return plan;
 }
 

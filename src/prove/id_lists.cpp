@@ -1,6 +1,7 @@
 #include "prove/id_lists.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace onnxsplit::proof {
 namespace {
@@ -8,6 +9,13 @@ namespace {
 std::optional<int64_t> scalar_in(const NumberTable& table, Number value) {
   const std::optional<Integers> elements = integers_in(table, value);
   return elements && weight_dims(table, value)->empty() ? std::optional(elements->front()) : std::nullopt;
+}
+
+TensorProto held_copy(const NumberTable& table, ViewId id) {
+  TensorProto tensor;
+  tensor.set_data_type(table.views()[id].element);
+  tensor.set_raw_data(ViewReader(table.views()).read(id, 0, table.views()[id].bytes));
+  return tensor;
 }
 
 }  // namespace
@@ -52,11 +60,8 @@ bool IdLists::holds_multiples(Number value, int64_t step) const {
   const ViewId id = table_.view_of(value);
   if (id == kNone || table_.views()[id].element != TensorProto::INT32) return false;
 
-  TensorProto tensor;
-  tensor.set_data_type(TensorProto::INT32);
-  tensor.set_raw_data(ViewReader(table_.views()).read(id, 0, table_.views()[id].bytes));
   int64_t expected = -step;
-  return std::ranges::all_of(*read_integers(tensor),
+  return std::ranges::all_of(*read_integers(held_copy(table_, id)),
                              [&](int64_t entry) { return entry == (expected += step); });
 }
 
@@ -81,33 +86,34 @@ std::optional<ListLookup> IdLists::lookup_in_scales(const Step& gather) const {
     return std::nullopt;
   if (gather.integer("axis", 0) != -1 || scalar_in(table_, gather.input(1)) != 0) return std::nullopt;
 
-  const std::optional<Step> scales = Step::behind(table_, quantized->input(2));
-  if (!scales || !scales->is("Reshape")) return std::nullopt;
-  const int64_t rows = length_of(scales->input(0));
-  if (rows < 1 || scales->list("shape", 1) != Integers{rows, 1} || !holds_ones(*quantized, rows))
+  const ViewId id = table_.view_of(quantized->input(2));
+  if (id == kNone) return std::nullopt;
+  const View& scales = table_.views()[id];
+  if (scales.element != TensorProto::FLOAT || scales.dims.size() != 2 || scales.dims.back() != 1 ||
+      !holds_ones(*quantized, scales.dims.front()))
     return std::nullopt;
 
-  return ListLookup{.list = scales->input(0),
-                    .length = rows,
+  ListLookup lookup{.length = scales.dims.front(),
                     .ids = quantized->input(1),
-                    .gives_zero_outside = true,
-                    .steps = {gather.number(), quantized->number(), scales->number()}};
+                    .steps = {gather.number(), quantized->number()}};
+  const std::optional<std::vector<double>> values = read_floats(held_copy(table_, id));
+  for (const double scale : *values) {
+    if (std::abs(scale) > kLargestExactFloat || std::trunc(scale) != scale) return std::nullopt;
+    lookup.scales.push_back(static_cast<int32_t>(scale));
+  }
+  return lookup.scales.empty() ? std::nullopt : std::optional(std::move(lookup));
 }
 
-/// Whether the table has a byte for each row, whose first element is one above the default zero point.
+/// Whether each row of the table is one block of ones, with every other attribute at its default.
 bool IdLists::holds_ones(const Step& quantized, int64_t rows) const {
+  constexpr char kTwoOnes = 0x11;
   const ViewId id = table_.view_of(quantized.input(0));
-  if (id == kNone || quantized.integer("gather_axis", 0) != 0 || quantized.integer("quantize_axis", 1) != 1)
-    return false;
+  if (id == kNone || quantized.operation().attributes.size() != 1) return false;
 
   const View& view = table_.views()[id];
-  const int64_t bits = quantized.integer("bits", 4);
-  const bool is_packed = view.element == TensorProto::UINT8 && (bits == 2 || bits == 4 || bits == 8);
-  const bool has_nibbles = view.element == TensorProto::INT4 || view.element == TensorProto::UINT4;
-  if ((!is_packed && !has_nibbles) || view.dims != Integers{rows, is_packed ? 1 : 2}) return false;
-
-  const auto one = static_cast<char>(is_packed ? (1 << (bits - 1)) + 1 : 1);
-  return ViewReader(table_.views()).read(id, 0, view.bytes).find_first_not_of(one) == std::string::npos;
+  if (view.element != TensorProto::INT4 || view.dims != Integers{rows, quantized.integer("block_size", 0)})
+    return false;
+  return ViewReader(table_.views()).read(id, 0, view.bytes).find_first_not_of(kTwoOnes) == std::string::npos;
 }
 
 /// The length of the first list that this one is computed from, or 0. IdRange holds all others against it.

@@ -1,12 +1,16 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <optional>
+#include <vector>
 
 #include "prove/step.h"
 
 namespace onnxsplit::proof {
+
+/// A float holds each integer up to this.
+inline constexpr int64_t kLargestExactFloat = int64_t{1} << 24;
 
 /// A list that is 0, 1, 2 and so on.
 struct Count {
@@ -16,11 +20,11 @@ struct Count {
 
 /// A node that gives, for each id, the entry of a constant list.
 struct ListLookup {
-  Number list = kNone;
+  Number list = kNone;          ///< for a Gather, which fails on an id that is out of range
+  std::vector<int32_t> scales;  ///< else the list itself, and such an id gives 0
   int64_t length = 0;
   Number ids = kNone;
-  bool gives_zero_outside = false;  ///< else an id that is out of range fails
-  Ids steps;                        ///< that make the result, apart from those of the list and the ids
+  Ids steps;  ///< that make the result, apart from those of the list and the ids
 };
 
 /// Recognizes the constant lists in which ids are looked up on the way to a table's pieces.
@@ -41,8 +45,8 @@ class IdLists {
   [[nodiscard]] int64_t length_of(Number list) const;
 
   const NumberTable& table_;
-  absl::flat_hash_map<Number, std::optional<Count>> counts_;
-  absl::flat_hash_map<Number, std::optional<ListLookup>> lookups_;  // by step
+  absl::node_hash_map<Number, std::optional<Count>> counts_;
+  absl::node_hash_map<Number, std::optional<ListLookup>> lookups_;  // by step
 };
 
 }  // namespace onnxsplit::proof

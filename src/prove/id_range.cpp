@@ -103,7 +103,7 @@ Line IdRange::apply(const Step& step, int depth) {
 
 /// The entries of a list that is computed from counts and constants are lines over its positions.
 Line IdRange::looked_up(const Step& gather, int depth) {
-  const std::optional<ListLookup> lookup = lists_.lookup_in(gather);
+  const std::optional<ListLookup>& lookup = lists_.lookup_in(gather);
   require(lookup.has_value());
   steps_.insert(steps_.end(), lookup->steps.begin(), lookup->steps.end());
 
@@ -111,10 +111,12 @@ Line IdRange::looked_up(const Step& gather, int depth) {
   require(!index.is_float);
   const bool is_inside =
       compare(index, {.start = -lookup->length}) >= 0 && compare(index, {.start = lookup->length}) < 0;
-  require(is_inside || lookup->gives_zero_outside);
+  require(is_inside || lookup->list == kNone);
   if (!is_inside) return {.added_axes = index.added_axes, .is_float = true};
 
   const int64_t wrap = compare(index, {}) < 0 ? lookup->length : 0;
+  if (lookup->list == kNone) return stored_line(lookup->scales, index.start + wrap, index);
+
   IdRange entries(table_, lists_, kNone, 1, 0, length_);
   entries.constant_dims_ = Integers{lookup->length};
   entries.position_ = {.start = index.start + wrap, .slope = index.slope};
@@ -127,8 +129,20 @@ Line IdRange::looked_up(const Step& gather, int depth) {
   return entry;
 }
 
+/// The range ends where the entries leave their line.
+Line IdRange::stored_line(const std::vector<int32_t>& entries, int64_t position, const Line& index) {
+  Line line{.start = entries[position], .added_axes = index.added_axes, .is_float = true};
+  if (index.slope == 0 || length_ == 1) return line;
+
+  const auto entry = [&](int64_t offset) -> int64_t { return entries[position + (offset * index.slope)]; };
+  line.slope = std::clamp<int64_t>(entry(1) - line.start, -1, 1);
+  int64_t run = 1;
+  while (run < length_ && entry(run) == line.start + (run * line.slope)) ++run;
+  length_ = run;
+  return line;
+}
+
 Line IdRange::converted(const Step& cast, Line line) const {
-  constexpr int64_t kLargestExactFloat = int64_t{1} << 24;
   const int64_t element = cast.integer("to", 0);
   line.is_float = element == TensorProto::FLOAT;
   require(line.is_float ? std::max(std::abs(line.start), std::abs(last_value(line))) <= kLargestExactFloat

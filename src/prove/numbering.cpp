@@ -177,14 +177,17 @@ class Numberer {
     if (constant) size = table_.weight(*constant);
     if (key && shared_.sizes.contains(*key)) size = shared_.sizes.at(*key);
 
+    // Two choices among integers may have the same constants for operands, and only one be a whole lookup.
+    if (constant && output.step >= shared_.source_count)
+      if (const Number whole = undo_choice(output); whole != kNone) return whole;
+
     // The same node on the same inputs keeps its number, even if inference knows more on this side. But in a
     // subgraph little is known of sizes, so a twin from there says less than the expression does.
     if (const Number twin = table_.find(definition); twin != kNone)
       return size != kNone && shared_.inner_values.contains(twin) ? size : twin;
 
     const bool is_size = (constant || key) && !converts_piece(output);
-    Number number = is_size ? undo_choice(output) : undo_division(definition, output);
-    if (number == kNone && is_size) number = size;
+    const Number number = is_size ? size : undo_division(definition, output);
     if (number == kNone) return table_.number(std::move(definition));
     table_.equate(definition, number);
     return number;
@@ -226,7 +229,7 @@ class Numberer {
     if (step.is("Concat")) whole = pieces_.concatenated(step);
     if (step.is("Reshape")) whole = pieces_.reshaped(step);
     if (step.is("Cast")) whole = pieces_.narrowed(step);
-    if (step.is("QuantizeLinear")) whole = pieces_.quantized(step);
+    if (step.is("QuantizeLinear")) whole = pieces_.requantized(step);
     if (whole == kNone) whole = sliced_weight(table_, step, definition.index);
     return note_parts(output, whole) != kNone ? whole : undo_choice(output);
   }

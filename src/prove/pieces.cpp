@@ -253,10 +253,7 @@ std::optional<Operation> whole_operation(const std::vector<Step>& steps) {
 }  // namespace
 
 Number Pieces::concatenated(const Step& concat) {
-  return joined_along_axis_of(concat, concat.definition().operands);
-}
-
-Number Pieces::joined_along_axis_of(const Step& concat, const Ids& parts) {
+  const Ids& parts = concat.definition().operands;
   if (parts.size() < 2 || parts.size() != concat.input_count() ||
       !concat.operation().attributes.contains("axis"))
     return kNone;
@@ -292,22 +289,14 @@ bool Pieces::inverts(const Step& quantizer, const Step& restored) const {
   return survives_requantizing(scale, zero_id != kNone ? table_.views()[zero_id].element : otherwise);
 }
 
-Number Pieces::quantized(const Step& quantizer) {
-  const std::optional<Step> concat = Step::behind(table_, quantizer.input(0));
-  if (!concat || !concat->is("Concat")) return kNone;
+Number Pieces::requantized(const Step& quantizer) {
+  const std::optional<Step> restored = Step::behind(table_, quantizer.input(0));
+  if (!restored) return kNone;
+  if (quantizer.input(2) != kNone ? !inverts(quantizer, *restored) : !is_requantized(*restored, quantizer))
+    return kNone;
 
-  Ids parts;
-  for (const Number part : concat->definition().operands) {
-    const std::optional<Step> restored = Step::behind(table_, part);
-    if (!restored) return kNone;
-    if (quantizer.input(2) != kNone ? !inverts(quantizer, *restored) : !is_requantized(*restored, quantizer))
-      return kNone;
-    add_part(restored->number());
-    parts.push_back(restored->input(0));
-  }
-
-  add_part(concat->number());
-  return joined_along_axis_of(*concat, parts);
+  add_part(restored->number());
+  return restored->input(0);
 }
 
 Number Pieces::with_input(const Step& step, size_t index, Number value) {

@@ -19,8 +19,8 @@ class Pieces {
   /// The number for a Concat's output, or kNone if no rule applies.
   Number concatenated(const Step& concat);
 
-  /// The number for a QuantizeLinear of a Concat whose parts were each dequantized in the same way, or kNone.
-  Number quantized(const Step& quantizer);
+  /// The integers that a QuantizeLinear gives back, if it undoes a DequantizeLinear. Else kNone.
+  Number requantized(const Step& quantizer);
 
   /// Whether `restored` is a DequantizeLinear of what a twin of `quantizer` makes, so that `quantizer` gives
   /// the same for it as for the twin's input.
@@ -47,7 +47,6 @@ class Pieces {
 
  private:
   [[nodiscard]] bool inverts(const Step& quantizer, const Step& restored) const;
-  Number joined_along_axis_of(const Step& concat, const Ids& parts);
   Number joined_weights(const Ids& parts, int64_t axis);
   Number joined_steps(const std::vector<Step>& steps, int64_t axis, int depth);
   Number joined_reshapes(const std::vector<Step>& steps, int64_t axis, int depth);

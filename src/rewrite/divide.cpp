@@ -10,6 +10,7 @@
 #include "rewrite/divide_products.h"
 #include "rewrite/divide_readers.h"
 #include "rewrite/divide_tables.h"
+#include "rewrite/row_numbers.h"
 
 namespace onnxsplit {
 namespace {
@@ -26,6 +27,12 @@ class TensorLimits {
   [[nodiscard]] uint64_t of(const std::string& weight) const {
     const auto own = settings_.divided.find(weight);
     return own == settings_.divided.end() ? for_all_ : std::min(for_all_, own->second);
+  }
+  [[nodiscard]] Room beside(const std::string& weight) const {
+    Room room{.for_each = for_all_, .for_all = settings_.max_file_size.value_or(UINT64_MAX)};
+    if (const auto own = settings_.divided.find(weight); own != settings_.divided.end())
+      room.for_all = std::min(room.for_all, own->second);
+    return room;
   }
   [[nodiscard]] std::string_view flag() const {
     return settings_.max_tensor_size == for_all_ ? "--max-tensor-size" : "--max-file-size";
@@ -82,8 +89,7 @@ void find_smallest_pieces(const Model& model, const WeightReaders& readers,
     for (const DividedWeight& read : node.weights) {
       const auto weight = large.find(read.id);
       if (weight == large.end()) continue;
-      const uint64_t bytes =
-          std::max(read.bytes_in(finest_piece(node.division.spacing)), node.division.added_bytes);
+      const uint64_t bytes = read.bytes_in(finest_piece(node.division.spacing));
       if (bytes <= weight->second.smallest_piece) continue;
 
       weight->second.smallest_piece = bytes;
@@ -145,23 +151,41 @@ DividedModel divide_weights(Model& model, const Settings& settings, const Observ
   require_divisible(std::move(all), limits);
 
   PieceWriter writer(model, shapes);
+  std::vector<std::string> tables_for_cpu;
   for (const DivisibleNode& node : readers.divisible) {
     int64_t longest = node.division.spacing.length;
-    for (const DividedWeight& weight : node.weights)
-      if (const auto found = large.find(weight.id); found != large.end())
-        longest = std::min(longest, weight.positions_in(limits.of(found->second.name)));
+    for (const DividedWeight& read : node.weights)
+      if (const auto found = large.find(read.id); found != large.end())
+        longest = std::min(longest, read.positions_in(limits.of(found->second.name)));
     if (longest == node.division.spacing.length) continue;
 
     const std::vector<int64_t> bounds = piece_bounds(node.division.spacing, longest);
-    if (node.division.output_axis)
-      divide_product(writer, node.id, node.division, bounds);
-    else
-      divide_table(writer, node.id, node.division, bounds);
+    const std::string weight = model.graph.name(node.weights.front().id);
+    Division division = node.division;
+    division.room = limits.beside(weight);
+    if (division.output_axis) {
+      divide_product(writer, node.id, division, bounds);
+    } else {
+      divide_table(writer, node.id, division, bounds);
+      if (needs_int64_arithmetic(writer.typed(node.id), division)) tables_for_cpu.push_back(weight);
+    }
     explain(observer,
             fmt::format("{} reads '{}' in {} pieces", describe_node(*model.graph.nodes[node.id].proto),
-                        model.graph.name(node.weights.front().id), bounds.size() - 1));
+                        weight, bounds.size() - 1));
   }
-  return writer.commit();
+
+  DividedModel divided = writer.commit();
+  divided.tables_for_cpu = std::move(tables_for_cpu);
+  return divided;
+}
+
+void warn_of_tables_for_cpu(const DividedModel& divided, const Observer& observer) {
+  if (divided.tables_for_cpu.empty()) return;
+  warn(observer,
+       fmt::format(
+           "the pieces of {} are chosen in int64, which WebGPU leaves to the CPU and onnxruntime-web may "
+           "get wrong; raise the limit, or feed the ids as int32",
+           list_names(divided.tables_for_cpu, 3)));
 }
 
 }  // namespace onnxsplit

@@ -221,11 +221,6 @@ std::optional<Division> lookup_division(const TypedNode& lookup) {
   if (!std::in_range<int32_t>(division.spacing.length)) return std::nullopt;  // rows are chosen as int32
   if (!is_quantized) return division;
 
-  const int64_t bits = lookup.integer("bits", 4);
-  const int stored_bits = element_bits(lookup.type(0).element);
-  if ((bits != 2 && bits != 4 && bits != 8) || (stored_bits != 4 && stored_bits != 8)) return std::nullopt;
-  division.added_bytes = division.spacing.length;
-
   const int64_t block = lookup.axis("quantize_axis", 1) == axis ? lookup.integer("block_size", 128) : 1;
   for (const size_t input : {2, 3})
     if (lookup.has(input)) division.inputs.push_back({.input = input, .axis = *axis, .per = block});

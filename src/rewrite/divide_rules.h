@@ -28,13 +28,19 @@ struct Follower {
   DividedInputs inputs;
 };
 
+/// The most bytes for what is stored beside the pieces.
+struct Room {
+  uint64_t for_each = UINT64_MAX;
+  uint64_t for_all = UINT64_MAX;  ///< which one file and one shard must hold
+};
+
 /// How one node is computed in pieces.
 struct Division {
   Spacing spacing;
   DividedInputs inputs;  ///< the weight, and then its scales, zero points and biases
   /// Pieces of a product are concatenated along this axis. A lookup has none.
   std::optional<int64_t> output_axis;
-  uint64_t added_bytes = 0;  ///< of the largest tensor that is stored beside the pieces
+  Room room;
 
   // In a QDQ group: the nodes on the way to the QuantizeLinear, and that node.
   std::vector<Follower> followers;

@@ -15,6 +15,7 @@
 #include <onnx/defs/attr_proto_util.h>
 
 #include <cmath>
+#include <ranges>
 
 namespace onnxsplit {
 namespace {
@@ -25,23 +26,39 @@ constexpr int kSliceInputsOpset = 10;
 constexpr int kRangeOpset = 11;
 constexpr int64_t kSmallestBlock = 16;
 
+uint64_t bytes_of_ones(int64_t rows) { return rows * kSmallestBlock / 2; }
+
 class RowNumbers {
  public:
   RowNumbers(PieceWriter& writer, const TypedNode& lookup, const Division& division)
       : writer_(writer), lookup_(lookup), division_(division), rows_(division.spacing.length) {}
 
-  std::string add() {
-    const std::string countdown = writer_.add("countdown", "Sub", {writer_.int32(rows_), add_count()});
+  std::string look_up() {
     const std::string from_end =
-        runs_in_integers() ? add_lookup_in(countdown) : add_lookup_by_digits(countdown, rows_);
+        lookup_.is("Gather") ? add_plain_lookups() : join_digits(add_quantized_lookups());
     return writer_.add("rows", "Sub", {writer_.int32(rows_), from_end});
+  }
+
+  std::string compute() {
+    const int element =
+        lookup_.type(1).element == TensorProto::INT32 ? TensorProto::INT32 : TensorProto::INT64;
+    const std::string zero = writer_.constant(integer_tensor(element, {}, {0}));
+    const std::string rows = writer_.constant(integer_tensor(element, {}, {rows_}));
+
+    const std::string is_negative = writer_.add("negative", "Less", {ids(), zero});
+    const std::string wrapped = writer_.add("wrapped", "Add", {ids(), rows});
+    std::string row = writer_.add("from_front", "Where", {is_negative, wrapped, ids()});
+    row = writer_.add("raised", "Where", {writer_.add("too_low", "Less", {row, zero}), rows, row});
+    if (element == TensorProto::INT32) return row;
+
+    row = writer_.add("lowered", "Where", {writer_.add("too_high", "Greater", {row, rows}), rows, row});
+    return writer_.add_cast("rows", row, TensorProto::INT32);
   }
 
  private:
   [[nodiscard]] bool runs_in_integers() const {
     const int element = lookup_.output_type().element;
-    return lookup_.is("Gather") &&
-           (division_.quantizer != kNone || element == TensorProto::INT32 || element == TensorProto::BOOL);
+    return division_.quantizer != kNone || element == TensorProto::INT32 || element == TensorProto::BOOL;
   }
 
   /// 0, 1, 2 and so on, for each row.
@@ -68,58 +85,73 @@ class RowNumbers {
     return writer_.constant(integer_tensor(TensorProto::INT32, dims, values));
   }
 
-  /// Looks the ids up in a list of int32, none of which is above `largest`.
-  std::string add_lookup_by_digits(const std::string& list, int64_t largest) {
-    if (largest <= kDigitBase) return add_lookup_as_floats(list);
+  std::string add_plain_lookups() {
+    const auto look_up_in = [&](const std::string& list) {
+      return writer_.add("lookup", "Gather", {list, ids()});
+    };
+    const auto look_up_as_floats = [&](const std::string& list) {
+      return look_up_in(writer_.add_cast("digits", list, TensorProto::FLOAT));
+    };
+    std::string list = writer_.add("countdown", "Sub", {writer_.int32(rows_), add_count()});
+    if (runs_in_integers()) return look_up_in(list);
 
-    const std::string high = writer_.add("high", "Div", {list, writer_.int32(kDigitBase)});
-    const std::string rounded = writer_.add("rounded", "Mul", {high, writer_.int32(kDigitBase)});
-    const std::string low = add_lookup_as_floats(writer_.add("low", "Sub", {list, rounded}));
-    const std::string found = add_lookup_by_digits(high, largest / kDigitBase);
-    return writer_.add("number", "Add",
-                       {writer_.add("scaled", "Mul", {found, writer_.int32(kDigitBase)}), low});
+    std::vector<std::string> digits;
+    for (int64_t largest = rows_; largest >= kDigitBase; largest /= kDigitBase) {
+      const std::string high = writer_.add("high", "Div", {list, writer_.int32(kDigitBase)});
+      const std::string rounded = writer_.add("rounded", "Mul", {high, writer_.int32(kDigitBase)});
+      digits.push_back(look_up_as_floats(writer_.add("low", "Sub", {list, rounded})));
+      list = high;
+    }
+    digits.push_back(look_up_as_floats(list));
+    return join_digits(digits);
   }
 
-  std::string add_lookup_as_floats(const std::string& list) {
-    const std::string floats = writer_.add_cast("digits", list, TensorProto::FLOAT);
-    const std::string found = lookup_.is("Gather") ? add_lookup_in(floats) : add_quantized_lookup_in(floats);
-    return writer_.add_cast("digit", found, TensorProto::INT32);
+  /// Each list serves as the scales of a table of ones. OpenVINO wants both stored, and whole blocks.
+  std::vector<std::string> add_quantized_lookups() {
+    constexpr char kTwoOnes = 0x11;
+    const std::string ones =
+        stored(TensorProto::INT4, kSmallestBlock, std::string(bytes_of_ones(rows_), kTwoOnes));
+
+    std::vector<std::string> digits;
+    for (int64_t unit = 1; unit <= rows_; unit *= kDigitBase) {
+      std::vector<float> list(rows_);
+      for (int64_t row = 0; row < rows_; ++row) {
+        const int64_t digit = (rows_ - row) / unit % kDigitBase;
+        list[row] = static_cast<float>(digit);
+      }
+      const std::string scales = stored(
+          TensorProto::FLOAT, 1, {reinterpret_cast<const char*>(list.data()), list.size() * sizeof(float)});
+
+      const std::string block =
+          writer_.add("lookup", "GatherBlockQuantized", {ones, ids(), scales},
+                      {onnx::MakeAttribute("block_size", kSmallestBlock)}, lookup_.node.proto->domain());
+      digits.push_back(writer_.add("first", "Gather", {block, writer_.int32(0)},
+                                   {onnx::MakeAttribute("axis", int64_t{-1})}));
+    }
+    return digits;
   }
 
-  std::string add_lookup_in(const std::string& list) {
-    return writer_.add("lookup", "Gather", {list, lookup_.node.proto->input(1)});
+  std::string stored(int element, int64_t columns, std::string bytes) {
+    TensorProto table;
+    table.set_data_type(element);
+    table.add_dims(rows_);
+    table.add_dims(columns);
+    table.set_raw_data(std::move(bytes));
+    return writer_.constant(std::move(table));
   }
 
-  /// The list serves as the scales of a table of ones, which has the element type of the source's table.
-  std::string add_quantized_lookup_in(const std::string& list) {
-    const std::string scales = writer_.add("scales", "Reshape", {list, writer_.integer_list({rows_, 1})});
-    PieceWriter::Attributes attributes = {onnx::MakeAttribute("block_size", kSmallestBlock),
-                                          onnx::MakeAttribute("gather_axis", int64_t{0}),
-                                          onnx::MakeAttribute("quantize_axis", int64_t{1})};
-    if (const onnx::AttributeProto* bits = lookup_.node.attribute("bits")) attributes.push_back(*bits);
-
-    const std::string found =
-        writer_.add("lookup", "GatherBlockQuantized",
-                    {writer_.constant(quantized_ones()), lookup_.node.proto->input(1), scales}, attributes,
-                    lookup_.node.proto->domain());
-    return writer_.add("first", "Gather", {found, writer_.int32(0)},
-                       {onnx::MakeAttribute("axis", int64_t{-1})});
+  /// The digits are floats, and the lowest comes first.
+  std::string join_digits(const std::vector<std::string>& digits) {
+    std::string number;
+    for (const std::string& found : std::views::reverse(digits)) {
+      const std::string digit = writer_.add_cast("digit", found, TensorProto::INT32);
+      if (!number.empty()) number = writer_.add("scaled", "Mul", {number, writer_.int32(kDigitBase)});
+      number = number.empty() ? digit : writer_.add("number", "Add", {number, digit});
+    }
+    return number;
   }
 
-  /// A byte for each row. Its lowest bits are the first element, which is one above the default zero point.
-  [[nodiscard]] TensorProto quantized_ones() const {
-    const int element = lookup_.type(0).element;
-    const bool is_packed = element == TensorProto::UINT8;
-    const int64_t bits = lookup_.integer("bits", 4);
-    const int zero_point = is_packed ? 1 << (bits - 1) : 0;
-
-    TensorProto ones;
-    ones.set_data_type(element);
-    ones.add_dims(rows_);
-    ones.add_dims(8 / element_bits(element));
-    ones.set_raw_data(std::string(rows_, static_cast<char>(zero_point + 1)));
-    return ones;
-  }
+  [[nodiscard]] const std::string& ids() const { return lookup_.node.proto->input(1); }
 
   PieceWriter& writer_;
   const TypedNode& lookup_;
@@ -129,8 +161,20 @@ class RowNumbers {
 
 }  // namespace
 
+bool needs_int64_arithmetic(const TypedNode& lookup, const Division& division) {
+  if (lookup.is("Gather") || lookup.type(1).element == TensorProto::INT32) return false;
+
+  const int64_t rows = division.spacing.length;
+  uint64_t bytes = bytes_of_ones(rows);
+  for (int64_t unit = 1; unit <= rows; unit *= kDigitBase) bytes += rows * sizeof(float);
+  return bytes_of_ones(rows) > division.room.for_each || bytes > division.room.for_all;
+}
+
 std::string add_row_numbers(PieceWriter& writer, const TypedNode& lookup, const Division& division) {
-  return RowNumbers(writer, lookup, division).add();
+  // Only a quantized table's list takes room in the file, and ids of int32 can do without it.
+  const bool spares_list = !lookup.is("Gather") && lookup.type(1).element == TensorProto::INT32;
+  RowNumbers numbers(writer, lookup, division);
+  return spares_list || needs_int64_arithmetic(lookup, division) ? numbers.compute() : numbers.look_up();
 }
 
 }  // namespace onnxsplit

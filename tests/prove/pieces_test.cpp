@@ -166,5 +166,43 @@ TEST(Pieces, JoinTheColumnsOfAMatMulNBits) {
   EXPECT_THAT(verdict(model(node("", 6)), with_pieces(divided, {{"w0", 0, 2}, {"w1", 0, 6}})), differs(""));
 }
 
+TEST(Pieces, MayBeQuantizedBeforeTheyAreJoinedIfThatLosesNothing) {
+  const auto model = [](const std::string& scale, const std::string& nodes) {
+    return fmt::format(
+        R"(g (float[n, 1] x) => (uint8[n, 2] y) <float[1, 2] m = {{1, 2}}, float[1, 1] a = {{1}},
+      float[1, 1] b = {{2}}, float s = {{{}}}, float other = {{0.75}}, uint8 z = {{3}}> {{ {}  y = QuantizeLinear (p, s, z) }})",
+        scale, nodes);
+  };
+  const std::string whole = "h = MatMul (x, m)  p = Relu (h)";
+  const std::string pieces = R"(
+    h0 = MatMul (x, a)  r0 = Relu (h0)  q0 = QuantizeLinear (r0, s, z)  d0 = DequantizeLinear (q0, s, z)
+    h1 = MatMul (x, b)  r1 = Relu (h1)  q1 = QuantizeLinear (r1, s, z)  d1 = DequantizeLinear (q1, s, z)
+    p = Concat <axis = 1> (d0, d1))";
+  const auto after = [&](const std::string& before, const std::string& text) {
+    return verdict(model("0.5", whole), model("0.5", edited(pieces, before, text)));
+  };
+
+  EXPECT_THAT(verdict(model("0.5", whole), model("0.5", pieces)), is_proven());
+  EXPECT_THAT(after("(r1, s, z)", "(r1, other, z)"), differs(""));
+  EXPECT_THAT(after("(q1, s, z)", "(q1, other, z)"), differs(""));
+  EXPECT_THAT(after("(q1, s, z)", "(q1, s)"), differs(""));
+  EXPECT_THAT(after("Relu (h1)", "Identity (h1)"), differs(""));
+  for (const std::string scale : {"0.0", "1e38"})
+    EXPECT_THAT(verdict(model(scale, whole), model(scale, pieces)), differs("")) << scale;
+}
+
+TEST(Pieces, AreJoinedOnlyForAnOpWhoseDomainAndAttributesAreKnown) {
+  const auto after_dividing = [](const std::string& op) {
+    const std::string head = R"(g (float[n, 1] x) => (y)
+      <float[1, 2] m = {1, 2}, float[1, 1] a = {1}, float[1, 1] b = {2}> {)";
+    return verdict(
+        fmt::format("{} y = {} (x, m) }}", head, op),
+        fmt::format("{0} l = {1} (x, a)  r = {1} (x, b)  y = Concat <axis = -1> (l, r) }}", head, op));
+  };
+  EXPECT_THAT(after_dividing("Gemm <alpha = 2.0>"), is_proven());
+  for (const std::string op : {"Gemm <interleaved = 1>", "com.microsoft.Gemm", "DynamicQuantizeMatMul"})
+    EXPECT_THAT(after_dividing(op), differs("")) << op;
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

@@ -4,6 +4,7 @@
 #include "onnxsplit/extract.h"
 #include "onnxsplit/prove.h"
 #include "support/running.h"
+#include "support/splitting.h"
 #include "verify/runtime.h"
 
 namespace onnxsplit::test {
@@ -96,7 +97,7 @@ void expect_every_row_found(const onnx::ModelProto& table_of_101) {
 }
 
 TEST(Divide, LooksUpEachIdAsTheWholeTableDoes) {
-  for (const int opset : {11, 21}) {
+  for (const int opset : {9, 10, 11, 21}) {
     onnx::ModelProto model =
         parse("g (int64[n] ids, float[101, 8] w) => (float[n, 8] y) { y = Gather (w, ids) }", opset);
     std::string& table = *model.mutable_graph()->mutable_initializer(0)->mutable_raw_data();
@@ -110,6 +111,22 @@ TEST(Divide, LooksUpEachIdAsTheWholeTableDoes) {
   expect_every_row_found(
       parse(R"(g (int64[n] ids, int4[101, 96] w, float[101, 3] w1, int4[101, 3] w2) => (float[n, 96] y) {
     y = com.microsoft.GatherBlockQuantized <block_size = 32> (w, ids, w1, w2) })"));
+}
+
+TEST(Divide, WarnsIfAQuantizedTableLeavesNoRoomForItsRowNumbers) {
+  const auto warnings_for = [](const std::string& ids, uint64_t limit) {
+    const fs::path source =
+        save(fmt::format(R"(g ({}[n] ids, uint8[200, 32] w, float[200, 2] w1) => (float[n, 64] y) {{
+      y = com.microsoft.GatherBlockQuantized <block_size = 32> (w, ids, w1) }})",
+                         ids));
+    Arrays values = ids_from(-200, 400);
+    if (ids == "int64")
+      expect_same_results(divided_copy(source, limit), run_source_at(source, {{"n", 400}}, values));
+    return split_and_prove(source, {.num_splits = 1, .settings = {.max_tensor_size = limit}}).warnings;
+  };
+  EXPECT_THAT(warnings_for("int64", 1600), IsEmpty());
+  EXPECT_THAT(warnings_for("int64", 1599), ElementsAre(HasSubstr("the pieces of 'w' are chosen in int64")));
+  EXPECT_THAT(warnings_for("int32", 1599), IsEmpty());
 }
 
 TEST(Divide, LooksUpConstantIdsToo) {
@@ -153,6 +170,113 @@ TEST(Divide, NamesWhatCannotBeDividedAndTheSmallestLimit) {
     y = Conv <group = 2> (x, w) })",
                              4000),
               HasSubstr("needs it whole"));
+}
+
+TEST(Divide, FindsRowsWhoseNumbersHaveSeveralDigits) {
+  const fs::path source =
+      save("g (int64[n] ids, float[5000, 2] w) => (float[n, 2] y) { y = Gather (w, ids) }");
+  load_runtime();
+  Arrays values = ids_from(-5000, 10'000);
+  values["y"] = to_arrays(run_model(source, to_runtime(values)).at("y")).front();
+  expect_same_results(divided_copy(source, 9000), values);
+}
+
+TEST(Divide, IsProvenWhereInferenceKnowsTheIntegersOfThePieces) {
+  for (const int rows : {17, 300}) {
+    for (const std::string table :
+         {"Identity (w)", "Transpose <perm = [0, 2, 1]> (w)", "Cast <to = 7> (w)"}) {
+      for (const std::string ids : {"ids", "fixed", "next"}) {
+        const fs::path source = save(fmt::format(R"(g (int64[2] ids, int32[{}, 4, 4] w) => (int64[2, 4, 4] y)
+          <int64[2] fixed = {{-3, 1}}, int64[2] next = {{5, 6}}> {{
+          t = {}  e = Gather (t, {})  y = Cast <to = 7> (e) }})",
+                                                 rows, table, ids));
+        SCOPED_TRACE(fmt::format("{} rows of {} at {}", rows, table, ids));
+        expect_same_results(divided_copy(source, rows * 16), run_source(source));
+      }
+    }
+  }
+}
+
+TEST(Divide, LetsOnlyTheRowsAndOneResultCrossBetweenPieces) {
+  const std::string table = R"(g (int64[b, s] ids, uint8[3000, 32] w) => (float[b, s, 32] y)
+    <float scale = {{0.5}}, uint8 zero = {{3}}> {{ t = DequantizeLinear (w, scale, zero)  e = Gather (t, ids)  {} }})";
+  const std::map<std::string, std::string> results = {
+      {"y = Relu (e)", "float"},
+      {"q = QuantizeLinear (e, scale, zero)  y = DequantizeLinear (q, scale, zero)", "uint8"}};
+  for (const auto& [last_nodes, element] : results) {
+    const fs::path source = save(fmt::format(fmt::runtime(table), last_nodes));
+    for (const uint64_t limit : {20'000, 27'000, 35'000}) {
+      const Split split = split_and_prove(source, {.max_size = limit});
+      for (size_t shard = 1; shard < split.manifest.shards.size(); ++shard)
+        EXPECT_THAT(split.crossing(shard),
+                    ElementsAre("int32[b, s] e_rows", testing::StartsWith(element + "[b, s, 32]")));
+    }
+  }
+}
+
+/// The op that reads the result of each node of this op, in running order.
+Strings readers_after(const fs::path& path, const std::string& op) {
+  const Model model = load_model(path);
+  Strings readers;
+  for (const Node& node : model.graph.nodes)
+    for (const ValueId read : node.reads)
+      if (const NodeId maker = model.graph.values[read].producer;
+          maker != kNone && model.graph.nodes[maker].op == op)
+        readers.push_back(node.op);
+  return readers;
+}
+
+TEST(Divide, QuantizesEachPieceOfAQdqGroup) {
+  const auto divided = [](const std::string& nodes, const std::string& scale = "2.0") {
+    const fs::path source =
+        save(fmt::format(R"(g (uint8[5, 64] x, int8[64, 200] w, float[200] w1) => (uint8[5, 200] y)
+      <float s = {{0.02}}, uint8 z = {{9}}, float top = {{300}}> {{
+      a = DequantizeLinear (x, s, z)  v = DequantizeLinear (w, s)  {}
+      late = Constant <value = float {{{}}}> ()  y = QuantizeLinear (p, late, z) }})",
+                         nodes, scale));
+    fs::path path = divided_copy(source, 7000);
+    expect_same_results(path, run_source(source));
+    return path;
+  };
+  const auto twice = [](const std::string& op) { return ElementsAre(op, op); };
+
+  EXPECT_THAT(readers_after(divided("p = MatMul (a, v)"), "MatMul"), twice("QuantizeLinear"));
+  EXPECT_THAT(readers_after(divided("m = Gemm (a, v, w1)  p = Relu (m)"), "Relu"), twice("QuantizeLinear"));
+  EXPECT_THAT(readers_after(divided(R"(m = MatMul (a, v)  b = Add (w1, m)  p = Clip (b, "", top))"), "Clip"),
+              twice("QuantizeLinear"));
+
+  // These are no quantized ops, or would not give their integers back.
+  EXPECT_THAT(readers_after(divided("m = MatMul (a, v)  p = Add (m, m)"), "MatMul"), twice("Concat"));
+  EXPECT_THAT(readers_after(divided("p = MatMul (a, v)", "1e38"), "MatMul"), twice("Concat"));
+}
+
+TEST(Divide, JoinsTheChannelsOfAQuantizedConvolutionWhereverTheyAre) {
+  for (const std::string op : {"QLinearConv", "com.microsoft.QLinearConv <channels_last = 1>"}) {
+    expect_exact_in_pieces(
+        fmt::format(R"(g (uint8[ROWS, 6, 6, 6] x, uint8[40, 6, 3, 3] w) => (uint8[?, ?, ?, ?] y)
+      <float s = {{0.02}}, float t = {{3}}, uint8 z = {{100}}> {{ y = {} (x, s, z, w, s, z, t, z) }})",
+                    op),
+        1100);
+  }
+}
+
+TEST(Divide, LeavesANodeWholeUnlessItKnowsItsDomainAndAttributes) {
+  const auto error_for = [](const std::string& node) {
+    Model model = load(fmt::format(
+        "g (float[n, 32] x, uint8[128, 1, 16] w, float[128] w1, float[32, 9] w2) => (y) {{ y = {} }}", node));
+    return error_of([&] { divide_weights(model, {.max_tensor_size = 1100}, {}); });
+  };
+  const auto packed = [&](const std::string& more) {
+    return error_for(
+        fmt::format("com.microsoft.MatMulNBits <K = 32, N = 128, block_size = 32, {}> (x, w, w1)", more));
+  };
+  EXPECT_EQ(packed("weight_prepacked = 0"), "no error");
+  EXPECT_THAT(packed("weight_prepacked = 1"), HasSubstr("its attribute 'weight_prepacked' may change"));
+  EXPECT_THAT(packed("of_a_later_release = 0"), HasSubstr("'of_a_later_release'"));
+  EXPECT_EQ(error_for("MatMul (x, w2)"), "no error");
+  for (const std::string node :
+       {"com.microsoft.MatMul (x, w2)", "MatMul (x, w2, w1)", "MatMul:other (x, w2)"})
+    EXPECT_THAT(error_for(node), HasSubstr("needs it whole")) << node;
 }
 
 }  // namespace
