@@ -1,5 +1,6 @@
 #include "manifest/manifest.h"
 #include "onnxsplit/check.h"
+#include "onnxsplit/prove.h"
 #include "onnxsplit/verify.h"
 #include "support/splitting.h"
 
@@ -26,10 +27,18 @@ TEST(Manifest, AResultOfFormat1StillOpensAndIsMadeAgain) {
   const fs::path stored = repository("tests/formats/v1");
   EXPECT_THAT(check(stored / "splits").faults, IsEmpty());
   EXPECT_TRUE(verify(stored / "model.onnx", stored / "splits").ok);
-  auto again =
-      snapshot(split_only(stored / "model.onnx", {.assignments = stored / "splits/manifest.json"}).folder);
-  again["manifest.json"] = contents(stored / "splits/manifest.json");
-  EXPECT_TRUE(again == snapshot(stored / "splits"));
+  EXPECT_TRUE(prove(stored / "model.onnx", stored / "splits").ok);
+
+  // The order of a file's fields may change from one release to the next.
+  const auto files_in = [](const fs::path& folder) {
+    auto files = snapshot(folder);
+    files.erase("manifest.json");
+    for (auto& [name, bytes] : files)
+      if (name.ends_with(".onnx")) bytes = read_proto(folder / name).SerializeAsString();
+    return files;
+  };
+  const Split again = split_only(stored / "model.onnx", {.assignments = stored / "splits/manifest.json"});
+  EXPECT_TRUE(files_in(again.folder) == files_in(stored / "splits"));
 }
 
 }  // namespace
