@@ -45,5 +45,43 @@ TEST(DeclaredTypes, MayBeFalseOnlyWhereTheSourcesAre) {
   EXPECT_THAT(verdict(unknown, edited(unknown, "float[n] y", "double[n] y")), differs("'y' as double"));
 }
 
+TEST(DeclaredTypes, NeedAWitnessForASizeThatDependsOnTheData) {
+  const std::string source =
+      "g (float[4] x) => (int64[2] y) <int64[1, ?] t> { t = NonZero (x)  y = Shape (t) }";
+  const std::string claimed = edited(source, "[1, ?]", "[1, 2]");
+  EXPECT_THAT(verdict(source, claimed), is_undecided("'t' as int64[1, 2], and nothing shows"));
+  EXPECT_THAT(verdict(claimed, claimed), is_proven());
+}
+
+TEST(DeclaredTypes, CountWhereverTheyStand) {
+  const std::string source = R"(g (float[n] x, bool c, int64 count) => (float[?] y) <float[n] x> {
+      h = If (c) <then_branch = a () => (float[?] p) <float[?] r, float[?] x> { r = Relu (x)  p = Neg (r) },
+                  else_branch = b () => (float[?] q) { q = custom.F (x) }>
+      y = Loop (count, "", h) <body = body (int64 i, bool go, float[?] v) => (bool go, float[?] u) <float[?] w> {
+        w = Abs (v)  u = Neg (w) }> }
+    <domain: "custom", opset_import: ["" : 21]> F (f) => (e) <float[?] t, float[?] f> { t = Neg (f)  e = Abs (t) })";
+  EXPECT_THAT(verdict(source, source), is_proven());
+  for (const std::string name : {"p", "r", "x", "q", "v", "u", "w", "t", "f"}) {
+    EXPECT_THAT(verdict(source, edited(source, "float[?] " + name, "float[2] " + name)), Not(is_proven()))
+        << name;
+    EXPECT_THAT(verdict(source, edited(source, "float[?] " + name, "int64[?] " + name)), Not(is_proven()))
+        << name;
+  }
+  EXPECT_THAT(verdict(source, edited(source, "<float[n] x>", "<float[2] x>")),
+              differs("the value 'x' as float[2]"));
+  EXPECT_THAT(verdict(source, edited(source, "<float[n] x>", "<float[2] h, float[n] h>")), Not(is_proven()));
+}
+
+TEST(DeclaredTypes, HoldOnlyWhereTheSourceMakesThem) {
+  const auto model = [](const std::string& outside, const std::string& inside) {
+    return fmt::format(R"(g (float[n] x, bool c) => (float[?] y) <float[{}] r> {{ r = Relu (x)
+      y = If (c) <then_branch = a () => (float[?] p) <float[{}] r> {{ p = Neg (r) }},
+                  else_branch = b () => (float[?] q) {{ q = Abs (r) }}> }})",
+                       outside, inside);
+  };
+  EXPECT_THAT(verdict(model("2", "?"), model("?", "2")), is_proven());
+  EXPECT_THAT(verdict(model("?", "2"), model("2", "?")), differs("'r' as float[2]"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

@@ -95,5 +95,51 @@ TEST(FlatModel, KeepsItsOwnNamesApartFromTheInputs) {
   EXPECT_THAT(verdict(source, source), is_proven());
 }
 
+TEST(FlatModel, TakesAnyFunctionInARuntimesDomainForAnOpThatItMayHave) {
+  const std::string plain = "g (float[n] x) => (float[n] y) { y = Relu (x) }";
+  for (const std::string domain : {"", "ai.onnx.ml", "com.ms.internal.nhwc"}) {
+    onnx::ModelProto disguised = parse(R"(g (float[n] x) => (float[n] y) { y = custom.OfALaterRelease (x) }
+      <domain: "custom", opset_import: ["" : 21]> OfALaterRelease (v) => (u) { u = Relu (v) })");
+    EXPECT_THAT(verdict(disguised, parse(plain)), is_proven());
+    disguised.mutable_functions(0)->set_domain(domain);
+    disguised.mutable_graph()->mutable_node(0)->set_domain(domain);
+    EXPECT_THAT(verdict(disguised, parse(plain)), differs("OfALaterRelease node")) << domain;
+  }
+}
+
+TEST(FlatModel, ReadsAnOpByTheLastImportOfItsDomain) {
+  const auto model = [](const std::string& imports) {
+    return fmt::format(
+        "<ir_version: 8, opset_import: [{}]> g (float[2, 2] x) => (float[2, 2] y) {{ y = Softmax <axis = 0> "
+        "(x) }}",
+        imports);
+  };
+  const std::string twice = model(R"("" : 11, "ai.onnx" : 13)");
+  EXPECT_THAT(verdict(model(R"("" : 11)"), twice), differs("its opset is 13, not 11"));
+  EXPECT_THAT(verdict(model(R"("" : 13)"), twice), is_proven());
+}
+
+TEST(FlatModel, DoesNotTrustAFunctionsOpsetAgainstItsFiles) {
+  const std::string called = R"(<ir_version: 8, opset_import: ["" : 13, "custom" : 1]>
+    g (float[2, 2] x) => (float[2, 2] y) { y = custom.F (x) }
+    <domain: "custom", opset_import: ["" : 11]> F (v) => (u) { u = Softmax <axis = 0> (v) })";
+  EXPECT_THAT(verdict(edited(called, R"("" : 13)", R"("" : 11)"), called), differs("the opset of its file"));
+}
+
+TEST(FlatModel, ReadsABoolAsARuntimeDoes) {
+  const auto model = [](int count, int32_t last) {
+    onnx::ModelProto proto = parse("g (bool[?] x) => (bool[?] y) <bool[1] b = {0}> { y = Or (x, b) }");
+    TensorProto& weight = *proto.mutable_graph()->mutable_initializer(0);
+    weight.set_dims(0, count);
+    weight.mutable_int32_data()->resize(count, 0);
+    weight.set_int32_data(count - 1, last);
+    return proto;
+  };
+  for (const int count : {1, 5000}) {
+    EXPECT_THAT(verdict(model(count, 0), model(count, 256)), differs("weight 'b'")) << count;
+    EXPECT_THAT(verdict(model(count, 1), model(count, 256)), is_proven()) << count;
+  }
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

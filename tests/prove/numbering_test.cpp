@@ -122,5 +122,20 @@ TEST(Numbering, ASizeIsKnownByItsExpressionEvenIfABranchHasComputedItFirst) {
   EXPECT_THAT(verdict(model("Gather (u, zero)"), model("Gather (s, zero)")), differs("the size 'y'"));
 }
 
+TEST(Numbering, TakesNoFactFromOneLoopToAnother) {
+  const auto loop = [](const std::string& tag, const std::string& dims, const std::string& rank) {
+    return fmt::format(R"(y{0}, rank{0} = Loop (one, "", x{0}) <body = b (int64 i, bool c, float[{1}] v)
+      => (bool c, float[{1}] t, int64 r) {{ t = Relu (v)  {2} }}>)",
+                       tag, dims, rank);
+  };
+  const std::string measured = "s = Shape (t)  r = Size (s)";
+  const auto model = [&](const std::string& second_rank) {
+    return fmt::format("g (float[2] xa, float[1, 1, 2] xb, int64 one) => (ranka, rankb) {{ {} {} }}",
+                       loop("a", "2", measured), loop("b", "1, 1, 2", second_rank));
+  };
+  EXPECT_THAT(verdict(model(measured), model("r = Constant <value_int = 3> ()")), is_proven());
+  EXPECT_THAT(verdict(model(measured), model("r = Constant <value_int = 1> ()")), differs(""));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
