@@ -32,8 +32,14 @@ bool is_one_of(const Node& node, const auto& ops) {
   return node.is_standard && std::ranges::count(ops, node.op) > 0;
 }
 
+/// A product of four such sizes still fits.
+constexpr int64_t kLargeSize = 1 << 15;
+
+/// Inference works with whole numbers of any length, and a runtime wraps around.
 bool has_known_elements(const Type& type) {
-  const auto is_known = [](const Element& element) { return element.number || element.value.is_known(); };
+  const auto is_known = [](const Element& element) {
+    return element.number || substitute(element.value, [](const Dim&) { return Dim(kLargeSize); }).is_known();
+  };
   return type.contents && type.static_count() == std::ssize(*type.contents) &&
          std::ranges::all_of(*type.contents, is_known);
 }
@@ -59,7 +65,11 @@ bool is_safe_arithmetic(const Numbers& numbers, const Numbered& value) {
 
   const auto is_constant = [](const Type* type) { return known_constant(*type).has_value(); };
   if (node.is("Range")) return std::ranges::all_of(inputs, is_constant);
-  if (is_one_of(node, kRearrangingOps)) return std::all_of(inputs.begin() + 1, inputs.end(), is_constant);
+  const auto is_valid_list = [&](const Type* type) {
+    const bool is_list = type->shape->size() == 1 && (!node.is("Slice") || type->static_count() == 1);
+    return is_constant(type) && (is_list || node.is("Gather"));
+  };
+  if (is_one_of(node, kRearrangingOps)) return std::all_of(inputs.begin() + 1, inputs.end(), is_valid_list);
   if ((node.is("Div") || node.is("Mod")) && !is_never_zero(*inputs.back())) return false;
 
   const auto has_last_type = [&](const Type* type) { return type->element == inputs.back()->element; };

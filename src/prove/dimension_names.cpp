@@ -10,7 +10,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/messages.h"
@@ -80,7 +82,14 @@ void require_one_size(const std::string& name, NamedAxes axes, Witnesses& witnes
 }  // namespace
 
 void require_true_names(const Numbers& other, Witnesses& witnesses) {
-  std::map<std::pair<const Model*, std::string>, NamedAxes> by_name;
+  // A function's own names are those that the rest of its file does not have.
+  std::set<std::pair<const Model*, std::string>> outside;
+  for (const Declaration& declaration : other.side.flat.declarations)
+    if (declaration.origin.call == 0)
+      for (const auto& dim : declaration.origin.declared->type().tensor_type().shape().dim())
+        outside.emplace(declaration.origin.file, dim.dim_param());
+
+  std::map<std::tuple<const Model*, uint32_t, std::string>, NamedAxes> by_name;
   for (const Declaration& declaration : other.side.flat.declarations) {
     const auto value = other.values.find(declaration.value);
     if (value == other.values.end()) continue;
@@ -88,7 +97,9 @@ void require_true_names(const Numbers& other, Witnesses& witnesses) {
     const Shape sizes = claims_of(*declaration.origin.declared).shape.value_or(Shape());
     for (size_t index = 0; index < sizes.size(); ++index) {
       if (sizes[index].polynomial() == nullptr) continue;
-      by_name[{declaration.origin.file, sizes[index].text()}].push_back(
+      const Origin& origin = declaration.origin;
+      const std::string name = sizes[index].text();
+      by_name[{origin.file, outside.contains({origin.file, name}) ? 0 : origin.call, name}].push_back(
           {.declaration = &declaration,
            .index = index,
            .rank = sizes.size(),
@@ -97,7 +108,7 @@ void require_true_names(const Numbers& other, Witnesses& witnesses) {
   }
 
   for (auto& [key, axes] : by_name)
-    if (axes.size() > 1) require_one_size(key.second, std::move(axes), witnesses);
+    if (axes.size() > 1) require_one_size(std::get<std::string>(key), std::move(axes), witnesses);
 }
 
 }  // namespace onnxsplit::proof

@@ -16,6 +16,7 @@ struct Origin {
   const onnx::NodeProto* node = nullptr;  ///< the node that makes it, if one does
   const onnx::ValueInfoProto* declared = nullptr;
   const onnx::FunctionProto* function = nullptr;  ///< the one whose body it is in
+  uint32_t call = 0;                              ///< of that function, counted from 1 in each file
   int opset = 0;                                  ///< the version that is in force for `node`
   int file_opset = 0;  ///< the file's, if that defines the op in another way than the function's does
   bool is_weight = false;

@@ -38,6 +38,7 @@ using Attributes = std::map<std::string_view, Attribute>;
 struct Scope {
   const Graph& graph;
   const onnx::FunctionProto* function = nullptr;
+  uint32_t call = 0;
   const Attributes* bindings = nullptr;  ///< what the function's caller gave
   std::vector<std::string> names = std::vector<std::string>(graph.values.size());
 
@@ -68,6 +69,13 @@ bool is_same_op(const Node& node, int opset, int other_opset) {
   return schema != nullptr && schema == onnx::OpSchemaRegistry::Schema(node.op, other_opset);
 }
 
+bool captures(const Node& node, std::string_view name) {
+  return std::ranges::any_of(node.subgraphs, [&](const Subgraph& subgraph) {
+    const ValueId id = subgraph.graph.find(name);
+    return id != kNone && subgraph.graph.values[id].is_outer;
+  });
+}
+
 class Flattener {
  public:
   Flattener(FlatModel& flat, const Model& file) : flat_(flat), file_(file) {}
@@ -90,10 +98,13 @@ class Flattener {
       const ValueId id = scope.graph.find(info.name());
       if (id == kNone || scope.names[id].empty() || !info.has_type()) continue;
       const bool is_weight = role == Declaration::Role::kInput && !file_.is_input(id);
-      Declaration declaration{
-          .value = scope.names[id],
-          .origin = {.file = &file_, .name = info.name(), .declared = &info, .function = scope.function},
-          .role = is_weight ? Declaration::Role::kOther : role};
+      Declaration declaration{.value = scope.names[id],
+                              .origin = {.file = &file_,
+                                         .name = info.name(),
+                                         .declared = &info,
+                                         .function = scope.function,
+                                         .call = scope.call},
+                              .role = is_weight ? Declaration::Role::kOther : role};
 
       // The claim is made where this graph runs, and not wherever the value is computed.
       if (inner != nullptr) {
@@ -108,7 +119,7 @@ class Flattener {
 
  private:
   [[nodiscard]] Origin origin_of(const Scope& scope, const Node& node, size_t output) const {
-    Origin origin{.file = &file_, .node = node.proto, .function = scope.function};
+    Origin origin{.file = &file_, .node = node.proto, .function = scope.function, .call = scope.call};
     const auto& imports =
         scope.function != nullptr ? scope.function->opset_import() : file_.proto->opset_import();
     origin.opset = opset_version(imports, node.proto->domain());
@@ -225,9 +236,17 @@ class Flattener {
       fail<ModelError>("with its functions inlined, {} nests deeper than the limit of {} subgraphs",
                        file_.path().string(), kMaxSubgraphDepth);
 
-    Scope scope{.graph = graph, .function = outer.function, .bindings = outer.bindings};
+    Scope scope{.graph = graph, .function = outer.function, .call = outer.call, .bindings = outer.bindings};
     for (const ValueId id : graph.outer)
       scope.names[id] = outer.name(outer.graph.find(graph.values[id].name));
+
+    // ONNX Runtime lets a value that one branch captures replace another branch's own of that name.
+    for (const Value& value : graph.values)
+      if (value.has_weight() && captures(reader, value.name))
+        throw Fault(
+            Verdict::kUndecided, {.file = &file_},
+            fmt::format("'{}' is a weight in one branch of {} in {}, and comes from outside in another",
+                        value.name, describe_node(*reader.proto), file_name(file_)));
 
     // Up to IR 3, a graph lists its weights after the inputs that it is fed.
     const size_t fed = reader.is("If") ? 0 : reader.inputs.size();
@@ -263,13 +282,13 @@ class Flattener {
     if (node.inputs.size() > body.inputs.size() || node.outputs.size() > body.outputs.size())
       give_up(outer, node, "has more inputs or outputs than its function");
 
-    Scope scope{.graph = body, .function = function.proto, .bindings = &bindings};
+    Scope scope{.graph = body, .function = function.proto, .call = ++calls_, .bindings = &bindings};
     auto graph = function.default_graphs.begin();
     for (const AttributeProto& proto : function.proto->attribute_proto()) {
       Attribute fallback{.proto = &proto, .scope = &scope};
       for (int i = proto.has_g() ? -1 : 0; i < proto.graphs_size(); ++i) fallback.graphs.push_back(&*graph++);
-      const auto captures = [](const Graph* inner) { return !inner->outer.empty(); };
-      if (!bindings.contains(proto.name()) && std::ranges::any_of(fallback.graphs, captures))
+      const auto reads_outside = [](const Graph* inner) { return !inner->outer.empty(); };
+      if (!bindings.contains(proto.name()) && std::ranges::any_of(fallback.graphs, reads_outside))
         give_up(outer, node, "takes a graph from its function's defaults that reads names from outside");
       bindings.try_emplace(proto.name(), std::move(fallback));
     }
@@ -315,6 +334,7 @@ class Flattener {
   FlatModel& flat_;
   const Model& file_;
   int depth_ = 0;
+  uint32_t calls_ = 0;
 };
 
 }  // namespace

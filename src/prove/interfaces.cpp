@@ -64,6 +64,28 @@ std::vector<std::string> shared_inputs(const Model& source, const std::vector<Te
   return names;
 }
 
+void require_types(std::string_view kind, const std::vector<Tensor>& listed,
+                   const std::vector<Tensor>& actual) {
+  std::map<std::string_view, std::string_view> types;
+  for (const Tensor& tensor : actual) types[tensor.name] = tensor.type;
+  for (const Tensor& tensor : listed)
+    if (const std::string_view type = types[tensor.name]; !type.empty() && type != tensor.type)
+      throw Fault(Verdict::kDifferent, {},
+                  fmt::format("the manifest is wrong: the {} '{}' is {}, not {}", kind, tensor.name, type,
+                              tensor.type));
+}
+
+void require_read_inputs(const Manifest& manifest, const Variant& variant) {
+  const std::vector<std::string> names = names_in(manifest.inputs);
+  const std::set<std::string_view> listed(names.begin(), names.end());
+  for (const ShardSummary& shard : variant.shards)
+    for (const ShardInput& input : shard.inputs)
+      if (!input.from && !listed.contains(input.name))
+        throw Fault(
+            Verdict::kDifferent, {},
+            fmt::format("the manifest does not list the input '{}', which {} takes", input.name, shard.file));
+}
+
 class ManifestCheck {
  public:
   ManifestCheck(const Model& source, const std::vector<Model>& files, const std::vector<ShardSummary>& shards)
@@ -147,7 +169,10 @@ void require_true_manifest(const Model& source, const std::vector<Model>& files,
   ManifestCheck(source, files, variant.shards).check();
 
   // The manifests of the first release have neither list.
-  if (manifest.outputs.empty()) return;
+  if (manifest.inputs.empty() && manifest.outputs.empty()) return;
+  require_types("input", manifest.inputs, inputs_of(source));
+  require_types("output", manifest.outputs, outputs_of(source));
+  require_read_inputs(manifest, variant);
   require_order({}, "the manifest", "inputs", names_in(manifest.inputs), names_in(inputs_of(source)));
   require_order({}, "the manifest", "outputs", names_in(manifest.outputs), names_in(outputs_of(source)));
 }

@@ -198,8 +198,9 @@ class Choice {
     if (is_widened_) {
       if (!step.is("Cast") || step.input(0) == kNone || !holds_exactly(step.integer("to", 0), whole_.element))
         return false;
-      const std::optional<Step> before = visit(numbers_.input(value, 0));
-      if (!before) return false;
+      const Numbered& narrow = numbers_.input(value, 0);
+      const std::optional<Step> before = visit(narrow);
+      if (!before || numbers_.local_type(narrow.name).element != whole_.element) return false;
       step = *before;
     }
     if (step.operation() != whole_.step.operation() || step.input_count() != whole_.step.input_count())

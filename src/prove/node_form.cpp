@@ -77,7 +77,14 @@ Operation form_of(const Graph& subgraph) {
   // what it infers for the body.
   Operation form{.kind = Operation::Kind::kGraph};
   for (const ValueId id : subgraph.inputs) form.name += plain_type(subgraph.values[id].input) + ";";
-  for (const ValueId id : subgraph.outputs) form.outputs += plain_type(subgraph.values[id].output) + ";";
+
+  // ONNX Runtime gives other values for an output that has no node of its own, so an Identity counts here.
+  absl::flat_hash_map<ValueId, size_t> first_ports;
+  size_t port = 0;
+  for (const ValueId id : subgraph.inputs) first_ports.try_emplace(id, port++);
+  for (const ValueId id : subgraph.outputs)
+    form.outputs += fmt::format("{} from {};", plain_type(subgraph.values[id].output),
+                                first_ports.try_emplace(id, port++).first->second);
   return form;
 }
 

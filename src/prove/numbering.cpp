@@ -131,7 +131,6 @@ class Numberer {
     Ids operands;
     for (const std::string& input : node.proto->input())
       operands.push_back(input.empty() ? kNone : value(input).number);
-    while (!operands.empty() && operands.back() == kNone) operands.pop_back();
     const size_t inputs = operands.size();
 
     // A flat model has its attributes in the order of their names.

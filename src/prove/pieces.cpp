@@ -280,6 +280,8 @@ bool Pieces::inverts(const Step& quantizer, const Step& restored) const {
   const ViewId scale_id = table_.view_of(quantizer.input(1));
   const ViewId zero_id = table_.view_of(quantizer.input(2));
   if (scale_id == kNone || (zero_id == kNone && quantizer.input(2) != kNone)) return false;
+  const auto is_one = [](int64_t size) { return size == 1; };
+  if (zero_id != kNone && !std::ranges::all_of(table_.views()[zero_id].dims, is_one)) return false;
 
   TensorProto scale;
   scale.set_data_type(table_.views()[scale_id].element);

@@ -133,7 +133,7 @@ ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& fil
 
   try {
     compare_sides(model, others, conditions, views, classes);
-    for (const Model& other : others) require_same_form(model, other);
+    require_same_form(model, others);
     check_interface(model, others);
     report.ok = true;
     report.verdict = Verdict::kProven;

@@ -1,17 +1,30 @@
 #include "prove/witnesses.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 
+#include "base/messages.h"
 #include "shapes/dim/dim_parser.h"
 
 namespace onnxsplit::proof {
 namespace {
 
+/// Each call of a function may have other sizes, so the names in its body say nothing outside.
+onnx::ValueInfoProto declared_at(const Origin& origin, const DimSizes& dims) {
+  onnx::ValueInfoProto info = with_dims(*origin.declared, dims);
+  if (origin.call == 0 || !info.type().tensor_type().has_shape()) return info;
+  for (auto& dim : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
+    if (dim.has_dim_param())
+      dim.set_dim_param(fmt::format("call{}_{}", origin.call, absl::BytesToHexString(dim.dim_param())));
+  return info;
+}
+
 void store_declarations(onnx::GraphProto& graph, const FlatModel& flat, const DimSizes& dims) {
   for (onnx::NodeProto& node : *graph.mutable_node()) {
     for (const std::string& name : node.output()) {
       if (name.empty() || flat.origins.at(name).declared == nullptr) continue;
-      onnx::ValueInfoProto& info = *graph.add_value_info() = with_dims(*flat.origins.at(name).declared, dims);
+      onnx::ValueInfoProto& info = *graph.add_value_info() = declared_at(flat.origins.at(name), dims);
       info.set_name(name);
     }
     for (onnx::AttributeProto& attribute : *node.mutable_attribute())
@@ -38,7 +51,7 @@ Witnesses::Witnesses(const Numbering& numbering, const Conditions& conditions)
   const Numbers& source = numbering.source;
   for (const Declaration& declaration : source.side.flat.declarations)
     if (const auto value = source.values.find(declaration.value); value != source.values.end())
-      declared_[value->second.number].emplace_back(value->second.scope, declaration.origin.declared);
+      declared_[value->second.number].emplace_back(value->second.scope, &declaration.origin);
 }
 
 template <class Item>
@@ -74,8 +87,8 @@ std::vector<Type> Witnesses::types_of(std::string_view name, Witness witness) {
   if (witness == Witness::kProven) {
     types.push_back(numbering_.other.local_type(name));
   } else if (witness == Witness::kDeclared) {
-    for (const onnx::ValueInfoProto* declared : twins_among(declared_, name))
-      types.push_back(as_inference_reads(with_dims(*declared, dims_)));
+    for (const Origin* origin : twins_among(declared_, name))
+      types.push_back(as_inference_reads(declared_at(*origin, dims_)));
   } else {
     if (!source_types_) infer();
     if (const auto own = other_types_.find(original); own != other_types_.end()) types.push_back(own->second);

@@ -39,7 +39,7 @@ class Witnesses {
 
   const Numbering& numbering_;
   const DimSizes& dims_;
-  absl::flat_hash_map<Number, std::vector<std::pair<ScopeId, const onnx::ValueInfoProto*>>> declared_;
+  absl::flat_hash_map<Number, std::vector<std::pair<ScopeId, const Origin*>>> declared_;
   absl::flat_hash_map<Number, std::vector<std::pair<ScopeId, std::string_view>>> twins_;
   std::optional<TypesByName> source_types_;
   TypesByName other_types_;

@@ -66,5 +66,20 @@ TEST(AddedNodes, MayComputeSizesOnlyInWaysThatCannotFail) {
   EXPECT_THAT(verdict(source, model("y = Expand (s, t)")), Not(is_proven()));
 }
 
+TEST(AddedNodes, MayNotOverflowOrTakeAMalformedList) {
+  const auto with = [](const std::string& nodes) {
+    return verdict(
+        "g (float[n] x) => (float[n] y) { y = Neg (x) }",
+        R"(g (float[n] x) => (float[n] y) <int64[1] two = {2}, int64[1] huge = {1152921504606846976},
+                        int64[1, 1] square = {1}, int64[2] zeros = {0, 0}, int64[2] ones = {1, 1}> {
+                      y = Neg (x)  s = Shape (x) )" +
+            nodes + "}");
+  };
+  EXPECT_THAT(with("t = Mul (s, two)"), is_proven());
+  for (const char* nodes :
+       {"t = Mul (s, huge)", "t = Reshape (s, square)", "t = Slice (s, zeros, ones, zeros)"})
+    EXPECT_THAT(with(nodes), is_undecided("may fail")) << nodes;
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

@@ -43,5 +43,16 @@ TEST(DimensionNames, CountInSubgraphsAndFunctions) {
   EXPECT_THAT(verdict(source, edited(source, "float[?] t", "float[n] t")), is_undecided("the name 'n'"));
 }
 
+TEST(DimensionNames, OfAFunctionMeanOtherSizesInEachCall) {
+  const std::string source = R"(g (float[n] x, float[m] z) => (float[?] y, float[?] u) {
+      y = custom.F (x)  u = custom.F (z) }
+    <domain: "custom", opset_import: ["" : 21]> F (v) => (r) <float[k] t> { t = Neg (v)  r = Abs (t) })";
+  EXPECT_THAT(verdict(source, source), is_proven());
+  EXPECT_THAT(
+      verdict(source, R"(g (float[n] x, float[m] z) => (float[?] y, float[?] u) <float[k] a, float[k] b> {
+                                   a = Neg (x)  y = Abs (a)  b = Neg (z)  u = Abs (b) })"),
+      is_undecided("the name 'k'"));
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

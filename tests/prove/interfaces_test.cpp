@@ -42,6 +42,9 @@ TEST(Interfaces, NeedAManifestThatJoinsTheShardsAsTheirNamesDo) {
               differs("'t' goes to the shards [1]"));
   EXPECT_THAT(after("replace", "/shards/1/outputs/0/model_output", false),
               differs("'y' is an output of the model"));
+  EXPECT_THAT(after("replace", "/outputs", Json::array()), differs("the manifest lists other outputs"));
+  EXPECT_THAT(after("remove", "/inputs/0"), differs("does not list the input 'x'"));
+  EXPECT_THAT(after("replace", "/outputs/0/type", "int64"), differs("the output 'y' is float, not int64"));
   EXPECT_THAT(after("move", "/outputs/0", "/outputs/1"), differs("the manifest lists other outputs"));
   EXPECT_THAT(after("remove", "/outputs/1"), differs("the manifest lists other outputs"));
 }

@@ -50,7 +50,7 @@ TEST(NodeForm, CountsTheTensorsInAttributes) {
 }
 
 TEST(NodeForm, CountsWhichInputsAndOutputsAreLeftOut) {
-  EXPECT_THAT(verdict(one_node("y = Clip (x, a)"), one_node(R"(y = Clip (x, a, ""))")), is_proven());
+  EXPECT_THAT(verdict(one_node("y = Clip (x, a)"), one_node(R"(y = Clip (x, a, ""))")), differs("inputs"));
   EXPECT_THAT(verdict(one_node("y = Clip (x, a)"), one_node(R"(y = Clip (x, "", a))")), differs("inputs"));
   EXPECT_THAT(verdict(one_node("y, b = custom.Split (x)"), one_node("y, b, c = custom.Split (x)")),
               differs("another number of outputs"));
@@ -58,6 +58,18 @@ TEST(NodeForm, CountsWhichInputsAndOutputsAreLeftOut) {
               differs("outputs"));
   EXPECT_THAT(verdict(one_node("y, b = custom.Split (x)"), one_node("b, y = custom.Split (x)")),
               differs("another of its outputs is read"));
+}
+
+TEST(NodeForm, CountsWhetherAnOutputOfASubgraphHasANodeOfItsOwn) {
+  const auto loop = [](const std::string& outputs, const std::string& nodes) {
+    return fmt::format(R"(g (int64 count) => (int64[?] y, int64[?] z) {{
+      y, z = Loop (count, "") <body = b (int64 i, bool go) => (bool go, {}) {{ {} }}> }})",
+                       outputs, nodes);
+  };
+  const std::string source = loop("int64 p, int64 q", "p = Identity (i)  q = Identity (p)");
+  EXPECT_THAT(verdict(source, loop("int64 u, int64 v", "u = Identity (i)  v = Identity (i)")), is_proven());
+  EXPECT_THAT(verdict(source, loop("int64 i, int64 q", "q = Identity (i)")), Not(is_proven()));
+  EXPECT_THAT(verdict(loop("int64 p, int64 p", "p = Identity (i)"), source), Not(is_proven()));
 }
 
 }  // namespace
