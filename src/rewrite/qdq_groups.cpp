@@ -24,6 +24,8 @@ bool restores_its_integers(const TypedNode& quantizer) {
   if (quantizer.integer("block_size", 0) != 0 || quantizer.integer("precision", 0) != 0) return false;
 
   if (quantizer.has(2) && stored_tensor(quantizer.model, quantizer.node.inputs[2]) == nullptr) return false;
+  // ONNX Runtime fuses a join with no zero point into a node of uint8.
+  if (!quantizer.has(2) && quantizer.output_type().element != TensorProto::UINT8) return false;
 
   const TensorProto* scale = stored_tensor(quantizer.model, quantizer.node.inputs[1]);
   return scale != nullptr && scale->data_type() == quantizer.type(0).element &&
