@@ -307,7 +307,10 @@ Assignments assignments_for(const ModelAnalysis& analysis, const std::vector<siz
 Placement apply_assignments(const ModelAnalysis& analysis, const Assignments& assignments,
                             const Observer& observer) {
   const std::optional<Layers> former = former_layers(analysis, assignments);
-  if (!former) return Assigner(analysis, analysis.layers, analysis.timeline, assignments, observer).apply();
+  if (!former)
+    return Assigner(analysis, analysis.layers, analysis.timeline, todays_piece_plan(analysis, assignments),
+                    observer)
+        .apply();
 
   const Timeline timeline = order_steps(analysis.model, analysis.flow, analysis.traffic, *former);
   return Assigner(analysis, *former, timeline, assignments, observer).apply();

@@ -15,7 +15,6 @@
 #include <optional>
 
 #include "base/messages.h"
-#include "plan/assignments.h"
 
 namespace onnxsplit {
 namespace {
@@ -48,6 +47,24 @@ class FormerPieces {
 
     const bool follows_result = is_second_of_its_op || op == "Cast" || op == "Unsqueeze" || op == "Mul";
     return follows_result ? *result + 1 : start_of_group(*result);
+  }
+
+  /// Where each piece of the model's only divided node starts. Empty unless there is just one such node.
+  [[nodiscard]] std::vector<size_t> starts_of_only_division() const {
+    std::vector<std::string_view> outputs;
+    for (const Value& value : analysis_.model.graph.values)
+      if (std::string_view name = value.name; value.producer != kNone &&
+                                              absl::ConsumeSuffix(&name, "_piece0") &&
+                                              analysis_.model.graph.find(name) != kNone)
+        outputs.push_back(name);
+
+    std::vector<size_t> starts;
+    while (outputs.size() == 1) {
+      const auto position = position_of_piece(outputs.front(), std::to_string(starts.size()));
+      if (!position) break;
+      starts.push_back(start_of_group(*position));
+    }
+    return starts;
   }
 
  private:
@@ -88,6 +105,21 @@ std::string todays_piece_name(const ModelAnalysis& analysis, const std::string& 
 
   const std::optional<size_t> position = FormerPieces(analysis).find(name);
   return position && *position < analysis.timeline.order.size() ? tensor_at(analysis, *position) : name;
+}
+
+Assignments todays_piece_plan(const ModelAnalysis& analysis, const Assignments& assignments) {
+  if (!analysis.layers.list.empty() || assignments.names.empty()) return assignments;
+  const std::vector<size_t> starts = FormerPieces(analysis).starts_of_only_division();
+  if (starts.size() != assignments.names.size()) return assignments;
+
+  Assignments todays = assignments;
+  todays.names.clear();
+  for (size_t piece = 0; piece < starts.size(); ++piece) {
+    const auto& [name, shard] = assignments.names[piece];
+    if (name != fmt::format("repeat.{}", piece)) return assignments;
+    todays.starts.emplace_back(tensor_at(analysis, piece == 0 ? 0 : starts[piece]), shard);
+  }
+  return todays;
 }
 
 }  // namespace onnxsplit

@@ -2,12 +2,16 @@
 
 #include <string>
 
-#include "analysis/model_analysis.h"
+#include "plan/assignments.h"
 
 namespace onnxsplit {
 
 /// A stored plan may start a shard at a tensor that an earlier release computed for a divided weight. Gives
 /// the tensor that now leaves the same pieces on each side, or `name` if it is no such tensor.
 std::string todays_piece_name(const ModelAnalysis& analysis, const std::string& name);
+
+/// In a model with no other layers, earlier releases took the pieces of a weight for layers. Gives a plan
+/// that names those in today's terms, and any other as it is.
+Assignments todays_piece_plan(const ModelAnalysis& analysis, const Assignments& assignments);
 
 }  // namespace onnxsplit

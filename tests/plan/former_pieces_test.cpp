@@ -44,5 +44,14 @@ TEST(FormerPieces, LeaveTheSamePiecesOfAQuantizedProductOnEachSide) {
   EXPECT_EQ(pieces_before(save(head + "y = QLinearMatMul (x, s, z, w, s, z, s, z) }"), "y_piece0", "y"), 2);
 }
 
+TEST(FormerPieces, MayHaveBeenTakenForLayers) {
+  const fs::path source =
+      save("g (int64[n] ids, float[2500, 1] w) => (float[n, 1] y) { y = Gather (w, ids) }");
+  const Split split = split_only(
+      source, {.assignments = R"({"repeat.0": 0, "repeat.1": 1})", .settings = {.max_tensor_size = 6000}});
+  EXPECT_THAT(split.manifest.shards, SizeIs(2));
+  for (const ShardSummary& shard : split.manifest.shards) EXPECT_GE(shard.weight_bytes, 4000);
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
