@@ -13,6 +13,7 @@
 #include <set>
 
 #include "base/messages.h"
+#include "cut/misfits.h"
 
 namespace onnxsplit {
 namespace {
@@ -58,14 +59,24 @@ bool fixes_count(const ReshapeSides& sides, const std::string& symbol) {
          substitute(count, [](const Dim&) { return Dim(kHugeSize); }) != product(sides.output);
 }
 
-/// Whether an axis that the source passed on keeps its old size, so that a -1 takes up the symbol. Such a
+/// Whether a batch that the source passed on keeps its old size, so that a -1 takes up the symbol. Such a
 /// Reshape runs, but [n, 4, 8] as [1, 4*n, 8] mixes the samples.
 bool fixes_axis(const ReshapeSides& now, const ReshapeSides& old, const std::string& symbol) {
   const auto [taken, given] = std::ranges::mismatch(now.input, now.output);
   if (taken == now.input.end() || given == now.output.end() || old.input.size() != now.input.size())
     return false;
-  return symbols_in(*taken).contains(symbol) && given->constant() &&
+  const bool is_batch = taken == now.input.begin() || *given == 1;
+  return is_batch && symbols_in(*taken).contains(symbol) && given->constant() &&
          *given == old.input[taken - now.input.begin()] && std::ranges::count(now.output, *taken) == 0;
+}
+
+/// Such a Resize may run, and drop all samples but one.
+bool resizes_batch(const Node& node, const Inference& shapes, const std::string& symbol) {
+  if (!node.is("Resize") || node.inputs.empty() || node.inputs[0] == kNone || node.outputs[0] == kNone)
+    return false;
+  const Shape taken = shapes.types[node.inputs[0]].shape.value_or(Shape());
+  const Shape given = shapes.types[node.outputs[0]].shape.value_or(Shape());
+  return taken.size() > 2 && given.size() > 2 && symbols_in(taken[0]).contains(symbol) && given[0].constant();
 }
 
 class SizeTrials {
@@ -75,7 +86,7 @@ class SizeTrials {
 
   /// A node that cannot run with these shapes, and why. Empty if none is found.
   [[nodiscard]] std::string find_obstacle(const Inference& shapes) const {
-    if (!shapes.invalid_nodes.empty()) return shapes.invalid_nodes.front();
+    if (std::string misfit = find_misfit(part_.graph, shapes); !misfit.empty()) return misfit;
     for (const Node& node : part_.graph.nodes)
       if (const auto sides = sides_of(node, shapes); sides && counts_differ(*sides))
         return describe_reshape(node, *sides);
@@ -89,6 +100,8 @@ class SizeTrials {
       const auto old = sides_of(node, before_);
       if (now && (fixes_count(*now, symbol) || (old && fixes_axis(*now, *old, symbol))))
         return describe_reshape(node, *now);
+      if (resizes_batch(node, after_, symbol))
+        return describe_node(*node.proto) + " has a fixed batch in its sizes";
     }
 
     DimSizes sizes = sizes_in_source(input);

@@ -89,5 +89,25 @@ TEST(GivenTypes, AnOutputOrADefaultMustHaveTheTypeThatIsGiven) {
               HasSubstr("but its default is float[1]"));
 }
 
+TEST(GivenTypes, MustSuitTheOperandsThatShapeNoResult) {
+  const auto error = [](const std::string& nodes, const std::string& weights, const std::string& type) {
+    return error_of_types(source_with_tail(nodes, weights), {.from = {"h:float" + type}});
+  };
+  EXPECT_THAT(error("y = Conv (h, w)", ", float[2, 4, 1] w", "[1,6,8]"), HasSubstr("the size 4 on axis 1"));
+  EXPECT_THAT(error("y = Conv (h, w)", ", float[2, 4, 1] w", "[1,c,8]"), HasSubstr("fixes the size 'c'"));
+  EXPECT_EQ(error("y = Conv <group = 2> (h, w)", ", float[2, 2, 1] w", "[n,4,9]"), "no error");
+  EXPECT_THAT(error("y = LayerNormalization (h, w)", ", float[8] w", "[1,4,6]"), HasSubstr("the size 8"));
+  EXPECT_THAT(error("y = Softmax <axis = 2> (h)", "", "[4,8]"), HasSubstr("no axis 2"));
+  EXPECT_THAT(error("i = Constant <value_ints = [3]> ()  y = Gather <axis = 1> (h, i)", "", "[1,2,8]"),
+              HasSubstr("no index 3"));
+  EXPECT_THAT(error(R"(s = Constant <value_ints = [1, 4, 16]> ()  y = Resize (h, "", "", s))", "", "[n,4,8]"),
+              HasSubstr("has a fixed batch"));
+}
+
+TEST(GivenTypes, AnAxisThatIsNoBatchMayBeCutIntoChunks) {
+  EXPECT_EQ(run_with_type(source_with_tail(reshape_to("1, 4, 8, -1")), "h:float[1,4,n]", {{"n", 16}}),
+            "float[1, 4, 8, 2]");
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
