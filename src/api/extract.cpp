@@ -7,6 +7,7 @@
 #include "cut/extract.h"
 #include "cut/given_types.h"
 #include "cut/settle_to_load.h"
+#include "manifest/result_files.h"
 #include "model/compiled_contexts.h"
 #include "rewrite/divide.h"
 #include "rewrite/fix_inputs.h"
@@ -21,6 +22,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   Settings settings = options.settings;
   require_file_name(output);
   Model model = timed(observer, "loading", [&] { return load_model(source); });
+  protect_result_of(model);
   fix_inputs(model, settings, observer);
   open_body(model, settings, observer);
   const ModelAnalysis analysis = timed(observer, "finding shapes and layers",
