@@ -11,9 +11,11 @@
 #include "cut/merge.h"
 #include "cut/merge_joins.h"
 #include "manifest/manifest.h"
+#include "manifest/result_files.h"
 #include "manifest/unread_defaults.h"
 #include "rewrite/editor.h"
 #include "rewrite/open_sizes.h"
+#include "rewrite/settle_sizes.h"
 
 namespace onnxsplit {
 namespace {
@@ -25,8 +27,8 @@ void require_outputs(const Model& shard, const ShardSummary& summary, const std:
     if (id != kNone && shard.graph.values[id].output != nullptr) continue;
 
     const bool is_read = std::ranges::any_of(later, [&](const MergePart& part) {
-      return std::ranges::count(part.model.proto->graph().input(), output.name, &onnx::ValueInfoProto::name) >
-             0;
+      const ValueId taken = part.model.graph.find(output.name);
+      return taken != kNone && part.model.graph.values[taken].input != nullptr;
     });
     if (is_read || output.model_output)
       fail<PlanError>(
@@ -70,10 +72,14 @@ void add_unread_input(const Tensor& tensor, const Manifest& manifest, onnx::Grap
 /// What `order` lacks comes last.
 void sort_like(google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& infos,
                const std::vector<Tensor>& order) {
-  std::stable_sort(infos.pointer_begin(), infos.pointer_end(), [&](const auto* a, const auto* b) {
-    return std::ranges::find(order, a->name(), &Tensor::name) <
-           std::ranges::find(order, b->name(), &Tensor::name);
-  });
+  absl::flat_hash_map<std::string_view, size_t> places;
+  for (const Tensor& tensor : order) places.try_emplace(tensor.name, places.size());
+  const auto place_of = [&](const onnx::ValueInfoProto* info) {
+    const auto found = places.find(info->name());
+    return found == places.end() ? places.size() : found->second;
+  };
+  std::stable_sort(infos.pointer_begin(), infos.pointer_end(),
+                   [&](const auto* a, const auto* b) { return place_of(a) < place_of(b); });
 }
 
 /// Gives the merged shards the inputs and outputs of their source, in its order.
@@ -93,20 +99,6 @@ void restore_interface(Model& model, const Manifest& manifest, const Observer& o
   sort_like(*graph.mutable_input(), manifest.inputs);
   sort_like(*graph.mutable_output(), manifest.outputs);
   index_model(model);
-}
-
-/// Counts each file of a result as a source, so that nothing that we write can replace it.
-void protect_result(const fs::path& folder, const Manifest& manifest, WeightStore& weights) {
-  std::set<std::string> names(manifest.extra_files.begin(), manifest.extra_files.end());
-  names.insert(kManifestName);
-  for (const Variant& variant : variants_of(manifest)) {
-    for (const ShardSummary& shard : variant.shards) {
-      names.insert(shard.file);
-      names.insert(shard.data_files.begin(), shard.data_files.end());
-    }
-  }
-  for (const std::string& name : names)
-    if (fs::is_regular_file(folder / name)) weights.add_file(folder / name, true);
 }
 
 /// The names of axes that a shard has from its source. A tool that has edited it since may have made up more,
@@ -139,7 +131,7 @@ std::vector<ShardSummary> entries_for(const std::vector<MergePart>& parts, const
 }
 
 /// Shards may be listed one by one, as those of a second variant must be. The manifest beside them tells.
-void recognize_shards(std::vector<MergePart>& parts, WeightStore& weights) {
+void recognize_shards(std::vector<MergePart>& parts) {
   const fs::path folder = folder_of(parts.front().model.path());
   Manifest manifest;
   try {
@@ -151,7 +143,6 @@ void recognize_shards(std::vector<MergePart>& parts, WeightStore& weights) {
   for (const Variant& variant : variants_of(manifest)) {
     const std::vector<ShardSummary> entries = entries_for(parts, variant, folder);
     if (entries.size() < parts.size()) continue;
-    protect_result(folder, manifest, weights);
     for (size_t index = 0; index < parts.size(); ++index)
       parts[index].source_dims = source_dims_of(parts[index].model, entries[index], folder);
     return;
@@ -185,6 +176,18 @@ Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& w
   return model;
 }
 
+/// A join can show a runtime more sizes than it saw in either model.
+void keep_loadable(Model& merged, bool is_one_source, const Observer& observer) {
+  if (!infer_shapes(merged).invalid_nodes.empty() || !sizes_stop_loading(merged)) return;
+  warn_of_open_sizes(open_sizes_to_load(merged, Graph()), observer);
+  if (is_one_source || !sizes_stop_loading(merged)) return;
+
+  // The sizes are computed, so no declaration hides them.
+  settle_sizes(merged, Settle::kIfs, UnusedInputs::kKeep);
+  if (sizes_stop_loading(merged, InnerSizes::kMayBeFalse))
+    warn(observer, "a runtime's own inference may refuse the merged model; try to load it before you use it");
+}
+
 WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& output,
                        const MergeOptions& options, const Observer& observer) {
   if (sources.empty()) fail<UsageError>("name a folder of shards, or models in running order");
@@ -195,18 +198,18 @@ WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& out
   for (const fs::path& source : sources) {
     parts.push_back({.model = fs::is_directory(source) ? merge_folder(source, weights, observer)
                                                        : load_model(source, weights)});
+    if (!fs::is_directory(source)) protect_result_of(parts.back().model);
     if (!parts.back().model.proto->training_info().empty())
       warn(observer, fmt::format("the training_info of {} is about that model alone, and is left out",
                                  source.string()));
   }
 
   connect_parts(parts, options.connections);
-  if (options.connections.empty()) recognize_shards(parts, *weights);
+  if (options.connections.empty()) recognize_shards(parts);
 
   const bool is_merged = sources.size() == 1 && fs::is_directory(sources.front());
   Model merged = is_merged ? std::move(parts.front().model) : merge_models(std::move(parts), observer);
-  if (infer_shapes(merged).invalid_nodes.empty() && sizes_stop_loading(merged))
-    warn_of_open_sizes(open_sizes_to_load(merged, Graph()), observer);
+  keep_loadable(merged, is_merged, observer);
   return write_model(merged, output, {.weights = options.weights}, observer);
 }
 

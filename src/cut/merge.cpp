@@ -18,6 +18,7 @@
 #include "cut/merge_joins.h"
 #include "cut/merge_pools.h"
 #include "cut/merge_symbols.h"
+#include "cut/misfits.h"
 #include "model/flow.h"
 #include "rewrite/editor.h"
 
@@ -84,8 +85,9 @@ class Merger {
     part_ = &part;
     model_ = &part.model;
     names_.clear();
+    reads_earlier_part_ = false;
     shapes_ = infer_shapes(part.model);
-    has_invalid_part_ |= !shapes_->invalid_nodes.empty();
+    has_invalid_part_ |= !find_misfit(part.model.graph, *shapes_).empty();
     symbols_.add(part, *shapes_, check_joins());
     payloads_.add(part.model);
     functions_.add(part.model);
@@ -190,6 +192,7 @@ class Merger {
       if (edge->is_input()) require_same_default(value, *edge->end.model);
       if (edge->is_input() && !is_shard()) narrow_input(*edge->merged_input, *value.input);
       edge->is_read = true;
+      reads_earlier_part_ |= !edge->is_input();
       names_[name] = edge->merged_name;
       return;
     }
@@ -198,6 +201,7 @@ class Merger {
     if (value.initializer != nullptr) *graph_.add_initializer() = *value.initializer;
     if (value.sparse != nullptr) *graph_.add_sparse_initializer() = *value.sparse;
     taken_.insert(name);
+    input_names_.insert(name);
     latest_edges_[name] = edges_.size();
     edges_.push_back({.end = end_at(id, value.input), .merged_name = name, .merged_input = &input});
   }
@@ -234,8 +238,9 @@ class Merger {
       (*graph_.add_sparse_initializer() = *value.sparse).mutable_values()->set_name(name);
     else
       (*graph_.add_initializer() = *value.initializer).set_name(name);
-    if (merged_.proto->ir_version() < 4 && value.input != nullptr)
-      (*graph_.add_input() = *value.input).set_name(name);
+    if (merged_.proto->ir_version() >= 4 || value.input == nullptr) return;
+    (*graph_.add_input() = *value.input).set_name(name);
+    input_names_.insert(name);
   }
 
   /// A subgraph may not define a name that a graph around it has.
@@ -313,7 +318,7 @@ class Merger {
         edge.is_kept |= is_kept;
         return;
       }
-      if (!passes_through && edge.is_input())
+      if (!passes_through && edge.is_input() && !reads_earlier_part_)
         fail<PlanError>(
             "{} takes '{}', which the later {} gives; list the models in running order, or rename one with "
             "`onnxsplit extract --rename`",
@@ -348,14 +353,12 @@ class Merger {
   /// Two declarations may agree although a node behind them cannot take the sizes that it now gets.
   void require_runnable_joins() const {
     const Inference shapes = infer_shapes(merged_);
-    if (!shapes.invalid_nodes.empty())
+    if (const std::string misfit = find_misfit(merged_.graph, shapes); !misfit.empty())
       fail<PlanError>("once the models are joined, {}; give the tensors that join them sizes that suit both",
-                      shapes.invalid_nodes.front());
+                      misfit);
   }
 
-  [[nodiscard]] bool is_merged_input(const std::string& name) const {
-    return std::ranges::count(graph_.input(), name, &onnx::ValueInfoProto::name) > 0;
-  }
+  [[nodiscard]] bool is_merged_input(const std::string& name) const { return input_names_.contains(name); }
 
   using ValuesByKey = absl::flat_hash_map<std::string, std::vector<std::string>>;
 
@@ -370,6 +373,7 @@ class Merger {
   absl::flat_hash_map<std::string, size_t> latest_edges_;  // by the name that the parts use
   NameSet edge_names_;                                     // of all parts
   NameSet taken_;
+  NameSet input_names_;
   NameSet node_names_;
   NameSet described_;
   NameSet annotated_;
@@ -380,6 +384,7 @@ class Merger {
   const MergePart* part_ = nullptr;
   const Model* model_ = nullptr;
   std::optional<Inference> shapes_;
+  bool reads_earlier_part_ = false;
   Renames names_;
   NameSet inner_names_;
   ValuesByKey current_;

@@ -24,6 +24,7 @@ namespace onnxsplit {
 namespace {
 
 using SymbolSizes = std::map<std::string, Dim>;
+using Axes = absl::flat_hash_set<const DeclaredDim*>;
 
 /// A placeholder such as `dynamic` counts, since a runtime takes it for a name like any other.
 std::set<std::string> symbols_named_by(const std::set<std::string>& params) {
@@ -75,7 +76,8 @@ SymbolSizes solve_joins(const std::vector<JoinedAxis>& axes, const std::set<std:
   return sizes;
 }
 
-/// Leaves a symbol open if two joins disagree on it, or if it would fix an axis that the caller feeds.
+/// Leaves a symbol open if two joins disagree on it, or if the caller feeds an axis of that name: its model
+/// may well run with two sizes there.
 SymbolSizes sizes_from_joins(const Model& model, const Inference& shapes, const JoinedShapes& joined) {
   std::set<std::string> fed;
   for (const ValueId id : model.graph.inputs)
@@ -91,14 +93,14 @@ SymbolSizes sizes_from_joins(const Model& model, const Inference& shapes, const 
       if (const Dim size = evaluate(axis.own, sizes); size.is_known() && size != axis.given)
         left_open.merge(symbols_in(axis.own));
     for (const auto& [symbol, size] : sizes)
-      if (size.constant() && fed.contains(symbol)) left_open.insert(symbol);
+      if (fed.contains(symbol)) left_open.insert(symbol);
     if (left_open.size() == before) return sizes;
   }
 }
 
 /// The axes of the main graph whose names say just what inference finds.
-absl::flat_hash_set<const DeclaredDim*> confirmed_axes(const Graph& graph, const Inference& shapes) {
-  absl::flat_hash_set<const DeclaredDim*> confirmed;
+Axes confirmed_axes(const Graph& graph, const Inference& shapes) {
+  Axes confirmed;
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     const Value& value = graph.values[id];
     const std::optional<Shape>& shape = shapes.types[id].shape;
@@ -110,6 +112,14 @@ absl::flat_hash_set<const DeclaredDim*> confirmed_axes(const Graph& graph, const
     }
   }
   return confirmed;
+}
+
+Axes axes_of_ports(onnx::GraphProto& graph) {
+  Axes axes;
+  for (auto* infos : {graph.mutable_input(), graph.mutable_output()})
+    for (onnx::ValueInfoProto& info : *infos)
+      if (info.has_type()) edit_dims(*info.mutable_type(), [&](DeclaredDim& dim) { axes.insert(&dim); });
+  return axes;
 }
 
 }  // namespace
@@ -125,12 +135,19 @@ void SymbolPool::add(MergePart& part, const Inference& shapes, const JoinedShape
   choose_names(part);
   sizes_ = part.source_dims ? SymbolSizes() : sizes_from_joins(part.model, shapes, joined);
 
-  absl::flat_hash_set<const DeclaredDim*> confirmed;
-  if (!sizes_.empty()) confirmed = confirmed_axes(part.model.graph, shapes);
+  const Axes confirmed = part.source_dims ? Axes() : confirmed_axes(part.model.graph, shapes);
+  const Axes of_ports = axes_of_ports(*part.model.proto->mutable_graph());
   for (const auto& [symbol, name] : names_) sizes_.try_emplace(symbol, Dim::symbol(name));
 
   edit_dims(*part.model.proto, [&](DeclaredDim& dim) {
-    if (dim.has_dim_param()) rename(dim, confirmed.contains(&dim));
+    if (!dim.has_dim_param()) return;
+    // A runtime would carry a false name across a join, to where it does harm.
+    const bool may_be_false =
+        is_placeholder(dim.dim_param()) || (!confirmed.contains(&dim) && !of_ports.contains(&dim));
+    if (may_be_false && !part.source_dims)
+      dim.clear_dim_param();
+    else
+      rename(dim, confirmed.contains(&dim));
   });
 }
 

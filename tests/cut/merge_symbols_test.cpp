@@ -34,7 +34,8 @@ TEST(MergeSymbols, TwoModelsThatUseOneNameMayHaveTwoSizes) {
       return save(model);
     };
     const Merged merged = merge_valid({tower("a"), tower("b")});
-    EXPECT_THAT(merged.inputs, ElementsAre("float[" + name + ", 8] a", "float[" + second + ", 8] b"));
+    EXPECT_THAT(merged.inputs, ElementsAre("float[" + (second == "?" ? second : name) + ", 8] a",
+                                           "float[" + second + ", 8] b"));
     merged.expect_like(both, {{"m", 3}, {"n", 5}});
   }
 }
@@ -123,6 +124,46 @@ TEST(MergeSymbols, NamesThatAToolHasAddedToEachShardAreKeptApart) {
     save(edited, shards.folder / shards.manifest.shards[index].file);
   }
   EXPECT_THAT(axis_names(merge_valid({shards.folder}).path), ElementsAre("n", "unk__0", "unk__0_1"));
+}
+
+TEST(MergeSymbols, AnInputThatTheCallerFeedsKeepsASizeOfItsOwn) {
+  const std::string towers = tower_nodes("h") + tower_nodes("z");
+  const Merged merged = merge_valid(
+      {save("g (float[n, 8] x) => (float[n, 8] h) { h = Neg (x) }"),
+       save("g (float[b, 8] h, float[b, 8] z) => (float[?, 8] yh, float[?, 8] yz) {" + towers + "}")});
+  EXPECT_THAT(merged.inputs, ElementsAre("float[n, 8] x", "float[b, 8] z"));
+  merged.expect_like(
+      "g (float[n, 8] x, float[m, 8] z) => (float[n, 8] yh, float[m, 8] yz) { h = Neg (x) " + towers + "}",
+      {{"n", 2}, {"m", 5}});
+}
+
+TEST(MergeSymbols, AFalseNameInsideAModelDoesNotCrossAJoin) {
+  const std::string first = "a = Neg (x)  c = Concat <axis = 0> (a, a)  h = Identity (c) ";
+  const std::string towers = tower_nodes("x") + tower_nodes("h");
+  const Merged merged = merge_valid(
+      {save("g (float[n, 8] x) => (float[?, 8] h) <float[n, 8] c> {" + first + "}"),
+       save("g (float[p, 8] x, float[q, 8] h) => (float[?, 8] yx, float[?, 8] yh) {" + towers + "}")});
+  merged.expect_like("g (float[n, 8] x) => (float[n, 8] yx, float[?, 8] yh) {" + first + towers + "}",
+                     {{"n", 2}});
+}
+
+TEST(MergeSymbols, ADecoderMayGiveTheNameThatItsEncoderTakes) {
+  const Merged merged = merge_valid({save("g (float[n] x) => (float[n] h) { h = Neg (x) }"),
+                                     save("g (float[n] h) => (float[n] x) { x = Abs (h) }")});
+  EXPECT_THAT(merged.outputs, ElementsAre("float[n] x_1"));
+  EXPECT_THAT(merged.warnings, ElementsAre(HasSubstr("is named 'x_1'")));
+}
+
+TEST(MergeSymbols, ABranchThatAComputedSizeRulesOutDoesNotStopTheLoading) {
+  const std::string constants = "<int64[2] form = {2, 4}, int64[1] one = {1}, int64[1] zero = {0}>";
+  const std::string second = R"(n = Shape <end = 1> (h)  c = Equal (n, one)
+    y = If (c) <then_branch = a () => (float[?, ?] p) { s = Squeeze (h, zero)  p = Unsqueeze (s, zero) },
+                else_branch = b () => (float[?, ?] q) { q = Neg (h) }>)";
+  const Merged merged =
+      merge_valid({save("g (float[8] x) => (float[2, 4] h) " + constants + "{ h = Reshape (x, form) }"),
+                   save("g (float[b, 4] h) => (float[?, ?] y) " + constants + "{" + second + "}")});
+  merged.expect_like("g (float[8] x) => (float[2, 4] y) " + constants +
+                     "{ h = Reshape (x, form)  y = Neg (h) }");
 }
 
 }  // namespace
