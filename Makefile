@@ -58,7 +58,7 @@ venv: wheel
 clean:
 	rm -rf build
 
-build/$(PRESET)/build.ninja: build/env/.ready CMakePresets.json
+build/$(PRESET)/build.ninja: build/env/.ready CMakePresets.json $(if $(filter-out release,$(PRESET)),build/tools/.ready)
 	@$(CMAKE) --preset $(PRESET) >&2 && touch $@
 
 build/env/.ready: third_party/environment.yml

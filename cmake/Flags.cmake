@@ -24,7 +24,11 @@ endfunction()
 
 # Compiles each folder of a target as one unit. Most of the time goes into the headers of protobuf, JSON and
 # CLI11, so this is several times faster. Private names must then be unique within a folder.
+# Further arguments are headers to precompile.
 function(onnxsplit_build_by_folder target)
+  if(ONNXSPLIT_UNITY_BUILD AND ARGN)
+    target_precompile_headers(${target} PRIVATE ${ARGN})
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ONNXSPLIT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)

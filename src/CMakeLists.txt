@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # The tests link these objects, to reach what the library does not export.
 add_library(onnxsplit_objects OBJECT ${sources})
 onnxsplit_set_flags(onnxsplit_objects)
-onnxsplit_build_by_folder(onnxsplit_objects)
+onnxsplit_build_by_folder(onnxsplit_objects ../cmake/precompiled.h)
 target_include_directories(onnxsplit_objects PUBLIC . ../include)
 target_include_directories(onnxsplit_objects SYSTEM PUBLIC ${ONNXSPLIT_ONNXRUNTIME_INCLUDE_DIR})
 target_compile_definitions(onnxsplit_objects PRIVATE ONNXSPLIT_VERSION="${PROJECT_VERSION}")

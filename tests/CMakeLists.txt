@@ -1,5 +1,4 @@
 find_package(GTest CONFIG REQUIRED)
-include(GoogleTest)
 
 # Preloaded into the real program, to make its system calls fail on cue.
 add_library(onnxsplit_faults MODULE faults/faults.cpp)
@@ -10,7 +9,7 @@ set(ONNXSPLIT_TEST_FILES "*_test.cpp" CACHE STRING "Patterns for the test files 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ONNXSPLIT_TEST_FILES} support/*.cpp)
 add_executable(onnxsplit_tests ${sources})
 onnxsplit_set_flags(onnxsplit_tests)
-onnxsplit_build_by_folder(onnxsplit_tests)
+onnxsplit_build_by_folder(onnxsplit_tests precompiled.h)
 target_compile_options(onnxsplit_tests PRIVATE -O0)
 target_include_directories(onnxsplit_tests PRIVATE .)
 target_compile_definitions(onnxsplit_tests PRIVATE
@@ -19,5 +18,14 @@ target_compile_definitions(onnxsplit_tests PRIVATE
   ONNXSPLIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(onnxsplit_tests PRIVATE onnxsplit_objects GTest::gmock GTest::gtest_main)
 add_dependencies(onnxsplit_tests onnxsplit_cli onnxsplit_faults)
-gtest_discover_tests(onnxsplit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-  PROPERTIES ENVIRONMENT "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
+
+# A process for each test would spend most of its time on loading ONNX Runtime.
+set(batches 8)
+foreach(batch RANGE 1 ${batches})
+  math(EXPR index "${batch} - 1")
+  # A sanitizer's own memory does not fit under the caps.
+  add_test(NAME batch_${batch}
+    COMMAND onnxsplit_tests --gtest_brief=1 "--gtest_filter=$<IF:$<BOOL:${ONNXSPLIT_SANITIZE}>,-*UnderACap*,*>")
+  set_property(TEST batch_${batch} PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=${batches} GTEST_SHARD_INDEX=${index}
+    LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
+endforeach()
