@@ -55,7 +55,7 @@ TEST(MergeSymbols, AJoinedAxisGetsItsTrueSizeWhateverTheGiverCallsIt) {
   }
 }
 
-TEST(MergeSymbols, JoinsDecideTheNamesOfOtherInputs) {
+TEST(MergeSymbols, JoinsDecideOnlyTheNamesThatNoOtherInputHas) {
   const Merged merged = merge_valid(
       {save("g (float[seq] x, float[past] old) => (float[seq] h, float[?] all) { h = Neg (x)  all = Concat "
             "<axis = 0> (old, x) }"),
@@ -63,8 +63,8 @@ TEST(MergeSymbols, JoinsDecideTheNamesOfOtherInputs) {
            R"(g (float[s] h, float["p + s"] all, float[p] more, float[seq] own) => (float["p + s"] y, float[seq] z) {
          c = Concat <axis = 0> (more, h)  y = Add (c, all)  z = Neg (own) })")});
   EXPECT_THAT(merged.inputs,
-              ElementsAre("float[seq] x", "float[past] old", "float[past] more", "float[seq_1] own"));
-  EXPECT_THAT(merged.outputs, ElementsAre("float[past + seq] y", "float[seq_1] z"));
+              ElementsAre("float[seq] x", "float[past] old", "float[p] more", "float[seq_1] own"));
+  EXPECT_THAT(merged.outputs, ElementsAre("float[p + seq] y", "float[seq_1] z"));
 }
 
 TEST(MergeSymbols, JoinsThatDisagreeDecideNothing) {
@@ -96,7 +96,7 @@ TEST(MergeSymbols, NamesInSubgraphsFunctionsAndSequencesAreKeptApartToo) {
   onnx::ModelProto later = read_proto(merged.path);
   later.mutable_graph()->mutable_input()->DeleteSubrange(0, 2);
   later.mutable_graph()->mutable_output()->DeleteSubrange(0, 2);
-  EXPECT_THAT(dim_params_in(later), ElementsAre("k_1", "n_1"));
+  EXPECT_THAT(dim_params_in(later), ElementsAre("n_1"));
 }
 
 TEST(MergeSymbols, ShardsKeepTheNamesOfTheirSource) {

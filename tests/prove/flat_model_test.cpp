@@ -15,7 +15,7 @@ Act <slope: float = 0.5> (v, least) => (u) {
 
 TEST(FlatModel, KnowsAFunctionByItsBody) {
   const std::string inlined = R"(g (float[n] x) => (float[n] y) {
-    a = LeakyRelu <alpha = 0.5> (x)  b = Clip (a)  c = LeakyRelu <alpha = 0.25> (b)  y = Clip (c) })";
+    a = LeakyRelu <alpha = 0.5> (x)  b = Clip (a, "")  c = LeakyRelu <alpha = 0.25> (b)  y = Clip (c, "") })";
   EXPECT_THAT(verdict(kCalls, inlined), is_proven());
   EXPECT_THAT(verdict(inlined, kCalls), is_proven());
 
