@@ -8,10 +8,10 @@
 #include <cmath>
 #include <iterator>
 
-#include "analysis/body_model.h"
 #include "analysis/op_costs.h"
 #include "analysis/traffic.h"
 #include "base/messages.h"
+#include "rewrite/body_model.h"
 #include "shapes/rules/rules.h"
 
 namespace onnxsplit {

@@ -5,6 +5,9 @@
 
 namespace onnxsplit {
 
+/// Positions in the timeline, in rising order. A cut at a position falls just before the step there.
+using Positions = std::vector<size_t>;
+
 /// A range of the timeline.
 struct StepRange {
   size_t begin = 0;

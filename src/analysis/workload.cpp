@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "analysis/size_guess.h"
 #include "base/messages.h"
-#include "verify/size_guess.h"
 
 namespace onnxsplit {
 namespace {

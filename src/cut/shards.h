@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/cut_points.h"
+#include "analysis/model_analysis.h"
 
 namespace onnxsplit {
 

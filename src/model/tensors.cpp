@@ -74,6 +74,11 @@ int element_bits(int element_type) {
   }
 }
 
+bool is_real(int element_type) {
+  return element_type == TensorProto::FLOAT || element_type == TensorProto::DOUBLE ||
+         element_type == TensorProto::FLOAT16 || element_type == TensorProto::BFLOAT16;
+}
+
 bool is_integer(int element_type) {
   return (element_type >= TensorProto::UINT8 && element_type <= TensorProto::INT64) ||
          element_type == TensorProto::UINT32 || element_type == TensorProto::UINT64;

@@ -19,6 +19,7 @@ inline constexpr int kFloat6E3M2 = 28;
 /// Bits in one element: 0 for strings, and for a type that we do not know.
 int element_bits(int element_type);
 bool is_integer(int element_type);
+bool is_real(int element_type);
 /// "float", "int64"...
 std::string element_name(int element_type);
 

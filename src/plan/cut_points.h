@@ -5,9 +5,6 @@
 
 namespace onnxsplit {
 
-/// Positions in the timeline, in rising order. A cut at a position falls just before the step there.
-using Positions = std::vector<size_t>;
-
 /// Where each part of a partition starts, given where each of the segments does.
 Positions starts_of(const Partition& partition, const Positions& places);
 

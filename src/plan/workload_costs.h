@@ -3,6 +3,7 @@
 #include "analysis/graph_costs.h"
 #include "analysis/workload.h"
 #include "cut/shards.h"
+#include "plan/cut_points.h"
 
 namespace onnxsplit {
 

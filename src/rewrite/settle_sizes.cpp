@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/body_model.h"
 #include "model/flow.h"
+#include "rewrite/body_model.h"
 #include "rewrite/decided_ifs.h"
 #include "rewrite/fold_sizes.h"
 #include "rewrite/inline_functions.h"

@@ -71,9 +71,4 @@ std::string Array::describe() const {
   return fmt::format("{}[{}]", element_name(element), fmt::join(dims, ", "));
 }
 
-bool is_real(int element_type) {
-  return element_type == TensorProto::FLOAT || element_type == TensorProto::DOUBLE ||
-         element_type == TensorProto::FLOAT16 || element_type == TensorProto::BFLOAT16;
-}
-
 }  // namespace onnxsplit

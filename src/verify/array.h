@@ -33,6 +33,4 @@ struct Feed {
   bool is_made_up = false;
 };
 
-bool is_real(int element_type);
-
 }  // namespace onnxsplit

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/size_guess.h"
 #include "verify/array.h"
-#include "verify/size_guess.h"
 
 namespace onnxsplit {
 

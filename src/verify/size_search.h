@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verify/size_guess.h"
+#include "analysis/size_guess.h"
 
 namespace onnxsplit {
 

@@ -1,4 +1,4 @@
-#include "manifest/genai_config.h"
+#include "genai/config.h"
 
 #include <absl/strings/ascii.h>
 

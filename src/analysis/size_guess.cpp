@@ -1,13 +1,12 @@
 // ONNX does not say what an input means, so we go by the names that exporters share ("mask", "past") and by
 // ranks. A poor guess cannot pass a wrong shard: the model then refuses the inputs.
-#include "verify/size_guess.h"
+#include "analysis/size_guess.h"
 
 #include <absl/strings/match.h>
 
 #include <algorithm>
 
 #include "base/messages.h"
-#include "verify/array.h"
 
 namespace onnxsplit {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/body_model.h"
+#include "rewrite/body_model.h"
 
 #include <algorithm>
 

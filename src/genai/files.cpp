@@ -1,9 +1,10 @@
-#include "manifest/genai_files.h"
+#include "genai/files.h"
 
 #include <array>
 
 #include "base/messages.h"
 #include "manifest/manifest.h"
+#include "plan/plan_text.h"
 
 namespace onnxsplit {
 namespace {

@@ -1,4 +1,4 @@
-#include "manifest/genai_files.h"
+#include "genai/files.h"
 #include "support/splitting.h"
 
 namespace onnxsplit::test {

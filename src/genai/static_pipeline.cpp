@@ -1,14 +1,14 @@
 // GenAI pads a prompt to whole windows, and runs the prompt's stages once for each. Keys and values go into
 // one buffer of a fixed length, and two numbers say how full that is. Nothing else knows of the padding, so
 // any other input that follows the tokens, such as their positions, would be wrong.
-#include "manifest/genai_static.h"
+#include "genai/static_pipeline.h"
 
 #include <algorithm>
 #include <set>
 
-#include "manifest/genai_config.h"
-#include "manifest/genai_files.h"
-#include "manifest/genai_windows.h"
+#include "genai/config.h"
+#include "genai/files.h"
+#include "genai/windows.h"
 #include "plan/variant_list.h"
 #include "rewrite/length_inputs.h"
 #include "shapes/dim/dim_parser.h"

@@ -1,12 +1,12 @@
-#include "manifest/genai.h"
+#include "genai/pipeline.h"
 
 #include <algorithm>
 
 #include "base/messages.h"
-#include "manifest/genai_config.h"
-#include "manifest/genai_files.h"
-#include "manifest/genai_limits.h"
-#include "manifest/genai_static.h"
+#include "genai/config.h"
+#include "genai/files.h"
+#include "genai/limits.h"
+#include "genai/static_pipeline.h"
 #include "manifest/manifest.h"
 
 namespace onnxsplit {

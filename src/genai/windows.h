@@ -1,6 +1,6 @@
 #pragma once
 
-#include "manifest/genai_config.h"
+#include "genai/config.h"
 #include "model/model.h"
 #include "onnxsplit/manifest.h"
 

@@ -1,7 +1,7 @@
 // Two panels over one axis, which is the timeline: the bytes that cross, on a scale of powers of ten, and the
 // share of the weights and of the flops that lies before. Below them run the shards and the numbers of the
 // layers.
-#include "manifest/profile_chart.h"
+#include "report/profile_chart.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "cut/open_dims.h"
+#include "plan/open_dims.h"
 
 #include <algorithm>
 #include <set>

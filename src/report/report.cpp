@@ -1,4 +1,4 @@
-#include "manifest/report.h"
+#include "report/report.h"
 
 #include <absl/strings/str_replace.h>
 
@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/messages.h"
-#include "manifest/profile_chart.h"
+#include "report/profile_chart.h"
 
 namespace onnxsplit {
 namespace {

@@ -1,7 +1,7 @@
 // `prove` and `verify` hold each variant against the source at the same sizes. But the source never runs at
 // those: it reads a prompt whole, with no padding, and its mask grows. So we open those sizes again in a copy
 // of the model, and see whether the logits could tell the difference.
-#include "manifest/genai_windows.h"
+#include "genai/windows.h"
 
 #include <algorithm>
 

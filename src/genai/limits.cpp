@@ -1,11 +1,11 @@
 // GenAI runs a pipeline with other code than it runs a single model with, and that code can do less. What it
 // cannot run is refused here, and what it runs differently gets a warning. docs/genai.md lists both.
-#include "manifest/genai_limits.h"
+#include "genai/limits.h"
 
 #include <algorithm>
 
 #include "base/messages.h"
-#include "manifest/genai_config.h"
+#include "genai/config.h"
 
 namespace onnxsplit {
 namespace {

@@ -1,4 +1,4 @@
-#include "manifest/genai_limits.h"
+#include "genai/limits.h"
 #include "support/splitting.h"
 
 namespace onnxsplit::test {
