@@ -41,7 +41,7 @@ struct SplitOptions {
   std::filesystem::path report;
   std::filesystem::path genai_config;
   bool dry_run = false;
-  unsigned jobs = 0;  ///< 0 picks a number for this machine
+  unsigned jobs = 0;  ///< the most threads; 0 picks a number for this machine
 
   std::vector<Device> devices;
   DimSizes workload;  ///< the sizes at which costs are counted; the shards stay dynamic

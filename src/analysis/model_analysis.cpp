@@ -1,7 +1,8 @@
 #include "analysis/model_analysis.h"
 
 #include <algorithm>
-#include <future>
+
+#include "base/parallel.h"
 
 namespace onnxsplit {
 
@@ -26,12 +27,21 @@ void ModelAnalysis::keep_together(const absl::flat_hash_map<std::string, uint32_
 ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks,
                             const DimSizes& dims) {
   // Neither needs the other, and on a large graph each takes about as long.
-  std::future<Inference> shapes = std::async([&] { return infer_shapes(model, {.dims = dims}); });
-  Flow flow = trace_flow(model);
-  Layers layers = find_layers(model, flow, blocks);
+  std::optional<Inference> shapes;
+  Flow flow;
+  Layers layers;
+  for_each_in_parallel(2, [&](size_t task) {
+    if (task == 0) {
+      shapes = infer_shapes(model, {.dims = dims});
+    } else {
+      flow = trace_flow(model);
+      layers = find_layers(model, flow, blocks);
+    }
+  });
+
   ModelAnalysis analysis{.model = model,
                          .flow = std::move(flow),
-                         .shapes = shapes.get(),
+                         .shapes = std::move(*shapes),
                          .layers = std::move(layers),
                          .dims = dims};
   analysis.traffic = measure_traffic(model, analysis.flow, analysis.shapes);

@@ -2,6 +2,7 @@
 
 #include "api/diagnostics.h"
 #include "api/variant_planner.h"
+#include "base/parallel.h"
 #include "cut/shard_models.h"
 #include "genai/pipeline.h"
 #include "genai/static_pipeline.h"
@@ -108,8 +109,7 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, SplitOptio
   if (!options.report.empty())
     report.emplace(options.report, draw_report(analysis, plan, result.manifest, options.max_size));
   if (!options.dry_run)
-    publish_result(*analysis.model.weights, std::move(result.files), result.manifest, folder, options.jobs,
-                   observer);
+    publish_result(*analysis.model.weights, std::move(result.files), result.manifest, folder, observer);
   if (report) report->commit();
   return std::move(result.manifest);
 }
@@ -118,6 +118,7 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, SplitOptio
 
 Manifest split(const fs::path& model, const fs::path& folder, const SplitOptions& options,
                const Observer& observer) {
+  const JobLimit jobs(options.jobs);
   return with_file_errors([&] { return run_pipeline(model, folder, options, warning_once(observer)); });
 }
 

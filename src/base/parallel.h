@@ -1,37 +1,26 @@
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
-#include <vector>
+#include <cstddef>
+#include <functional>
 
+// All threads of the library start here.
 namespace onnxsplit {
 
-/// One for each core, up to the number at which memory and disks stop gaining.
-inline unsigned default_threads() {
-  constexpr unsigned kMaxDefaultThreads = 8;
-  return std::clamp(std::thread::hardware_concurrency(), 1U, kMaxDefaultThreads);
-}
+/// While it lives, work that this thread shares out runs on at most `jobs` threads, this one included. With
+/// 0, or with no limit, there is one for each core, up to the number at which memory and disks stop gaining.
+class JobLimit {
+ public:
+  explicit JobLimit(unsigned jobs);
+  ~JobLimit();
+  JobLimit(const JobLimit&) = delete;
+  JobLimit& operator=(const JobLimit&) = delete;
 
-/// Calls `work(index)` for each index below `count`, on this thread and on up to `threads - 1` others.
-/// After an exception no more is begun, and it is thrown here.
-void for_each_in_parallel(size_t count, unsigned threads, const auto& work) {
-  std::atomic<size_t> next = 0;
-  const auto take_turns = [&] {
-    try {
-      for (size_t index = next++; index < count; index = next++) work(index);
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
+ private:
+  unsigned before_;
+};
 
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<size_t>(threads, count))
-    helpers.push_back(std::async(std::launch::async, take_turns));
-  take_turns();
-  for (std::future<void>& helper : helpers) helper.get();
-}
+/// Calls `work(index)` for each index below `count`, on this thread and on others. What `work` shares out in
+/// turn stays on its thread. After an exception no more is begun, and it is thrown here.
+void for_each_in_parallel(size_t count, const std::function<void(size_t)>& work);
 
 }  // namespace onnxsplit

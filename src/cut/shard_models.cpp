@@ -130,7 +130,7 @@ std::vector<Model> ShardCutter::cut(const std::vector<Shard>& shards) const {
   std::vector<std::set<std::string>> opened_by(shards.size());
   // Protobuf builds its descriptors on first use, behind a lock that ThreadSanitizer cannot see.
   std::ignore = onnx::ModelProto::descriptor();
-  for_each_in_parallel(shards.size(), default_threads(),
+  for_each_in_parallel(shards.size(),
                        [&](size_t index) { models[index] = cut(shards[index], index, opened_by[index]); });
 
   absl::flat_hash_set<std::string_view> taken;

@@ -61,7 +61,7 @@ void require_replaceable(const fs::path& folder, const std::string& name, const 
 }  // namespace
 
 void publish_result(const WeightStore& sources, std::vector<OutputFile> files, const Manifest& manifest,
-                    const fs::path& folder, unsigned jobs, const Observer& observer) {
+                    const fs::path& folder, const Observer& observer) {
   const Workspace workspace(sources, folder, Workspace::IfBusy::kFail, observer);
 
   const EarlierResult earlier = earlier_result(folder);
@@ -74,7 +74,7 @@ void publish_result(const WeightStore& sources, std::vector<OutputFile> files, c
   }
 
   files.push_back({.name = kManifestName, .contents = FileLayout(to_json(manifest))});
-  workspace.replace(earlier.owned, files, jobs);
+  workspace.replace(earlier.owned, files);
 
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();

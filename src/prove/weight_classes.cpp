@@ -5,14 +5,12 @@
 #include "prove/weight_classes.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
-#include <future>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "base/messages.h"
+#include "base/parallel.h"
 
 namespace onnxsplit::proof {
 namespace {
@@ -20,7 +18,6 @@ namespace {
 constexpr uint64_t kSampleBytes = 128;
 constexpr uint64_t kBufferBytes = uint64_t{256} << 10;  // two of them fit a core's cache
 constexpr uint64_t kTaskBytes = uint64_t{16} << 20;
-constexpr unsigned kMaxThreads = 8;
 
 using Classes = std::map<ViewId, std::vector<ViewId>>;
 
@@ -35,13 +32,7 @@ class Comparison {
 
   /// By member; those that do not differ are left out.
   std::map<ViewId, uint64_t> run() {
-    const size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxThreads);
-    std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < std::min(threads, tasks_.size()))
-      helpers.push_back(std::async(std::launch::async, [this] { work(); }));
-
-    work();
-    for (std::future<void>& helper : helpers) helper.get();
+    for_each_in_parallel(tasks_.size(), [this](size_t index) { compare(tasks_[index]); });
     return std::move(differences_);
   }
 
@@ -52,25 +43,22 @@ class Comparison {
     uint64_t start = 0;
   };
 
-  void work() {
+  void compare(const Task& task) {
     ViewReader reader(views_);
-    std::vector<char> expected(kBufferBytes);
-    std::vector<char> found(kBufferBytes);
-    for (size_t next = next_task_++; next < tasks_.size(); next = next_task_++) {
-      const Task& task = tasks_[next];
-      const uint64_t end = std::min(task.start + kTaskBytes, views_[task.leader].bytes);
-      std::vector<ViewId> alike = alike_before(task);
+    const uint64_t end = std::min(task.start + kTaskBytes, views_[task.leader].bytes);
+    std::vector<char> expected(std::min(kBufferBytes, end - task.start));
+    std::vector<char> found(expected.size());
+    std::vector<ViewId> alike = alike_before(task);
 
-      for (uint64_t offset = task.start; offset < end && !alike.empty(); offset += kBufferBytes) {
-        const size_t length = std::min(kBufferBytes, end - offset);
-        reader.read(task.leader, offset, std::span(expected).first(length));
-        std::erase_if(alike, [&](ViewId member) {
-          reader.read(member, offset, std::span(found).first(length));
-          if (std::memcmp(expected.data(), found.data(), length) == 0) return false;
-          note(member, offset + (std::ranges::mismatch(expected, found).in1 - expected.begin()));
-          return true;
-        });
-      }
+    for (uint64_t offset = task.start; offset < end && !alike.empty(); offset += kBufferBytes) {
+      const size_t length = std::min(kBufferBytes, end - offset);
+      reader.read(task.leader, offset, std::span(expected).first(length));
+      std::erase_if(alike, [&](ViewId member) {
+        reader.read(member, offset, std::span(found).first(length));
+        if (std::memcmp(expected.data(), found.data(), length) == 0) return false;
+        note(member, offset + (std::ranges::mismatch(expected, found).in1 - expected.begin()));
+        return true;
+      });
     }
   }
 
@@ -93,7 +81,6 @@ class Comparison {
 
   const WeightViews& views_;
   std::vector<Task> tasks_;
-  std::atomic<size_t> next_task_ = 0;
   std::mutex mutex_;
   std::map<ViewId, uint64_t> differences_;
 };

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <thread>
 
 #include "base/messages.h"
+#include "base/parallel.h"
 
 namespace onnxsplit {
 namespace {
@@ -15,8 +15,6 @@ namespace {
 constexpr uint64_t kBatchBytes = uint64_t{32} << 20;
 constexpr uint64_t kBlockBytes = 4096;
 constexpr uint64_t kBufferBytes = uint64_t{512} << 10;  // fits a core's cache
-constexpr unsigned kMaxJobs = 64;
-constexpr unsigned kMaxDefaultJobs = 8;
 
 /// Held bytes, or else a payload or a part of one.
 struct Write {
@@ -105,8 +103,7 @@ void write_batch(const Batch& batch, const fs::path& path) {
 
 }  // namespace
 
-void write_files(const std::vector<OutputFile>& files, const fs::path& folder, unsigned jobs,
-                 const Observer& observer) {
+void write_files(const std::vector<OutputFile>& files, const fs::path& folder, const Observer& observer) {
   std::vector<Batch> batches;
   uint64_t total = 0;
   for (size_t index = 0; index < files.size(); ++index) {
@@ -120,28 +117,13 @@ void write_files(const std::vector<OutputFile>& files, const fs::path& folder, u
   // Writes to one file wait for each other, so neighbouring batches go to different files.
   std::ranges::stable_sort(batches, {}, &Batch::turn);
 
-  std::atomic<size_t> next = 0;
   std::atomic<uint64_t> done = 0;
-  const auto work = [&](bool reports) {
-    try {
-      for (size_t index = next++; index < batches.size(); index = next++) {
-        write_batch(batches[index], folder / files[batches[index].file].name);
-        done += batches[index].bytes;
-        if (reports && observer.progress) observer.progress(done, total);
-      }
-    } catch (...) {
-      next = batches.size();
-      throw;
-    }
-  };
-
-  if (jobs == 0) jobs = std::min(std::thread::hardware_concurrency(), kMaxDefaultJobs);
-  std::vector<std::future<void>> helpers;
-  for (size_t job = 1; job < std::min<size_t>({jobs, kMaxJobs, batches.size()}); ++job)
-    helpers.push_back(std::async(std::launch::async, work, false));
-  work(true);
-  for (std::future<void>& helper : helpers) helper.get();
-
+  const std::thread::id caller = std::this_thread::get_id();
+  for_each_in_parallel(batches.size(), [&](size_t index) {
+    write_batch(batches[index], folder / files[batches[index].file].name);
+    done += batches[index].bytes;
+    if (observer.progress && std::this_thread::get_id() == caller) observer.progress(done, total);
+  });
   if (observer.progress) observer.progress(total, total);
 }
 

@@ -5,8 +5,7 @@
 
 namespace onnxsplit {
 
-/// Writes new files into `folder`, on up to `jobs` threads; 0 picks a number for this machine.
-void write_files(const std::vector<OutputFile>& files, const fs::path& folder, unsigned jobs,
-                 const Observer& observer);
+/// Writes new files into `folder`, on several threads.
+void write_files(const std::vector<OutputFile>& files, const fs::path& folder, const Observer& observer);
 
 }  // namespace onnxsplit

@@ -62,7 +62,7 @@ void publish_model(const WeightStore& sources, ModelFiles model, const fs::path&
 
   const FileNames earlier = earlier_data_files(folder, files.front().name);
   std::ranges::reverse(files);  // the model is the seal: an old one never lies beside new data
-  workspace.replace(earlier, files, 0);
+  workspace.replace(earlier, files);
 }
 
 }  // namespace onnxsplit

@@ -106,9 +106,9 @@ Workspace::~Workspace() {
   }
 }
 
-void Workspace::replace(const FileNames& old, const std::vector<OutputFile>& files, unsigned jobs) const {
+void Workspace::replace(const FileNames& old, const std::vector<OutputFile>& files) const {
   FileNames names = names_to_clear(old, files);
-  write_files(files, staging(), jobs, observer_);
+  write_files(files, staging(), observer_);
   sources_.require_unchanged();
 
   // One file needs no more than its rename.

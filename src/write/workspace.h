@@ -35,7 +35,7 @@ class Workspace {
   /// Replaces the files `old` by `files`. The last of those is the seal: it goes first and comes last, so
   /// whenever it is there, the files that it came with are too.
   /// An old file that another model reads stays, and it is a FileError if one of `files` has its name.
-  void replace(const FileNames& old, const std::vector<OutputFile>& files, unsigned jobs) const;
+  void replace(const FileNames& old, const std::vector<OutputFile>& files) const;
 
  private:
   [[nodiscard]] fs::path staging() const;

@@ -184,7 +184,7 @@ Command split_command(CLI::App& app) {
   start_group("Options");
   add_count(
       command, "-j,--jobs", [&options](unsigned count) { options.jobs = count; },
-      "Copy on N threads. Default: one for each core, up to 8");
+      "Work on at most N threads. Default: one for each core, up to 8");
   return {.flags = &command, .run = [flags](const Mode& mode) { return run_split(*flags, mode); }};
 }
 
