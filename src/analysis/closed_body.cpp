@@ -5,7 +5,6 @@
 
 #include "base/messages.h"
 #include "rewrite/calls.h"
-#include "rewrite/fix_inputs.h"
 
 namespace onnxsplit {
 namespace {
@@ -76,12 +75,6 @@ bool has_body_in_functions(const Model& model) {
 
   if (2 * in_largest_call > total) return true;
   return 2 * in_calls > total && find_layers(model, flow, {}).list.empty();
-}
-
-void open_body(Model& model, Settings& settings, const Observer& observer) {
-  if (settings.inline_functions || !has_body_in_functions(model)) return;
-  settings.inline_functions = true;
-  open_calls_and_ifs(model, settings, observer);
 }
 
 void require_open_body(const ModelAnalysis& analysis) {

@@ -9,9 +9,6 @@ namespace onnxsplit {
 /// Whether most of the model is inside calls of functions, other than one call for each layer.
 bool has_body_in_functions(const Model& model);
 
-/// Inlines the functions of such a model, and notes that in `settings`. Its inputs are fixed already.
-void open_body(Model& model, Settings& settings, const Observer& observer);
-
 /// Throws a PlanError if nearly all of the model is inside one If, or all of it inside a function that cannot
 /// be inlined. The message names the input to fix, or the obstacle.
 void require_open_body(const ModelAnalysis& analysis);

@@ -1,7 +1,7 @@
 #include "onnxsplit/check.h"
 
-#include "api/diagnostics.h"
 #include "manifest/json.h"
+#include "prepare/diagnostics.h"
 #include "verify/check_folder.h"
 #include "verify/check_model.h"
 

@@ -1,7 +1,5 @@
 #include "onnxsplit/extract.h"
 
-#include "analysis/closed_body.h"
-#include "api/diagnostics.h"
 #include "api/write_model.h"
 #include "cut/edges.h"
 #include "cut/extract.h"
@@ -9,10 +7,9 @@
 #include "cut/settle_to_load.h"
 #include "manifest/result_files.h"
 #include "model/compiled_contexts.h"
-#include "rewrite/divide.h"
-#include "rewrite/fix_inputs.h"
+#include "prepare/diagnostics.h"
+#include "prepare/prepare.h"
 #include "rewrite/open_sizes.h"
-#include "rewrite/slice_weights.h"
 
 namespace onnxsplit {
 namespace {
@@ -23,8 +20,8 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   require_file_name(output);
   Model model = timed(observer, "loading", [&] { return load_model(source); });
   protect_result_of(model);
-  fix_inputs(model, settings, observer);
-  open_body(model, settings, observer);
+  // The weights wait until the part is cut: a limit is about those that it holds.
+  prepare(model, settings, {.of_weights = false}, observer);
   const ModelAnalysis analysis = timed(observer, "finding shapes and layers",
                                        [&] { return analyze_model(model, settings.blocks, settings.dims); });
   report_analysis(analysis, observer);
@@ -46,8 +43,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   warn_of_open_sizes(opened, observer);
   rename_tensors(part, options.renames);
 
-  slice_weights(part, find_stacked_weights(part));
-  warn_of_tables_for_cpu(divide_weights(part, settings, observer), observer);
+  warn_of_tables_for_cpu(prepare(part, settings, {.of_graph = false}, observer), observer);
   return write_model(part, output, settings, observer);
 }
 

@@ -1,11 +1,11 @@
 #include "onnxsplit/inspect.h"
 
 #include "analysis/closed_body.h"
-#include "api/diagnostics.h"
 #include "cut/declarations.h"
 #include "manifest/json.h"
 #include "plan/cut_list.h"
-#include "rewrite/fix_inputs.h"
+#include "prepare/diagnostics.h"
+#include "prepare/prepare.h"
 
 namespace onnxsplit {
 namespace {
@@ -81,9 +81,8 @@ Inspection inspect(const fs::path& model, const Settings& settings, const Observ
                    const InspectOptions& options) {
   return with_file_errors([&] {
     Model loaded = load_model(model);
-    Settings opened = settings;
-    fix_inputs(loaded, opened, observer);
-    open_body(loaded, opened, observer);
+    Settings completed = settings;
+    prepare(loaded, completed, {.of_weights = false}, observer);
     const ModelAnalysis analysis = analyze_model(loaded, settings.blocks, settings.dims);
 
     Inspection inspection = describe(analysis);

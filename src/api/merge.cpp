@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "api/diagnostics.h"
 #include "api/write_model.h"
 #include "cut/declared_dims.h"
 #include "cut/merge.h"
@@ -13,6 +12,7 @@
 #include "manifest/manifest.h"
 #include "manifest/result_files.h"
 #include "manifest/unread_defaults.h"
+#include "prepare/diagnostics.h"
 #include "rewrite/editor.h"
 #include "rewrite/open_sizes.h"
 #include "rewrite/settle_sizes.h"

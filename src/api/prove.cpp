@@ -2,10 +2,10 @@
 
 #include <system_error>
 
-#include "api/diagnostics.h"
 #include "manifest/json.h"
 #include "manifest/manifest.h"
 #include "plan/variant_list.h"
+#include "prepare/diagnostics.h"
 #include "prove/proof.h"
 
 namespace onnxsplit {

@@ -1,8 +1,8 @@
 #include "onnxsplit/shapes.h"
 
 #include "api/annotated_model.h"
-#include "api/diagnostics.h"
 #include "manifest/json.h"
+#include "prepare/diagnostics.h"
 
 namespace onnxsplit {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "api/diagnostics.h"
 #include "manifest/json.h"
 #include "manifest/manifest.h"
 #include "plan/variant_list.h"
+#include "prepare/diagnostics.h"
 #include "verify/chain.h"
 #include "verify/made_up_inputs.h"
 #include "verify/single_model.h"

@@ -14,7 +14,6 @@
 #include "base/messages.h"
 #include "plan/balance.h"
 #include "plan/buffers.h"
-#include "plan/size_limit.h"
 
 namespace onnxsplit {
 namespace {
@@ -179,7 +178,7 @@ class Proposal {
   }
   [[nodiscard]] bool fits() const { return excess(worst_) == 0; }
 
-  [[noreturn]] void refuse() const {
+  [[nodiscard]] TooSmall refusal() const {
     const ShardCost& cost = shard_costs_[worst_];
     const uint64_t memory = devices_[worst_].memory_bytes;
     const Burden burden = largest_burden(analysis_, costs_, shards_[worst_], cost.live);
@@ -198,8 +197,8 @@ class Proposal {
     const uint64_t room = memory / kPiecesPerDevice;
     const bool is_the_cause = !burden.weight.empty() && burden.bytes > std::max(room, excess(worst_));
     if (is_the_cause && room > 0 && has_room_for_weights())
-      throw WeightTooLarge(message, burden.weight, room);
-    throw PlanError(message);
+      return {.obstacle = message, .to_divide = {{burden.weight, room}}};
+    return {.obstacle = message};
   }
 
  private:
@@ -220,8 +219,8 @@ class Proposal {
 
 }  // namespace
 
-Positions cut_for_devices(ShardBuilder& builder, const WorkloadCosts& costs, const Parts& parts,
-                          const std::vector<Device>& devices) {
+OrTooSmall<Positions> cut_for_devices(ShardBuilder& builder, const WorkloadCosts& costs, const Parts& parts,
+                                      const std::vector<Device>& devices) {
   const size_t first = parts.embeddings ? 1 : 0;
   const size_t apart = first + (parts.head ? 1 : 0);
   if (devices.size() <= apart)
@@ -245,12 +244,12 @@ Positions cut_for_devices(ShardBuilder& builder, const WorkloadCosts& costs, con
       has_shrunk |= room < usable[i].memory_bytes;
       usable[i].memory_bytes = room;
     }
-    if (!has_shrunk) proposal.refuse();
+    if (!has_shrunk) return proposal.refusal();
   }
 
   const Proposal nearest(builder, costs, devices,
                          with_parts(search.fastest(search.enlarged(usable, false)), parts));
-  if (!nearest.fits()) nearest.refuse();
+  if (!nearest.fits()) return nearest.refusal();
   return nearest.starts();
 }
 

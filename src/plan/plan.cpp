@@ -31,30 +31,27 @@ std::shared_ptr<const WorkloadCosts> costs_for(const ShardBuilder& builder, cons
   return costs;
 }
 
-/// The shard for each position of the timeline.
-std::vector<size_t> choose_cuts(ShardBuilder& builder, const SplitOptions& options,
-                                const WorkloadCosts* costs, const ShardSize& size_of,
-                                const Observer& observer) {
+OrTooSmall<Positions> choose_starts(ShardBuilder& builder, const SplitOptions& options,
+                                    const WorkloadCosts* costs, const ShardSizes& sizes,
+                                    const Observer& observer) {
   const ModelAnalysis& analysis = builder.analysis();
-  const StepRange whole{.begin = 0, .end = analysis.timeline.order.size()};
-  const size_t count = options.num_splits.value_or(options.devices.size());
-  const bool must_cut =
-      options.max_size ? size_of(builder.build_alone(whole, false), 0) > *options.max_size : count > 1;
-  if (must_cut) require_open_body(analysis);
-
   const Parts parts = separate_parts(analysis, options);
-  if (!options.cut_at.empty()) return cut_at_boundaries(analysis, parts, options.cut_at);
+  if (options.max_size) return cut_by_size(builder, parts, *options.max_size, sizes);
+  if (!options.devices.empty()) return cut_for_devices(builder, *costs, parts, options.devices);
+  if (balances_costs(options))
+    return cut_by_cost(analysis, *costs, parts, *options.num_splits, options.balance);
+  return cut_by_count(analysis, parts, *options.num_splits, options.balance, observer);
+}
 
-  Positions starts;
-  if (options.max_size)
-    starts = cut_by_size(builder, parts, *options.max_size, size_of);
-  else if (!options.devices.empty())
-    starts = cut_for_devices(builder, *costs, parts, options.devices);
-  else if (balances_costs(options))
-    starts = cut_by_cost(analysis, *costs, parts, count, options.balance);
-  else
-    starts = cut_by_count(analysis, parts, count, options.balance, observer);
-  return shards_from_starts(starts, whole.end);
+/// Whether a model with no layers is to become several shards. It may then be all inside one node.
+bool must_cut_without_layers(ShardBuilder& builder, const SplitOptions& options,
+                             const std::optional<Assignments>& given, const ShardSizes& sizes) {
+  const ModelAnalysis& analysis = builder.analysis();
+  if (!analysis.layers.list.empty()) return false;
+  if (given) return std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; });
+  if (!options.max_size) return options.num_splits.value_or(options.devices.size()) > 1;
+  return sizes.measure(builder.build_alone({.begin = 0, .end = analysis.timeline.order.size()}, false), 0) >
+         *options.max_size;
 }
 
 void build_shards(ShardBuilder& builder, Plan& plan, const Observer& observer) {
@@ -89,18 +86,27 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
   return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
 }
 
-Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
-                const std::optional<Assignments>& given, const ShardSize& size_of, const Observer& observer) {
+OrTooSmall<Plan> plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
+                            const std::optional<Assignments>& given, const ShardSizes& sizes,
+                            const Observer& observer) {
   if (analysis.model.graph.outputs.empty())
     fail<ModelError>("the model has no outputs, so there is nothing to split; export it again");
-  if (given && std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; }))
-    require_open_body(analysis);
-
   ShardBuilder builder(analysis, options.settings.recompute || (given && given->settings.recompute));
+  if (must_cut_without_layers(builder, options, given, sizes)) require_open_body(analysis);
   const std::shared_ptr<const WorkloadCosts> costs = costs_for(builder, options);
-  const Assignments assignments =
-      given ? *given
-            : assignments_for(analysis, choose_cuts(builder, options, costs.get(), size_of, observer));
+
+  Assignments assignments;
+  if (given) {
+    assignments = *given;
+  } else if (!options.cut_at.empty()) {
+    assignments = assignments_for(
+        analysis, cut_at_boundaries(analysis, separate_parts(analysis, options), options.cut_at));
+  } else {
+    OrTooSmall<Positions> starts = choose_starts(builder, options, costs.get(), sizes, observer);
+    if (auto* too_small = std::get_if<TooSmall>(&starts)) return std::move(*too_small);
+    assignments = assignments_for(
+        analysis, shards_from_starts(std::get<Positions>(starts), analysis.timeline.order.size()));
+  }
 
   Plan plan{.placement = apply_assignments(analysis, assignments, observer),
             .was_given = given.has_value(),

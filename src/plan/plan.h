@@ -22,8 +22,9 @@ struct Plan {
 std::optional<Assignments> given_plan(const Model& model, const SplitOptions& options);
 
 /// Decides which shard runs each node, and what crosses each cut.
-Plan plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
-                const std::optional<Assignments>& given, const ShardSize& size_of, const Observer& observer);
+OrTooSmall<Plan> plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
+                            const std::optional<Assignments>& given, const ShardSizes& sizes,
+                            const Observer& observer);
 
 /// The shards for a placement that another variant has decided.
 Plan plan_placement(const ModelAnalysis& analysis, const SplitOptions& options, bool recomputes,

@@ -3,6 +3,7 @@
 #include "plan/size_limit.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <optional>
 #include <span>
@@ -18,47 +19,83 @@ using Segments = std::vector<size_t>;
 
 enum class Shares : uint8_t { kAny, kEven };
 
+/// One try of the search.
+struct Pass {
+  bool is_by_sums = false;
+  /// Whether a shard must give out a shape operand depends on the later shards. Mostly it need not.
+  bool gives_operands = false;
+  bool is_for_any_shares = false;  ///< as even ones did not fit
+};
+
+constexpr auto kPasses = std::to_array<Pass>({{.is_by_sums = true},
+                                              {},
+                                              {.gives_operands = true},
+                                              {.is_for_any_shares = true},
+                                              {.gives_operands = true, .is_for_any_shares = true}});
+
+/// Trying a limit lays each constant node out a few times, unless all shards copy a long chain of them.
+size_t allowed_layouts(const ModelAnalysis& analysis) {
+  constexpr size_t kMaxLayoutsOfANode = 12;
+  constexpr size_t kFreeLayouts = 20'000;
+  const size_t steps = analysis.flow.steps.size();
+  return kFreeLayouts + steps + (kMaxLayoutsOfANode * (analysis.model.graph.nodes.size() - steps));
+}
+
 class SizeSearch {
  public:
-  SizeSearch(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of)
+  SizeSearch(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSizes& sizes,
+             size_t allowed_layouts = SIZE_MAX)
       : builder_(builder),
         analysis_(builder.analysis()),
         points_(analysis_),
         limit_(limit),
-        size_of_(size_of) {
+        sizes_(sizes),
+        layouts_left_(allowed_layouts) {
     for (const auto& part : {parts.embeddings, std::optional(parts.body), parts.head})
       if (part) ranges_.push_back(*part);
   }
 
-  Positions fit(Shares shares) {
-    // Whether a shard must give out a shape operand depends on the later shards. Mostly it need not.
-    for (const bool gives_operands : {false, true}) {
-      gives_operands_ = gives_operands;
+  OrTooSmall<Positions> fit(Shares shares) {
+    for (const Pass& pass : kPasses) {
+      if ((pass.is_by_sums && !sizes_.trusts_sums) || (pass.is_for_any_shares && shares == Shares::kAny))
+        continue;
+      pass_ = pass;
       Positions starts;
-      const auto fit_next = [&](const StepRange& range) { return fit_range(range, shares, starts); };
-      if (!std::ranges::all_of(ranges_, fit_next)) break;
-      if (fit_together(starts)) return starts;
-      if (gives_operands && shares == Shares::kEven) return fit(Shares::kAny);
+      const Shares wanted = pass.is_for_any_shares ? Shares::kAny : shares;
+      const auto fit_next = [&](const StepRange& range) { return fit_range(range, wanted, starts); };
+      const bool fit_alone = std::ranges::all_of(ranges_, fit_next);
+      if (fit_alone && (pass.is_by_sums || fit_together(starts))) return starts;
+      if (!fit_alone && !pass.is_by_sums) break;
     }
-    fail_at_obstacles(analysis_, points_, limit_, obstacle_,
-                      [&](const StepRange& range) { return size_alone(range, 0); });
+
+    const auto size_of = [&](const StepRange& range) { return size_alone(range, 0); };
+    TooSmall too_small = find_obstacles(analysis_, points_, limit_, obstacle_, size_of);
+    if (layouts_left_ == 0) return TooSmall{.has_given_up = true};
+    return too_small;
   }
 
  private:
+  uint64_t measure(const Shard& shard, size_t index) {
+    layouts_left_ -=
+        std::min(layouts_left_, shard.nodes.size() - std::min(shard.nodes.size(), shard.steps.size()));
+    return layouts_left_ == 0 ? UINT64_MAX : sizes_.measure(shard, index);
+  }
+
   uint64_t size_alone(const StepRange& range, size_t index) {
-    return size_of_(builder_.build_alone(range, gives_operands_), index);
+    return layouts_left_ == 0 ? UINT64_MAX
+                              : measure(builder_.build_alone(range, pass_.gives_operands), index);
   }
 
   bool fits(const StepRange& range, size_t index) {
     const bool may_fit = analysis_.weight_bytes(analysis_.timeline.steps(range)) <= limit_;
-    return may_fit && size_alone(range, index) <= limit_;
+    return may_fit && (pass_.is_by_sums || size_alone(range, index) <= limit_);
   }
 
   bool fit_together(const Positions& starts) {
     const std::vector<Shard> shards = builder_.build(starts);
     for (size_t index = 0; index < shards.size(); ++index) {
       const size_t end = index + 1 < starts.size() ? starts[index + 1] : analysis_.timeline.order.size();
-      obstacle_ = {.range = {.begin = starts[index], .end = end}, .bytes = size_of_(shards[index], index)};
+      obstacle_ = {.range = {.begin = starts[index], .end = end}, .bytes = measure(shards[index], index)};
       if (obstacle_.bytes > limit_) return false;
     }
     return true;
@@ -98,7 +135,7 @@ class SizeSearch {
   }
 
   bool give_up_at(const StepRange& range, size_t index) {
-    obstacle_ = {.range = range, .bytes = size_alone(range, index)};
+    if (!pass_.is_by_sums) obstacle_ = {.range = range, .bytes = size_alone(range, index)};
     return false;
   }
 
@@ -204,20 +241,26 @@ class SizeSearch {
   const ModelAnalysis& analysis_;
   CutPoints points_;
   uint64_t limit_;
-  const ShardSize& size_of_;
+  const ShardSizes& sizes_;
+  size_t layouts_left_;
   std::vector<StepRange> ranges_;
-  bool gives_operands_ = false;
+  Pass pass_;
   Obstacle obstacle_;
 };
 
 }  // namespace
 
-Positions cut_by_size(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of) {
-  return SizeSearch(builder, parts, limit, size_of).fit(Shares::kEven);
+OrTooSmall<Positions> cut_by_size(ShardBuilder& builder, const Parts& parts, uint64_t limit,
+                                  const ShardSizes& sizes) {
+  return SizeSearch(builder, parts, limit, sizes).fit(Shares::kEven);
 }
 
-void require_fit(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of) {
-  SizeSearch(builder, parts, limit, size_of).fit(Shares::kAny);
+std::optional<TooSmall> try_size(ShardBuilder& builder, const Parts& parts, uint64_t limit,
+                                 const ShardSizes& sizes) {
+  auto outcome =
+      SizeSearch(builder, parts, limit, sizes, allowed_layouts(builder.analysis())).fit(Shares::kAny);
+  if (auto* too_small = std::get_if<TooSmall>(&outcome)) return std::move(*too_small);
+  return std::nullopt;
 }
 
 }  // namespace onnxsplit

@@ -1,41 +1,29 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <functional>
+#include <optional>
 
 #include "cut/shards.h"
 #include "plan/cuts.h"
+#include "plan/too_small.h"
 
 namespace onnxsplit {
 
-/// No plan keeps each shard within a limit. The message says what is in the way.
-class LimitTooSmall : public PlanError {
- public:
-  explicit LimitTooSmall(const std::string& message, uint64_t bytes = 0)
-      : PlanError(message), needed(bytes) {}
-
-  uint64_t needed;  ///< by what is in the way, as the model is now; 0 if that is unknown
+/// How to learn a shard's bytes on disk.
+struct ShardSizes {
+  /// Lays out a shard that would have this index.
+  std::function<uint64_t(const Shard& shard, size_t index)> measure;
+  /// Sums are never too high, so if the shards that they give do fit, those are the best. With this the
+  /// search goes by sums where it can, and the caller must look.
+  bool trusts_sums = false;
 };
-
-/// No plan fits because of one weight. One might, were that divided into pieces of at most `room` bytes.
-class WeightTooLarge : public LimitTooSmall {
- public:
-  WeightTooLarge(const std::string& message, std::string name, uint64_t bytes)
-      : LimitTooSmall(message), weight(std::move(name)), room(bytes) {}
-
-  std::string weight;
-  uint64_t room;
-  std::map<std::string, uint64_t> others;  ///< more weights that are too large, each with its room
-};
-
-/// The bytes on disk of a shard that would have this index.
-using ShardSize = std::function<uint64_t(const Shard& shard, size_t index)>;
 
 /// The fewest shards that each stay within `limit` on disk, as even as that count allows.
-/// Throws a LimitTooSmall if there are none.
-Positions cut_by_size(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of);
+OrTooSmall<Positions> cut_by_size(ShardBuilder& builder, const Parts& parts, uint64_t limit,
+                                  const ShardSizes& sizes);
 
-/// Throws as `cut_by_size` does, and spares the work of evening shards out.
-void require_fit(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSize& size_of);
+/// Nothing if `cut_by_size` would find shards. This spares the work of evening them out, and may give up.
+std::optional<TooSmall> try_size(ShardBuilder& builder, const Parts& parts, uint64_t limit,
+                                 const ShardSizes& sizes);
 
 }  // namespace onnxsplit

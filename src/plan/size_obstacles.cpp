@@ -118,8 +118,8 @@ uint64_t room_for_pieces(const ModelAnalysis& analysis, const CutPoints& points,
 
 }  // namespace
 
-void fail_at_obstacles(const ModelAnalysis& analysis, const CutPoints& points, uint64_t limit,
-                       const Obstacle& met, const std::function<uint64_t(const StepRange&)>& size_of) {
+TooSmall find_obstacles(const ModelAnalysis& analysis, const CutPoints& points, uint64_t limit,
+                        const Obstacle& met, const std::function<uint64_t(const StepRange&)>& size_of) {
   std::vector<Obstacle> obstacles = {met};
   for (const StepRange& range : heavy_ranges(analysis, points, limit))
     if (const uint64_t bytes = size_of(range); bytes > limit)
@@ -130,15 +130,13 @@ void fail_at_obstacles(const ModelAnalysis& analysis, const CutPoints& points, u
   std::map<std::string, uint64_t> rooms;
   for (const Obstacle& obstacle : obstacles) {
     const uint64_t room = room_for_pieces(analysis, points, obstacle, limit);
-    if (room == 0) throw LimitTooSmall(describe_obstacle(analysis, points, obstacle), largest.bytes);
+    if (room == 0)
+      return {.obstacle = describe_obstacle(analysis, points, obstacle), .needed = largest.bytes};
     rooms.try_emplace(std::string(heaviest_reading(analysis, obstacle.range).weight->name), room);
   }
-
-  const auto first = rooms.extract(std::string(heaviest_reading(analysis, largest.range).weight->name));
-  WeightTooLarge error(describe_obstacle(analysis, points, largest), first.key(), first.mapped());
-  error.needed = largest.bytes;
-  error.others = std::move(rooms);
-  throw WeightTooLarge(std::move(error));
+  return {.obstacle = describe_obstacle(analysis, points, largest),
+          .needed = largest.bytes,
+          .to_divide = std::move(rooms)};
 }
 
 }  // namespace onnxsplit

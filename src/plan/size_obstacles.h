@@ -12,10 +12,8 @@ struct Obstacle {
   uint64_t bytes = 0;
 };
 
-/// Throws a LimitTooSmall that says why no plan fits, or a WeightTooLarge if dividing weights may help.
-/// `met` is where the search gave up. `size_of` lays a range out as a shard.
-[[noreturn]] void fail_at_obstacles(const ModelAnalysis& analysis, const CutPoints& points, uint64_t limit,
-                                    const Obstacle& met,
-                                    const std::function<uint64_t(const StepRange&)>& size_of);
+/// Says why no plan fits. `met` is where the search gave up. `size_of` lays a range out as a shard.
+TooSmall find_obstacles(const ModelAnalysis& analysis, const CutPoints& points, uint64_t limit,
+                        const Obstacle& met, const std::function<uint64_t(const StepRange&)>& size_of);
 
 }  // namespace onnxsplit

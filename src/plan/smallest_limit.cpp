@@ -6,21 +6,19 @@
 
 namespace onnxsplit {
 
-WorkingLimit find_smallest_limit(uint64_t failed, const LimitTooSmall& error,
-                                 const std::function<void(uint64_t)>& attempt) {
-  WorkingLimit found{.limit = std::max(failed + 1, error.needed), .obstacle = error.what()};
+WorkingLimit find_smallest_limit(uint64_t failed, const TooSmall& cause,
+                                 const std::function<std::optional<TooSmall>(uint64_t)>& attempt) {
+  WorkingLimit found{.limit = std::max(failed + 1, cause.needed), .obstacle = cause.obstacle};
   uint64_t needed = 0;
   const auto works = [&](uint64_t limit) {
-    try {
-      attempt(limit);
-      return true;
-    } catch (const LimitTooSmall& failure) {
-      found.obstacle = failure.what();
-      needed = failure.needed;
-    } catch (const TooMuchWork&) {
+    const std::optional<TooSmall> failure = attempt(limit);
+    if (!failure) return true;
+
+    if (failure->has_given_up)
       found.is_smallest = false;
-      needed = 4 * limit;
-    }
+    else
+      found.obstacle = failure->obstacle;
+    needed = failure->has_given_up ? 4 * limit : failure->needed;
     failed = limit;
     return false;
   };

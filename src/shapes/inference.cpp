@@ -194,9 +194,10 @@ class Engine final : public Host {
       for (Type& output : outputs) output = {.element = output.element};
       result_.reasons[node.proto] = invalid.what();
       cannot_run_ |= !may_be_skipped_;
-      if (&scope.graph == &model_.graph)
-        result_.invalid_nodes.push_back(
-            fmt::format("{} is invalid: {}", describe_node(*node.proto), invalid.what()));
+      if (&scope.graph != &model_.graph) return;
+      result_.invalid_protos.insert(node.proto);
+      result_.invalid_nodes.push_back(
+          fmt::format("{} is invalid: {}", describe_node(*node.proto), invalid.what()));
     } catch (const Error& gap) {
       result_.reasons[node.proto] = gap.what();
     }

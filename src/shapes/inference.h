@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "shapes/symbols.h"
 
 namespace onnxsplit {
@@ -20,6 +22,7 @@ struct Inference {
   std::unordered_map<uint32_t, const onnx::NodeProto*> symbol_makers;
   /// A message for each node of the main graph that cannot run.
   std::vector<std::string> invalid_nodes;
+  std::set<const onnx::NodeProto*> invalid_protos;  ///< of those nodes
   /// Sizes that input symbols must have for the model to run.
   DimSizes implied_sizes;
 

@@ -82,10 +82,7 @@ bool becomes_empty(const Type& open, const Type& sized, const DimSizes& sizes) {
 }
 
 bool is_invalid(const Inference& inference, const Node& node) {
-  if (!inference.reasons.contains(node.proto)) return false;
-  const std::string name = describe_node(*node.proto);
-  return std::ranges::any_of(inference.invalid_nodes,
-                             [&](const std::string& message) { return message.starts_with(name); });
+  return inference.invalid_protos.contains(node.proto);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "verify/subject.h"
 
 #include "plan/variant_list.h"
-#include "rewrite/fix_inputs.h"
+#include "prepare/prepare.h"
 #include "rewrite/length_inputs.h"
 #include "verify/feeds.h"
 
@@ -16,9 +16,10 @@ DimSizes joined_sizes(DimSizes of_shards, const DimSizes& asked) {
   return of_shards;
 }
 
-Inference fix_and_infer(Model& model, const Settings& settings, const DimSizes& dims,
-                        const Observer& observer) {
-  fix_inputs(model, settings, observer);
+/// The shards are held against the source's own mask and its whole weights.
+Inference prepare_and_infer(Model& model, Settings settings, const DimSizes& dims, const Observer& observer) {
+  settings.length_inputs = false;
+  prepare(model, settings, {.of_weights = false, .are_found = false}, observer);
   return infer_shapes(model, {.dims = dims});
 }
 
@@ -35,7 +36,7 @@ Subject::Subject(Model source, Variant shards, const DimSizes& sizes, const Obse
       model(std::move(source)),
       fixed(fixed_arrays(model, variant.settings)),
       dims(joined_sizes(variant.settings.dims, sizes)),
-      shapes(fix_and_infer(model, variant.settings, dims, observer)) {
+      shapes(prepare_and_infer(model, variant.settings, dims, observer)) {
   if (!variant.settings.length_inputs) return;
   mask = find_length_source(model).mask;
   is_model_edited = !mask.empty() && drop_needless_evictions(model, dims);

@@ -100,11 +100,12 @@ TEST(Devices, AskForAWeightToBeDividedIfThatIsTheCause) {
   const Model model = load(Stack().layers("/h", 2).linear("/head/MatMul", 4000, "head.weight").text());
   const ModelAnalysis analysis = analyze_model(model, {}, {});
   const auto plan_for = [&](const char* devices) {
-    plan_split(analysis, {.devices = parse_devices(devices), .workload = {{"n", 1}}}, std::nullopt, {}, {});
+    return std::get<TooSmall>(plan_split(
+        analysis, {.devices = parse_devices(devices), .workload = {{"n", 1}}}, std::nullopt, {}, {}));
   };
-  EXPECT_THAT([&] { plan_for("120kB,120kB"); },
-              testing::Throws<WeightTooLarge>(testing::Field(&WeightTooLarge::weight, "head.weight")));
-  EXPECT_THAT(error_of([&] { plan_for("20kB,20kB"); }), HasSubstr("the weight 'head.weight', with 128.0 kB"));
+  EXPECT_THAT(plan_for("120kB,120kB").to_divide, ElementsAre(testing::Key("head.weight")));
+  EXPECT_THAT(plan_for("20kB,20kB").to_divide, IsEmpty());
+  EXPECT_THAT(plan_for("20kB,20kB").obstacle, HasSubstr("the weight 'head.weight', with 128.0 kB"));
 }
 
 TEST(Devices, ShareAWeightThatNoneOfThemHolds) {

@@ -20,6 +20,20 @@ auto timed(const Observer& observer, std::string_view stage, const auto& run) {
 /// Passes each warning on only the first time, as variants have most of theirs in common.
 Observer warning_once(Observer observer);
 
+/// Holds back the warnings of a try that may be thrown away.
+class HeldWarnings {
+ public:
+  explicit HeldWarnings(const Observer& told);
+
+  [[nodiscard]] const Observer& observer() const { return holding_; }
+  void tell() const;
+
+ private:
+  const Observer& told_;
+  std::shared_ptr<std::vector<std::string>> held_ = std::make_shared<std::vector<std::string>>();
+  Observer holding_;
+};
+
 void warn_if_newer(const Model& model, const Observer& observer);
 
 /// What was found and how, and what was passed over. Sizes that make a node invalid are an error.

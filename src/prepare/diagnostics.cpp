@@ -1,4 +1,4 @@
-#include "api/diagnostics.h"
+#include "prepare/diagnostics.h"
 
 #include <set>
 
@@ -11,6 +11,14 @@ Observer warning_once(Observer observer) {
     if (told->insert(text).second) tell(text);
   };
   return observer;
+}
+
+HeldWarnings::HeldWarnings(const Observer& told) : told_(told), holding_(told) {
+  holding_.warning = [held = held_](const std::string& text) { held->push_back(text); };
+}
+
+void HeldWarnings::tell() const {
+  for (const std::string& text : *held_) warn(told_, text);
 }
 
 void warn_if_newer(const Model& model, const Observer& observer) {

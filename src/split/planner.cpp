@@ -1,0 +1,130 @@
+// The one loop of a split. Each round plans for one variant, and ends in one of four ways:
+//
+//   a weight is in the way          divide it in all variants, and plan again
+//   nothing fits                    fail, and name a limit that works
+//   a shard turns out too large     plan again with exact sizes, and after that for the next variant
+//   all shards keep the limits      done
+#include "split/planner.h"
+
+#include <algorithm>
+
+#include "cut/shard_models.h"
+#include "manifest/manifest.h"
+#include "plan/open_dims.h"
+#include "plan/smallest_limit.h"
+#include "plan/variant_list.h"
+#include "prepare/diagnostics.h"
+#include "split/shared_plans.h"
+#include "write/shared_weights.h"
+
+namespace onnxsplit {
+namespace {
+
+ShardSizes sizes_of(const Draft& draft, const Storage& storage, bool trusts_sums) {
+  const auto measure = [&, cutter = ShardCutter(draft.analysis)](const Shard& shard, size_t index) {
+    return planned_bytes(cutter.cut(shard, index), shard_file_name(index, draft.variant.name), storage);
+  };
+  return {.measure = measure, .trusts_sums = trusts_sums};
+}
+
+Result cut_and_lay_out(Drafts& drafts, const std::vector<Plan>& plans, const Storage& storage,
+                       const Observer& observer) {
+  std::vector<PlannedModel> planned;
+  std::vector<Model> shards;
+  for (size_t index = 0; index < plans.size(); ++index) {
+    const Draft& draft = drafts[index];
+    std::vector<Model> own = timed(
+        observer, "cutting", [&] { return ShardCutter(draft.analysis, observer).cut(plans[index].shards); });
+    warn_of_open_dims(draft.analysis, own, draft.variant.name, observer);
+    std::ranges::move(own, std::back_inserter(shards));
+    planned.push_back({.variant = draft.variant.name,
+                       .analysis = draft.analysis,
+                       .plan = plans[index],
+                       .settings = draft.variant.settings});
+  }
+
+  Result result = timed(observer, "laying out", [&] { return lay_out_result(planned, shards, storage); });
+  warn_of_copies(shards, storage, observer);
+  return result;
+}
+
+/// Names a shard, of any variant, that does not keep the limits.
+std::optional<std::string> find_excess(const Manifest& manifest, const SplitOptions& options) {
+  for (const Variant& variant : variants_of(manifest)) {
+    for (size_t index = 0; index < variant.shards.size(); ++index) {
+      const ShardSummary& shard = variant.shards[index];
+      if (shard.file_bytes > options.max_size.value_or(UINT64_MAX))
+        return fmt::format("{} would take {} bytes; raise --max-size", shard.file, shard.file_bytes);
+      if (!options.devices.empty() && shard.peak_bytes > options.devices[index].memory_bytes)
+        return fmt::format("{} would need {} bytes of memory; give its device more, or add one", shard.file,
+                           shard.peak_bytes.value_or(0));
+    }
+  }
+  return std::nullopt;
+}
+
+/// Nothing if a split with this limit would find a plan.
+std::optional<TooSmall> try_limit(Drafts& drafts, size_t leader, const Goal& goal, uint64_t limit) {
+  for (drafts.undo_divisions();;) {
+    const Draft& draft = drafts[leader];
+    ShardBuilder builder(draft.analysis, draft.variant.settings.recompute);
+    const std::optional<TooSmall> cause = try_size(builder, separate_parts(draft.analysis, goal.options),
+                                                   limit, sizes_of(draft, goal.storage, false));
+    if (!cause) return std::nullopt;
+    if (std::optional<TooSmall> refusal = drafts.divide(leader, *cause)) return refusal;
+  }
+}
+
+std::string explain_refusal(Drafts& drafts, size_t leader, const Goal& goal, const TooSmall& cause) {
+  if (!goal.options.max_size) return cause.obstacle;
+  const uint64_t asked = *goal.options.max_size;
+  if (asked == largest_model_bytes(goal.storage))
+    return fmt::format("no plan keeps each .onnx file within {} bytes: {}; use --weights external", asked,
+                       cause.obstacle);
+
+  const WorkingLimit found = find_smallest_limit(
+      asked, cause, [&](uint64_t limit) { return try_limit(drafts, leader, goal, limit); });
+  return fmt::format("no plan keeps each shard within {} bytes: {}; {} limit that works is --max-size {}",
+                     asked, found.obstacle, found.is_smallest ? "the smallest" : "a", found.limit);
+}
+
+}  // namespace
+
+PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Observer& observer) {
+  SplitOptions& options = goal.options;
+  if (options.max_size) options.max_size = std::min(*options.max_size, largest_model_bytes(goal.storage));
+  // Under a cap on each file, laying out a shard that is too large is an error and no answer.
+  bool trusts_sums = options.max_size && goal.storage.mode != Weights::kEmbed && !goal.storage.max_file_size;
+
+  for (size_t leader = 0;;) {
+    const HeldWarnings round(observer);
+    const Draft& draft = drafts[leader];
+    const std::string name = draft.variant.name;
+    OrTooSmall<Plan> outcome = timed(observer, "planning", [&] {
+      const ShardSizes sizes = options.max_size ? sizes_of(draft, goal.storage, trusts_sums) : ShardSizes();
+      return in_variant(
+          name, [&] { return plan_split(draft.analysis, options, goal.given, sizes, round.observer()); });
+    });
+
+    if (const auto* cause = std::get_if<TooSmall>(&outcome)) {
+      const std::optional<TooSmall> refusal = drafts.divide(leader, *cause);
+      if (refusal) throw PlanError(variant_prefix(name) + explain_refusal(drafts, leader, goal, *refusal));
+      continue;
+    }
+
+    std::vector<Plan> plans =
+        share_plan(drafts, leader, std::get<Plan>(std::move(outcome)), options, round.observer());
+    drafts.warn_of_divisions(round.observer());
+    Result result = cut_and_lay_out(drafts, plans, goal.storage, round.observer());
+    const std::optional<std::string> excess = find_excess(result.manifest, options);
+    if (!excess) {
+      round.tell();
+      return {.plan = std::move(plans.front()), .result = std::move(result)};
+    }
+
+    if (!std::exchange(trusts_sums, false) && ++leader == drafts.size())
+      fail<PlanError>("the variants cannot share their cuts: with those that suit '{}', {}", name, *excess);
+  }
+}
+
+}  // namespace onnxsplit
