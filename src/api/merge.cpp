@@ -184,7 +184,7 @@ void keep_loadable(Model& merged, bool is_one_source, const Observer& observer) 
 
   // The sizes are computed, so no declaration hides them.
   settle_sizes(merged, Settle::kIfs, UnusedInputs::kKeep);
-  if (sizes_stop_loading(merged, InnerSizes::kMayBeFalse))
+  if (sizes_stop_loading(merged, Runtime::kAllowsFalseInnerSizes))
     warn(observer, "a runtime's own inference may refuse the merged model; try to load it before you use it");
 }
 

@@ -126,13 +126,13 @@ std::vector<onnx::ValueInfoProto*> inputs_and_cut_tensors(Model& model, const Gr
 
 }  // namespace
 
-bool sizes_stop_loading(const Model& model, InnerSizes inner, ComputedSizes computed) {
+bool sizes_stop_loading(const Model& model, Runtime runtime) {
   const auto is_at_risk = [&](const Node& node) {
     return !node.subgraphs.empty() || is_ceil_pool(node) || is_ambiguous_reshape(model.graph, node);
   };
   const bool is_disputed = has_disputed_size(model);
   if (!is_disputed && std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
-  if (inner == InnerSizes::kMustBeTrue && has_false_size_in_subgraph(model)) return true;
+  if (runtime == Runtime::kStrict && has_false_size_in_subgraph(model)) return true;
 
   bool makes_checker_print = false;
   const auto note = [&](const Node& node) {
@@ -156,9 +156,9 @@ bool sizes_stop_loading(const Model& model, InnerSizes inner, ComputedSizes comp
   try {
     onnx::checker::check_model(*model.proto);  // its inference may crash on what the checker refuses
     const onnx::ShapeInferenceOptions strict(/*check_type_val=*/false, /*strict_mode_val=*/1,
-                                             /*data_prop_val=*/computed == ComputedSizes::kFollowed);
+                                             /*data_prop_val=*/runtime != Runtime::kFollowsNoValues);
     onnx::shape_inference::InferShapes(flat, onnx::OpSchemaRegistry::Instance(), strict);
-    return inner == InnerSizes::kMustBeTrue && captures_false_size(model, flat.graph());
+    return runtime == Runtime::kStrict && captures_false_size(model, flat.graph());
   } catch (const onnx::InferenceError&) {
     return true;
   } catch (const std::exception&) {
@@ -183,7 +183,7 @@ void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& obs
                              list_names({opened.begin(), opened.end()})));
 }
 
-std::set<std::string> open_sizes_to_load(Model& model, const Graph& source, InnerSizes inner) {
+std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   const std::vector<onnx::ValueInfoProto*> edges = inputs_and_cut_tensors(model, source);
 
@@ -195,12 +195,12 @@ std::set<std::string> open_sizes_to_load(Model& model, const Graph& source, Inne
     open_sizes(*edge, source);
   }
   index_model(model);
-  const bool helps = !sizes_stop_loading(model, inner);
+  const bool helps = !sizes_stop_loading(model);
 
   std::set<std::string> opened;
   for (size_t i = 0; i < edges.size(); ++i) {
     *edges[i]->mutable_type() = declared[i];
-    if (!helps || !sizes_stop_loading(model, inner)) continue;
+    if (!helps || !sizes_stop_loading(model)) continue;
     open_sizes(*edges[i], source);
     opened.insert(edges[i]->name());
   }

@@ -7,22 +7,21 @@
 
 namespace onnxsplit {
 
-/// A false size inside a subgraph stops some models from running, and not others.
-enum class InnerSizes : uint8_t { kMustBeTrue, kMayBeFalse };
-
-/// A runtime follows the values of some computed sizes, but fewer than ONNX's inference can.
-enum class ComputedSizes : uint8_t { kFollowed, kUnknown };
+/// How much a runtime minds, from the most to the least.
+enum class Runtime : uint8_t {
+  kStrict,
+  kAllowsFalseInnerSizes,  ///< a false size inside a subgraph stops some models from running, and not others
+  kFollowsNoValues,        ///< runtimes follow the values of fewer computed sizes than ONNX's inference can
+};
 
 /// Whether ONNX's inference, which a runtime runs as it loads a model, finds a node that cannot run with the
 /// declared sizes. Only models that are at risk are tried, and only those that ONNX's checker can judge.
-bool sizes_stop_loading(const Model& model, InnerSizes inner = InnerSizes::kMustBeTrue,
-                        ComputedSizes computed = ComputedSizes::kFollowed);
+bool sizes_stop_loading(const Model& model, Runtime runtime = Runtime::kStrict);
 
 /// Declares as few inputs and cut tensors as it takes without their fixed sizes, so that the model loads, and
 /// returns their names. The sizes that `source` declares for its own inputs stay. Changes nothing if that
 /// does not help.
-std::set<std::string> open_sizes_to_load(Model& model, const Graph& source,
-                                         InnerSizes inner = InnerSizes::kMustBeTrue);
+std::set<std::string> open_sizes_to_load(Model& model, const Graph& source);
 
 /// Declares every input and cut tensor in that way, and returns the names of those that had a size to lose.
 std::set<std::string> open_all_sizes(Model& model, const Graph& source);

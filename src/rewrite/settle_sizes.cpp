@@ -121,7 +121,7 @@ bool fold_at_any_depth(Model& model, SizesToFold which) {
 void settle_sizes(Model& model, Settle what, UnusedInputs inputs) {
   const bool is_all = what == Settle::kAll;
   bool has_changed = is_all && inline_measuring_functions(model);
-  has_changed |= what >= Settle::kIfs && open_decided_ifs(model, {});
+  has_changed |= open_decided_ifs(model, {});
   has_changed |= what >= Settle::kIfsAndTopK &&
                  fold_at_any_depth(model, is_all ? SizesToFold::kAll : SizesToFold::kOfTopK);
   has_changed |= is_all && store_reshaped_tables(model);

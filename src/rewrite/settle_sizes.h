@@ -5,7 +5,7 @@
 namespace onnxsplit {
 
 /// Each settles all that the one before it does.
-enum class Settle : uint8_t { kNothing, kIfs, kIfsAndTopK, kAll };
+enum class Settle : uint8_t { kIfs, kIfsAndTopK, kAll };
 
 /// Makes a model whose inputs may be declared with more sizes than their source's load wherever that did.
 ///

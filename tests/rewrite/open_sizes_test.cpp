@@ -21,7 +21,7 @@ fs::path model_with_narrow_branch(const std::string& width) {
 TEST(OpenSizes, ASizeThatABranchCannotTakeIsLeftOpenAtTheCut) {
   const fs::path model = model_with_narrow_branch("8");
   const Split result = split_and_prove(model, {.cut_at = {"h,k"}});
-  EXPECT_THAT(result.crossing(1), ElementsAre("float[n, 3] k", "float[n, ?] h"));
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[n, ?] k", "float[n, ?] h"));
   expect_same_results(result.folder / "split_1.onnx", run_source(model, {"h", "k"}));
 }
 
@@ -35,7 +35,7 @@ TEST(OpenSizes, SoIsOneAtTheInputOfAnExtractedPart) {
 TEST(OpenSizes, SoIsOneThatTheUserFixed) {
   const Split result = split_and_prove(model_with_narrow_branch("m"),
                                        {.cut_at = {"h,k"}, .settings = {.dims = {{"n", 2}, {"m", 8}}}});
-  EXPECT_THAT(result.crossing(1), ElementsAre("float[2, 3] k", "float[?, ?] h"));
+  EXPECT_THAT(result.crossing(1), ElementsAre("float[?, ?] k", "float[?, ?] h"));
 }
 
 TEST(OpenSizes, SoIsOneFromWhichOnnxWouldInferAFalseSize) {
