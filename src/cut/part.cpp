@@ -8,7 +8,6 @@
 #include "base/messages.h"
 #include "base/sorted.h"
 #include "cut/holes.h"
-#include "cut/shape_operands.h"
 
 namespace onnxsplit {
 namespace {
@@ -20,11 +19,11 @@ class PartSelector {
         graph_(analysis.model.graph),
         starts_(edges.from),
         is_start_(graph_.values.size()),
-        is_pinned_(analysis.flow.steps.size()) {
+        sources_{.analysis = analysis} {
     starts_.insert(starts_.end(), edges.offered.begin(), edges.offered.end());
     for (const ValueId id : starts_) {
       is_start_[id] = true;
-      if (const StepId maker = step_of(id); maker != kNone) is_pinned_[maker] = true;
+      if (const StepId maker = step_of(id); maker != kNone) sources_.is_pinned[maker] = true;
     }
     is_hole_ = find_holes(analysis, starts_);
     rebuilds_ = std::ranges::any_of(starts_, [&](ValueId id) { return !analysis.model.is_input(id); });
@@ -59,13 +58,15 @@ class PartSelector {
     return outputs;
   }
 
+  /// A size that cannot be rebuilt is pinned, so that the next walk follows it.
   Shard select(const std::vector<ValueId>& outputs) {
     for (;;) {
       Shard part{.outputs = outputs};
-      is_held_.assign(graph_.values.size(), false);
-      std::vector<ValueId> sizes = collect(outputs, part);
-      sizes = collect_measured_inside(std::move(sizes), part);
-      if (rebuild(sizes, part)) return part;
+      Collector collector(analysis_, std::bind_front(&PartSelector::is_taken, this), part);
+      if (pin_sizes_measured_inside(part, collector)) continue;
+
+      collector.rebuild_sizes(sources_);
+      if (!pin_sizes(part.inputs)) return part;
     }
   }
 
@@ -77,95 +78,39 @@ class PartSelector {
 
   [[nodiscard]] bool is_size(ValueId id) const {
     return rebuilds_ && step_of(id) != kNone && analysis_.traffic.is_shape_operand[step_of(id)] &&
-           !is_pinned_[step_of(id)];
+           !sources_.is_pinned[step_of(id)];
   }
 
-  /// Walks back from values, and returns the sizes at which it stopped.
-  std::vector<ValueId> collect(const std::vector<ValueId>& values, Shard& part) {
-    std::vector<ValueId> sizes;
-    std::vector<std::pair<ValueId, NodeId>> pending;  // each with its reader
-    pending.reserve(values.size());
-    for (const ValueId id : values) pending.emplace_back(id, kNone);
-
-    while (!pending.empty()) {
-      const auto [id, reader] = pending.back();
-      pending.pop_back();
-      if (is_held_[id]) continue;
-      if (is_size(id)) {
-        sizes.push_back(id);
-        continue;
-      }
-      if (is_hole_[id]) fail_at_hole(id, reader);
-      is_held_[id] = true;
-
-      const Value& value = graph_.values[id];
-      if (is_start_[id] || analysis_.model.is_input(id)) part.inputs.push_back(id);
-      if (value.has_weight() && (!is_start_[id] || analysis_.model.is_input(id)))
-        part.initializers.push_back(id);
-      if (is_start_[id] || value.producer == kNone) continue;
-      part.nodes.push_back(value.producer);
-      for (const ValueId read : graph_.nodes[value.producer].reads)
-        pending.emplace_back(read, value.producer);
-    }
-    return sizes;
+  [[nodiscard]] bool is_taken(ValueId id, NodeId reader) const {
+    if (is_size(id)) return true;
+    if (is_hole_[id]) fail_at_hole(id, reader);
+    return is_start_[id] || analysis_.model.is_input(id);
   }
 
-  /// Takes in the arithmetic that starts from tensors of the part, and returns the sizes that are left.
-  std::vector<ValueId> collect_measured_inside(std::vector<ValueId> sizes, Shard& part) {
-    std::vector<bool> is_inside = is_held_;
-    for (const Node& node : graph_.nodes) {
-      const bool reads_inside = std::ranges::any_of(
-          node.reads, [&](ValueId id) { return is_inside[id] && analysis_.flow.varies[id]; });
-      for (const ValueId output : node.outputs)
-        if (output != kNone && reads_inside && is_size(output)) is_inside[output] = true;
-    }
-
-    std::vector<ValueId> outside;
-    while (!sizes.empty()) {
-      const ValueId id = sizes.back();
-      sizes.pop_back();
-      if (!is_inside[id]) outside.push_back(id);
-      if (!is_inside[id] || is_held_[id]) continue;
-      is_pinned_[step_of(id)] = true;
-      std::ranges::copy(collect({id}, part), std::back_inserter(sizes));
-    }
-    // Another output of its node may have brought one in since.
-    std::erase_if(outside, [&](ValueId id) { return is_held_[id]; });
-    return outside;
+  /// Returns whether there were any.
+  bool pin_sizes(std::vector<ValueId> values) {
+    std::erase_if(values, [&](ValueId id) { return !is_size(id); });
+    for (const ValueId id : values) sources_.is_pinned[step_of(id)] = true;
+    return !values.empty();
   }
 
-  /// False if some cannot be rebuilt. Those are then pinned, so that the next walk follows them.
-  bool rebuild(const std::vector<ValueId>& sizes, Shard& part) {
-    std::vector<ValueId> taken = sizes;
-    std::ranges::copy_if(part.inputs, std::back_inserter(taken),
-                         [&](ValueId id) { return analysis_.flow.varies[id]; });
-    sort_unique(taken);
-    const auto proven_shapes = [&]() -> const Inference& {
-      if (!proven_shapes_)
-        proven_shapes_ =
-            infer_shapes(analysis_.model, {.dims = analysis_.dims, .distrust_declarations = true});
-      return *proven_shapes_;
+  /// The arithmetic that starts from tensors of the part is its own. Returns whether it lacks any of that.
+  bool pin_sizes_measured_inside(const Shard& part, const Collector& collector) {
+    std::vector<bool> is_measured(graph_.values.size());
+    const auto is_inside = [&](ValueId id) {
+      return is_measured[id] || (collector.has(id) && analysis_.flow.varies[id] && !is_size(id));
     };
-    Rebuilt rebuilt = rebuild_shape_operands(
-        {.analysis = analysis_, .is_pinned = is_pinned_, .proven_shapes = proven_shapes}, taken);
-
-    bool is_whole = true;
-    for (const ValueId id : sizes) {
-      if (rebuilt.values.contains(id)) continue;
-      is_pinned_[step_of(id)] = true;
-      is_whole = false;
+    std::vector<ValueId> measured;
+    for (const Node& node : graph_.nodes) {
+      if (std::ranges::none_of(node.reads, is_inside)) continue;
+      for (const ValueId output : node.outputs) {
+        if (output == kNone || !is_size(output)) continue;
+        is_measured[output] = true;
+        measured.push_back(output);
+      }
     }
-    if (!is_whole) return false;
-
-    part.rebuilt = std::move(rebuilt.new_nodes);
-    std::vector<ValueId> reads(rebuilt.measured_inputs.begin(), rebuilt.measured_inputs.end());
-    for (const NodeId id : rebuilt.copied_nodes) {
-      part.nodes.push_back(id);
-      std::ranges::copy_if(graph_.nodes[id].reads, std::back_inserter(reads),
-                           [&](ValueId read) { return !analysis_.flow.varies[read]; });
-    }
-    collect(reads, part);
-    return true;
+    return std::ranges::any_of(part.inputs, [&](ValueId id) { return is_measured[id]; }) &&
+           pin_sizes(measured);
   }
 
   [[noreturn]] void fail_at_hole(ValueId id, NodeId reader) const {
@@ -180,12 +125,10 @@ class PartSelector {
   const ModelAnalysis& analysis_;
   const Graph& graph_;
   std::vector<ValueId> starts_;
-  std::vector<bool> is_start_;   // by value
-  std::vector<bool> is_hole_;    // by value
-  std::vector<bool> is_held_;    // by value
-  std::vector<bool> is_pinned_;  // by step: what it makes is not rebuilt
+  std::vector<bool> is_start_;  // by value
+  std::vector<bool> is_hole_;   // by value
+  SizeSources sources_;
   bool rebuilds_ = false;
-  std::optional<Inference> proven_shapes_;
 };
 
 /// A node with several outputs may be needed for one while another is an input of the part.
@@ -204,13 +147,13 @@ Shard select_part(const ModelAnalysis& analysis, const PartEdges& edges, const O
   const Graph& graph = analysis.model.graph;
   PartSelector selector(analysis, edges);
   Shard part = selector.select(edges.to.empty() ? selector.reachable_outputs(observer) : edges.to);
-  sort_unique(part.nodes);
-  sort_unique(part.inputs);
 
   // Those that were asked for come first, then what enters a module, then the model's own.
   std::vector<ValueId> inputs = edges.from;
   for (const ValueId id : edges.from) {
-    if (std::ranges::binary_search(part.inputs, id)) continue;
+    const NodeId maker = graph.values[id].producer;
+    if (std::ranges::binary_search(part.inputs, id) || std::ranges::binary_search(part.nodes, maker))
+      continue;
     if (!analysis.model.is_input(id))
       warn(observer, fmt::format("nothing in the part reads '{}'", graph.name(id)));
     else if (graph.values[id].has_weight())

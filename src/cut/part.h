@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cut/shards.h"
+#include "cut/collector.h"
 
 namespace onnxsplit {
 

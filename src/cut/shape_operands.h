@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -16,13 +16,19 @@ struct Rebuilt {
   std::vector<onnx::NodeProto> new_nodes;
 };
 
-/// What the shards of one model are rebuilt from.
+/// What the parts of one model are rebuilt from.
 struct SizeSources {
   const ModelAnalysis& analysis;
   /// By step: it runs where the plan puts it, and what it makes is not rebuilt.
-  const std::vector<bool>& is_pinned;
+  std::vector<bool> is_pinned = std::vector<bool>(analysis.flow.steps.size());
+  mutable std::optional<Inference> inferred;
+
   /// An inference that distrusts declarations. It is asked for only where copying will not do.
-  std::function<const Inference&()> proven_shapes;
+  [[nodiscard]] const Inference& proven_shapes() const {
+    if (!inferred)
+      inferred = infer_shapes(analysis.model, {.dims = analysis.dims, .distrust_declarations = true});
+    return *inferred;
+  }
 };
 
 /// Rebuilds those of a shard's sorted `inputs` that are shape operands, as far as its other inputs and those

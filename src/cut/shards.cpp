@@ -17,73 +17,9 @@
 #include "analysis/side_tables.h"
 #include "base/messages.h"
 #include "base/sorted.h"
-#include "cut/shape_operands.h"
 
 namespace onnxsplit {
 namespace {
-
-/// Walks back from values to the nodes, weights and inputs that a shard needs for them.
-class Collector {
- public:
-  /// Beside `steps`, the shard may run each step that it `may_copy`.
-  Collector(const ModelAnalysis& analysis, std::span<const StepId> steps,
-            std::function<bool(StepId)> may_copy, Shard& shard)
-      : analysis_(analysis), may_copy_(std::move(may_copy)), shard_(shard) {
-    own_.reserve(steps.size());
-    seen_.reserve(2 * steps.size());
-    for (const StepId step : steps) own_.insert(analysis.flow.steps[step].node);
-  }
-
-  void collect(std::vector<ValueId> pending) {
-    const Graph& graph = analysis_.model.graph;
-    while (!pending.empty()) {
-      const ValueId id = pending.back();
-      pending.pop_back();
-      if (!seen_.insert(id).second) continue;
-      const Value& value = graph.values[id];
-      if (value.has_weight()) shard_.initializers.push_back(id);
-      if (value.producer != kNone && can_run(value.producer)) {
-        const Node& node = graph.nodes[value.producer];
-        shard_.nodes.push_back(value.producer);
-        for (const ValueId output : node.outputs)
-          if (output != kNone) seen_.insert(output);
-        pending.insert(pending.end(), node.reads.begin(), node.reads.end());
-      } else if (analysis_.flow.varies[id]) {
-        shard_.inputs.push_back(id);
-      }
-    }
-  }
-
-  /// Takes in nodes that compute what would else be inputs, with the constants that they read.
-  void adopt(Rebuilt rebuilt) {
-    shard_.rebuilt = std::move(rebuilt.new_nodes);
-    std::erase_if(shard_.inputs, [&](ValueId id) { return rebuilt.values.contains(id); });
-    std::ranges::copy(rebuilt.measured_inputs, std::back_inserter(shard_.inputs));
-    sort_unique(shard_.inputs);
-
-    std::vector<ValueId> constants;
-    for (const NodeId id : rebuilt.copied_nodes) {
-      shard_.nodes.push_back(id);
-      std::ranges::copy_if(analysis_.model.graph.nodes[id].reads, std::back_inserter(constants),
-                           [&](ValueId read) { return !analysis_.flow.varies[read]; });
-    }
-    collect(std::move(constants));
-  }
-
- private:
-  [[nodiscard]] bool can_run(NodeId id) const {
-    if (own_.contains(id) || is_copied(analysis_.flow, analysis_.model.graph.nodes[id])) return true;
-    const StepId step = analysis_.flow.step_of[id];
-    return step != kNone && may_copy_(step);
-  }
-
-  const ModelAnalysis& analysis_;
-  std::function<bool(StepId)> may_copy_;
-  Shard& shard_;
-  // Sets, so that the work follows the shard and not the model: a search builds many.
-  absl::flat_hash_set<NodeId> own_;
-  absl::flat_hash_set<ValueId> seen_;
-};
 
 /// The model's outputs in their own order, then the others.
 void order_outputs(const Graph& graph, std::vector<ValueId>& outputs) {
@@ -133,8 +69,9 @@ absl::flat_hash_map<StepId, uint32_t> movable_steps(const ModelAnalysis& analysi
 
 ShardBuilder::ShardBuilder(const ModelAnalysis& analysis, bool recomputes)
     : analysis_(analysis),
-      is_recomputed_(recomputes ? find_side_tables(analysis) : std::vector<bool>(analysis.flow.steps.size())),
-      is_pinned_(analysis.flow.steps.size()) {}
+      sources_{.analysis = analysis},
+      is_recomputed_(recomputes ? find_side_tables(analysis)
+                                : std::vector<bool>(analysis.flow.steps.size())) {}
 
 std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, size_t count) {
   for (;;) {
@@ -144,7 +81,7 @@ std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, si
       if (shard.outputs.empty()) has_new_pins |= pin_work_of(shard, shards, shard_of);
     if (has_new_pins) continue;
 
-    is_pinned_.assign(is_pinned_.size(), false);
+    sources_.is_pinned.assign(sources_.is_pinned.size(), false);
     return shards;
   }
 }
@@ -156,7 +93,8 @@ std::vector<Shard> ShardBuilder::build_once(const std::vector<uint32_t>& shard_o
   std::vector<uint32_t> runs_in = shard_of;
   const auto home = [&](StepId step) { return shard_of[step]; };
   for (const std::vector<StepId>& steps : planned)
-    for (const auto& [step, shard] : movable_steps(analysis_, steps, home, is_pinned_, is_recomputed_))
+    for (const auto& [step, shard] :
+         movable_steps(analysis_, steps, home, sources_.is_pinned, is_recomputed_))
       runs_in[step] = shard;
   std::vector<std::vector<StepId>> running(count);
   for (StepId step = 0; step < runs_in.size(); ++step) running[runs_in[step]].push_back(step);
@@ -182,8 +120,8 @@ bool ShardBuilder::pin_work_of(const Shard& idle, const std::vector<Shard>& shar
   bool has_new_pins = false;
   for (StepId id = idle.steps.empty() ? kNone : idle.steps.back(); id != kNone;) {
     const Step& step = analysis_.flow.steps[id];
-    has_new_pins |= !is_pinned_[id];
-    is_pinned_[id] = true;
+    has_new_pins |= !sources_.is_pinned[id];
+    sources_.is_pinned[id] = true;
     const bool runs_anyway = !analysis_.traffic.is_shape_operand[id] && !is_recomputed_[id] &&
                              std::ranges::binary_search(shards[shard_of[id]].nodes, step.node);
     id = runs_anyway || step.after.empty() ? kNone : step.after.front();
@@ -205,7 +143,8 @@ Shard ShardBuilder::build_alone(const StepRange& range, bool gives_operands) {
     return (timeline.position[step] >= range.begin ? 1 : 0) + (timeline.position[step] >= range.end ? 1 : 0);
   };
   const auto runs_later = [&](StepId reader) { return timeline.position[reader] >= range.end; };
-  const auto moved = movable_steps(analysis_, timeline.steps(range), home, is_pinned_, is_recomputed_);
+  const auto moved =
+      movable_steps(analysis_, timeline.steps(range), home, sources_.is_pinned, is_recomputed_);
   std::vector<StepId> running;
   std::ranges::copy_if(timeline.steps(range), std::back_inserter(running),
                        [&](StepId step) { return !moved.contains(step); });
@@ -239,19 +178,18 @@ Shard ShardBuilder::gather(std::span<const StepId> planned, std::span<const Step
       return producer_step(analysis_.model, analysis_.flow, id) == kNone;
     });
   order_outputs(graph, outputs);
-  Shard shard{.steps = {planned.begin(), planned.end()}, .outputs = outputs};
+  Shard shard{.steps = {planned.begin(), planned.end()}, .outputs = std::move(outputs)};
 
-  const auto may_copy = [&](StepId step) { return is_recomputed_[step] && !is_pinned_[step]; };
-  Collector collector(analysis_, running, may_copy, shard);
-  collector.collect(std::move(outputs));
-  std::ranges::sort(shard.inputs);
-  const SizeSources sources{.analysis = analysis_,
-                            .is_pinned = is_pinned_,
-                            .proven_shapes = [&]() -> const Inference& { return proven_shapes(); }};
-  collector.adopt(rebuild_shape_operands(sources, shard.inputs));
-
-  std::ranges::sort(shard.nodes);
-  std::ranges::sort(shard.initializers);
+  absl::flat_hash_set<NodeId> own(running.size());
+  for (const StepId step : running) own.insert(analysis_.flow.steps[step].node);
+  const auto is_taken = [&](ValueId id, NodeId) {
+    const NodeId maker = graph.values[id].producer;
+    if (!analysis_.flow.varies[id] || maker == kNone) return static_cast<bool>(analysis_.flow.varies[id]);
+    if (own.contains(maker) || is_copied(analysis_.flow, graph.nodes[maker])) return false;
+    const StepId step = analysis_.flow.step_of[maker];
+    return step == kNone || !is_recomputed_[step] || sources_.is_pinned[step];
+  };
+  Collector(analysis_, is_taken, shard).rebuild_sizes(sources_);
 
   // The weights of a recomputed step count wherever it runs, and only there.
   std::vector<StepId> charged = shard.steps;
@@ -261,12 +199,6 @@ Shard ShardBuilder::gather(std::span<const StepId> planned, std::span<const Step
       charged.push_back(step);
   shard.weight_bytes = analysis_.weight_bytes(charged, is_last ? analysis_.flow.output_weights : Ids());
   return shard;
-}
-
-const Inference& ShardBuilder::proven_shapes() {
-  if (!proven_shapes_)
-    proven_shapes_ = infer_shapes(analysis_.model, {.dims = analysis_.dims, .distrust_declarations = true});
-  return *proven_shapes_;
 }
 
 void require_typed_cuts(const ModelAnalysis& analysis, const std::vector<Shard>& shards) {

@@ -1,20 +1,8 @@
 #pragma once
 
-#include "analysis/model_analysis.h"
+#include "cut/collector.h"
 
 namespace onnxsplit {
-
-/// What one shard holds, takes and gives.
-struct Shard {
-  std::vector<StepId> steps;  ///< those that the plan gives it
-  /// New nodes that work shape operands out from the shard's inputs. They run first.
-  std::vector<onnx::NodeProto> rebuilt;
-  std::vector<NodeId> nodes;  ///< in topological order, copies of constant nodes included
-  std::vector<ValueId> initializers;
-  std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
-  uint64_t weight_bytes = 0;
-};
 
 class ShardBuilder {
  public:
@@ -38,12 +26,10 @@ class ShardBuilder {
                    const std::vector<uint32_t>& shard_of);
   Shard gather(std::span<const StepId> planned, std::span<const StepId> running, std::vector<ValueId> outputs,
                bool is_last);
-  const Inference& proven_shapes();
 
   const ModelAnalysis& analysis_;
-  std::optional<Inference> proven_shapes_;
+  SizeSources sources_;
   std::vector<bool> is_recomputed_;
-  std::vector<bool> is_pinned_;  // by step: it runs where the plan puts it, and what it makes is not rebuilt
 };
 
 /// Throws a PlanError, which names the op to blame, if the type of something that crosses a cut is unknown.
