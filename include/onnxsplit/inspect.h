@@ -17,6 +17,9 @@ struct BlockSummary {
   std::vector<LayerSummary> layers;
 };
 
+/// A place where more tensors than this cross, or than this would have to be named, is not listed.
+inline constexpr std::size_t kMostListedTensors = 100;
+
 /// A place where the model can be cut.
 struct CutSummary {
   std::string cut_at;  ///< the value for --cut-at that cuts there
@@ -44,6 +47,7 @@ struct Inspection {
   std::uint64_t flops = 0;
   std::uint64_t peak_bytes = 0;
   std::optional<std::vector<CutSummary>> cuts;
+  std::size_t cuts_left_out = 0;  ///< the places that are too wide to be listed
 };
 
 struct InspectOptions {

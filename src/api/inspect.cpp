@@ -63,7 +63,11 @@ void describe_costs(ShardBuilder builder, const InspectOptions& options, const O
   inspection.workload = costs.workload.sizes;
   inspection.flops = whole.flops;
   inspection.peak_bytes = whole.peak_bytes();
-  if (options.cuts) inspection.cuts = list_cuts(analysis, costs);
+  if (!options.cuts) return;
+
+  CutList list = list_cuts(analysis, costs);
+  inspection.cuts = std::move(list.cuts);
+  inspection.cuts_left_out = list.left_out;
 }
 
 Json json_of_cut(const CutSummary& cut) {
@@ -116,7 +120,10 @@ std::string to_json(const Inspection& inspection) {
     json["flops"] = inspection.flops;
     json["peak_bytes"] = inspection.peak_bytes;
   }
-  if (inspection.cuts) json["cuts"] = json_array(*inspection.cuts, json_of_cut);
+  if (inspection.cuts) {
+    json["cuts"] = json_array(*inspection.cuts, json_of_cut);
+    json["cuts_left_out"] = inspection.cuts_left_out;
+  }
   return dump(json);
 }
 

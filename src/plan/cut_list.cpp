@@ -77,7 +77,7 @@ std::vector<uint64_t> running_weight_bytes(const ModelAnalysis& analysis) {
   return bytes;
 }
 
-std::vector<CutSummary> list_cuts(const ModelAnalysis& analysis, const WorkloadCosts& costs) {
+CutList list_cuts(const ModelAnalysis& analysis, const WorkloadCosts& costs) {
   const Model& model = analysis.model;
   const std::vector<StepId>& order = analysis.timeline.order;
   const std::vector<uint64_t> weight_bytes = running_weight_bytes(analysis);
@@ -89,7 +89,14 @@ std::vector<CutSummary> list_cuts(const ModelAnalysis& analysis, const WorkloadC
     crossing.add(id, crossing_range(analysis, costs.is_recomputed, id));
 
   std::vector<CutSummary> cuts;
+  size_t left_out = 0;
   for (const size_t position : CutPoints(analysis).inside({.begin = 0, .end = order.size()}, true)) {
+    // Many branches that meet in one node would else give a list that grows with their square.
+    if (std::max(ends.at(position).size(), crossing.at(position).size()) > kMostListedTensors) {
+      ++left_out;
+      continue;
+    }
+
     std::vector<std::string_view> names;
     for (const ValueId id : ends.at(position)) names.push_back(model.graph.values[id].name);
     if (names.empty()) continue;
@@ -108,7 +115,7 @@ std::vector<CutSummary> list_cuts(const ModelAnalysis& analysis, const WorkloadC
     if (const auto section = sections.find(position); section != sections.end())
       cuts.back().before = section->second;
   }
-  return cuts;
+  return {.cuts = std::move(cuts), .left_out = left_out};
 }
 
 }  // namespace onnxsplit

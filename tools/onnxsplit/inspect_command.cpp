@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cctype>
 
 #include "commands.h"
 #include "console.h"
+#include "cut_table.h"
 #include "flags.h"
 #include "onnxsplit/inspect.h"
 #include "onnxsplit/split.h"
@@ -54,42 +54,13 @@ void print_inspection(const Inspection& model, bool shows_all) {
   for (const std::string& note : model.notes) print_line("  " + note);
 }
 
-/// As one word for a POSIX shell.
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_/.,:+-").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return word + "'";
-}
-
-void print_cuts(const std::vector<CutSummary>& cuts) {
-  constexpr std::string_view kColumns = "  {:>14}  {:>12}  {:>9}  {}";
-  if (cuts.empty()) return print_line("There is no place to cut", Style::kBold);
-
-  print_line(fmt::format(kColumns, "Weights before", "Flops before", "Crosses", "Flag, and what crosses"),
-             Style::kBold);
-  for (const CutSummary& cut : cuts) {
-    if (!cut.before.empty()) print_line("Before " + cut.before, Style::kBold);
-    print_line(fmt::format(kColumns, describe_size(cut.weight_bytes), describe_flops(cut.flops),
-                           describe_size(cut.crossing_bytes), "--cut-at " + shell_word(cut.cut_at)));
-    for (const Tensor& tensor : cut.crossing)
-      print_line(fmt::format(kColumns, "", "", "", "  " + tensor.name + "  " + describe_type(tensor)),
-                 Style::kDim);
-  }
-}
-
-void print_costs(const Inspection& model) {
+void print_costs(const Inspection& model, bool shows_all) {
   if (!model.workload) return;
   print_line(fmt::format("The whole model takes {} and {} of memory", describe_flops(model.flops),
                          describe_size(model.peak_bytes)),
              Style::kBold);
   for (const auto& [name, size] : *model.workload) print_line(fmt::format("  at {}={}", name, size));
-  if (model.cuts) print_cuts(*model.cuts);
+  if (model.cuts) print_cuts(model, shows_all);
 }
 
 }  // namespace
@@ -103,7 +74,7 @@ Command inspect_command(CLI::App& app) {
   add_model(command, *model);
   add_layer_flags(command, *settings);
   command.add_flag("--cuts", options->cuts,
-                   "List each place to cut, with what crosses and what comes before");
+                   "Show the best places to cut, with what crosses and what comes before; -v lists all");
   add_dims(command, options->workload, "Count flops and memory at these sizes; repeatable", "--workload");
   command.add_flag("--recompute", settings->recompute,
                    "Leave out of what crosses all that split --recompute does");
@@ -114,7 +85,7 @@ Command inspect_command(CLI::App& app) {
       print_verbatim(to_json(inspection));
     } else {
       print_inspection(inspection, mode.verbose);
-      print_costs(inspection);
+      print_costs(inspection, mode.verbose);
     }
     return kDone;
   };
