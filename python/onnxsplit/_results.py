@@ -131,6 +131,7 @@ class Inspection(Record):
     flops: int | None = None
     peak_bytes: int | None = None
     cuts: list[Cut] = field(default_factory=list)
+    cuts_left_out: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

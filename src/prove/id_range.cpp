@@ -21,8 +21,8 @@ void require(bool is_followed) {
 
 IdRange::IdRange(const NumberTable& table, IdLists& lists, Number ids, std::optional<size_t> rank,
                  int64_t first, int64_t length)
-    : table_(table), lists_(lists), rank_(rank), length_(length) {
-  lines_[ids] = {.start = first, .slope = 1, .added_axes = 0};
+    : table_(table), lists_(lists), rank_(rank), total_(length), length_(length) {
+  lines_[ids] = {.line = {.start = first, .slope = 1, .added_axes = 0}, .end = length};
 }
 
 IdRange IdRange::at_position(const NumberTable& table, IdLists& lists, Number ids, size_t position) {
@@ -30,14 +30,20 @@ IdRange IdRange::at_position(const NumberTable& table, IdLists& lists, Number id
   IdRange range(table, lists, ids, dims.size(), 0, 1);
   range.position_.start = static_cast<int64_t>(position);
   range.constant_dims_ = dims;
-  range.lines_[ids] = range.constant(ids);
+  range.lines_[ids].line = range.constant(ids);
   return range;
 }
 
 Line IdRange::line_of(Number value, int depth) {
-  if (const auto known = lines_.find(value); known != lines_.end()) return known->second;
+  if (const auto known = lines_.find(value); known != lines_.end() && known->second.end > passed_) {
+    Line line = known->second.line;
+    line.start += line.slope * (passed_ - known->second.begin);
+    length_ = std::min(length_, known->second.end - passed_);
+    return line;
+  }
   require(depth < kMaxArithmeticDepth && value != kNone);
 
+  const int64_t outer_length = std::exchange(length_, total_ - passed_);
   Line line;
   if (const std::optional<Count>& count = lists_.count_in(value)) {
     require(constant_dims_ == Integers{count->length});
@@ -53,7 +59,14 @@ Line IdRange::line_of(Number value, int depth) {
   // What fits an int32 is the same in either type of id, and overflows nothing here.
   require(std::in_range<int32_t>(line.start) && std::abs(line.slope) <= 1 &&
           std::in_range<int32_t>(last_value(line)));
-  return lines_[value] = line;
+  lines_[value] = {.line = line, .begin = passed_, .end = passed_ + length_};
+  length_ = std::min(length_, outer_length);
+  return line;
+}
+
+void IdRange::advance(int64_t count, int64_t most) {
+  passed_ += count;
+  length_ = std::min(most, total_ - passed_);
 }
 
 Line IdRange::constant(Number value) {

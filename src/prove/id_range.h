@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "prove/id_lists.h"
@@ -13,7 +14,8 @@ namespace onnxsplit::proof {
 /// Works out elementwise arithmetic on a tensor of ids, for a range of ids at once.
 ///
 /// Over a short enough range each such value is a straight line, so the range shrinks whenever a comparison
-/// would come out otherwise further on. Lines that were given earlier stay true.
+/// would come out otherwise further on. Lines that were given earlier stay true. Each is kept for as
+/// long as it holds itself, so the next range works out only those that change.
 class IdRange {
  public:
   /// The value is not arithmetic that we can follow.
@@ -39,11 +41,20 @@ class IdRange {
   [[nodiscard]] int64_t last_value(const Line& line) const { return line.start + line.slope * (length_ - 1); }
 
   Line line_of(Number value, int depth = 0);
+  /// Goes on with at most `most` of the ids that the range was made with, after the next `count` of them.
+  void advance(int64_t count, int64_t most);
 
-  /// Each node that has been worked out.
-  [[nodiscard]] const std::vector<Number>& steps() const { return steps_; }
+  /// Each node that has been worked out since the last call.
+  std::vector<Number> take_steps() { return std::exchange(steps_, {}); }
 
  private:
+  /// A line, and the ids for which it holds, counted from the very first.
+  struct Stretch {
+    Line line;
+    int64_t begin = 0;
+    int64_t end = 0;
+  };
+
   Line constant(Number value);
   Line apply(const Step& step, int depth);
   Line looked_up(const Step& gather, int depth);
@@ -58,12 +69,14 @@ class IdRange {
   const NumberTable& table_;
   IdLists& lists_;
   std::optional<size_t> rank_;
+  int64_t total_;
+  int64_t passed_ = 0;
   int64_t length_;
   // Constants with these dims count as their element at this position.
   std::optional<Integers> constant_dims_;
   Line position_;
   std::vector<Number> steps_;
-  absl::flat_hash_map<Number, Line> lines_;
+  absl::flat_hash_map<Number, Stretch> lines_;
 };
 
 }  // namespace onnxsplit::proof

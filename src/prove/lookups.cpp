@@ -18,7 +18,6 @@
 #include <iterator>
 #include <limits>
 #include <map>
-#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -84,7 +83,7 @@ class Choice {
   bool check(const Numbered& root) {
     if (!std::in_range<int32_t>(rows_) || rows_ == 0 || block_ < 1 || !find_nodes(root)) return false;
     int64_t rows = 0;
-    for (const auto& [name, leaf] : leaves_) rows += leaf.rows;
+    for (const Leaf& leaf : leaves_) rows += leaf.rows;
     if (rows != rows_) return false;
 
     ranges_left_ = (kMaxRangesForEachPiece * std::ssize(leaves_)) + (rows_ / kShortestDigit);
@@ -98,7 +97,7 @@ class Choice {
     Ids operands;
     for (size_t input = 0; input < whole_.step.input_count(); ++input) {
       Ids parts;
-      for (const auto& [start, leaf] : pieces_) parts.push_back(leaves_.at(leaf).step.input(input));
+      for (const auto& [start, leaf] : pieces_) parts.push_back(leaves_[leaf].step.input(input));
       const bool is_left_out = std::ranges::count(parts, kNone) == std::ssize(parts);
       if (input == kIdsInput || is_left_out) {
         operands.push_back(is_left_out ? kNone : whole_.step.input(kIdsInput));
@@ -117,24 +116,34 @@ class Choice {
   }
 
  private:
-  using Name = std::string_view;
+  /// An index into `results_`.
+  using Slot = size_t;
+  /// An index into `leaves_`, or one of the two that stand for a scalar one and for a product of several.
+  using Result = size_t;
+  static constexpr Result kOne = SIZE_MAX;
+  static constexpr Result kMixed = SIZE_MAX - 1;
 
   struct Leaf {
     Step step;
     int64_t rows = 0;
+    IdRange::Line index;  ///< for the current range
   };
 
   /// A Where, or with no condition a Mul.
   struct Fork {
-    Name name;
+    size_t position = 0;
+    Slot result = 0;
     Number condition = kNone;
-    Name first;
-    Name second;
+    Slot first = 0;
+    Slot second = 0;
   };
 
-  /// Stand for a scalar one, and for a product of several lookups. No value has such a name.
-  static constexpr Name kOne = "one";
-  static constexpr Name kMixed = "mixed";
+  /// It holds kOne until a leaf or a fork fills it.
+  Slot slot_of(const Numbered& value) {
+    const auto [found, is_new] = slots_.try_emplace(value.name, results_.size());
+    if (is_new) results_.push_back(kOne);
+    return found->second;
+  }
 
   std::optional<Step> visit(const Numbered& value) {
     if (value.node == nullptr) return std::nullopt;
@@ -164,7 +173,7 @@ class Choice {
     if (last->is("QuantizeLinear")) quantizer_ = last;
 
     std::vector<const Numbered*> pending = {is_widened_ || quantizer_ ? &operand(root, 0) : &root};
-    absl::flat_hash_set<Name> seen;
+    absl::flat_hash_set<std::string_view> seen;
     while (!pending.empty()) {
       const Numbered& value = *pending.back();
       pending.pop_back();
@@ -172,6 +181,7 @@ class Choice {
       const std::optional<Step> step = visit(value);
       if (!step || (!add_fork(value, *step, pending) && !add_leaf(value, *step))) return false;
     }
+    std::ranges::sort(forks_, {}, &Fork::position);
     return !forks_.empty();
   }
 
@@ -182,14 +192,14 @@ class Choice {
 
     const auto follow = [&](size_t index) {
       const Numbered& input = operand(value, index);
-      if (input.node == nullptr && is_scalar_one(table_, input.number)) return kOne;
-      pending.push_back(&input);
-      return input.name;
+      if (input.node != nullptr || !is_scalar_one(table_, input.number)) pending.push_back(&input);
+      return slot_of(input);
     };
-    forks_[value.position] = {.name = value.name,
-                              .condition = count == 3 ? step.input(0) : kNone,
-                              .first = follow(count - 2),
-                              .second = follow(count - 1)};
+    forks_.push_back({.position = value.position,
+                      .result = slot_of(value),
+                      .condition = count == 3 ? step.input(0) : kNone,
+                      .first = follow(count - 2),
+                      .second = follow(count - 1)});
     return true;
   }
 
@@ -213,41 +223,40 @@ class Choice {
     const int64_t rows = rows_of(0);
     for (size_t input = kIdsInput + 1; input < step.input_count(); ++input)
       if (step.input(input) != kNone && rows_of(input) != (rows - 1) / block_ + 1) return false;
-    leaves_.emplace(value.name, Leaf{.step = step, .rows = rows});
-    last_to_first_.push_back(value.name);
+    const Slot slot = slot_of(value);
+    results_[slot] = leaves_.size();
+    leaves_.push_back({.step = step, .rows = rows});
     return rows > 0;
   }
 
-  /// The lookup whose result comes out for a range of ids, or else kOne or kMixed.
-  Name chosen_in(IdRange& range) const {
-    absl::flat_hash_map<Name, Name> results;
-    const auto result_of = [&](Name value) { return results.contains(value) ? results.at(value) : value; };
-
-    Name result = kMixed;
-    for (const auto& [position, fork] : forks_) {
-      const Name first = result_of(fork.first);
-      const Name second = result_of(fork.second);
-      if (fork.condition != kNone)
-        result = range.line_of(fork.condition).start != 0 ? first : second;
-      else if (first == kOne || second == kOne)
+  /// What comes out for a range of ids. Nothing if a condition does not hold for whole rows.
+  std::optional<Result> chosen_in(IdRange& range) {
+    for (const Fork& fork : forks_) {
+      const Result first = results_[fork.first];
+      const Result second = results_[fork.second];
+      Result& result = results_[fork.result];
+      if (fork.condition != kNone) {
+        const IdRange::Line condition = range.line_of(fork.condition);
+        if (condition.added_axes != -axis_ - 1 || condition.slope != 0) return std::nullopt;
+        result = condition.start != 0 ? first : second;
+      } else if (first == kOne || second == kOne) {
         result = first == kOne ? second : first;
-      else
+      } else {
         result = kMixed;
-      results[fork.name] = result;
+      }
     }
-    return result;
+    return results_[forks_.back().result];
   }
 
   /// The ids from 0 up show which pieces there are, and the negative ones must then find the same.
   bool check_all_ids() {
     for (const int64_t offset : {int64_t{0}, -rows_}) {
-      for (int64_t row = 0; row < rows_;) {
+      IdRange range = range_from(offset, rows_);
+      for (int64_t row = 0, length = 0; row < rows_; row += length) {
         const auto next = pieces_.upper_bound(row);
-        const int64_t end = next == pieces_.end() ? rows_ : next->first;
-        IdRange range = range_from(row + offset, end - row);
-        const int64_t length = ranges_left_-- == 0 ? 0 : check_range(row, range);
+        range.advance(length, (next == pieces_.end() ? rows_ : next->first) - row);
+        length = ranges_left_-- == 0 ? 0 : check_range(row, range);
         if (length == 0) return false;
-        row += length;
       }
     }
 
@@ -257,18 +266,16 @@ class Choice {
   }
 
   bool check_other_ids(int64_t first, int64_t end) {
-    while (first < end) {
-      IdRange range = range_from(first, end - first);
+    for (IdRange range = range_from(first, end - first); range.length() > 0;
+         range.advance(range.length(), end - first))
       if (ranges_left_-- == 0 || !finds_nothing(range)) return false;
-      first += range.length();
-    }
     return true;
   }
 
   /// A few ids need not meet each piece, so the pieces are taken in the order of the operands. If that is
   /// wrong, they only join into another table than the source's.
   bool check_known_ids() {
-    for (const Name leaf : std::views::reverse(last_to_first_)) add_piece(leaf);
+    for (Result leaf = leaves_.size(); leaf-- > 0;) add_piece(leaf);
 
     const Integers ids = integers_in(table_, whole_.step.input(kIdsInput)).value_or(Integers());
     for (size_t position = 0; position < ids.size(); ++position) {
@@ -285,64 +292,56 @@ class Choice {
     return {table_, lists_, whole_.step.input(kIdsInput), whole_.id_rank, first, length};
   }
 
-  void add_piece(Name leaf) {
+  void add_piece(Result leaf) {
     pieces_[covered_] = leaf;
-    covered_ += leaves_.at(leaf).rows;
+    covered_ += leaves_[leaf].rows;
   }
 
   /// Works out each condition and each index, after which the range is final. Returns the chosen lookup, if
   /// all others stay inside their pieces.
-  std::optional<Name> work_out(IdRange& range) {
-    for (const auto& [position, fork] : forks_) {
-      if (fork.condition == kNone) continue;
-      const IdRange::Line condition = range.line_of(fork.condition);
-      if (condition.added_axes != -axis_ - 1 || condition.slope != 0) return std::nullopt;
+  std::optional<Result> work_out(IdRange& range) {
+    const std::optional<Result> chosen = chosen_in(range);
+    if (!chosen || *chosen >= leaves_.size()) return std::nullopt;
+    for (Leaf& leaf : leaves_) {
+      leaf.index = range.line_of(leaf.step.input(kIdsInput));
+      if (leaf.index.added_axes != 0 || leaf.index.is_float) return std::nullopt;
     }
-    for (const Name name : last_to_first_) {
-      const IdRange::Line index = range.line_of(leaves_.at(name).step.input(kIdsInput));
-      if (index.added_axes != 0 || index.is_float) return std::nullopt;
-    }
-    steps_.insert(range.steps().begin(), range.steps().end());
+    for (const Number step : range.take_steps()) steps_.insert(step);
 
-    const Name chosen = chosen_in(range);
-    const auto is_harmless = [&](Name name) {
-      return name == chosen || stays_inside(leaves_.at(name), range);
+    const auto is_harmless = [&](const Leaf& leaf) {
+      return &leaf == &leaves_[*chosen] || stays_inside(leaf, range);
     };
-    return leaves_.contains(chosen) && std::ranges::all_of(last_to_first_, is_harmless)
-               ? std::optional(chosen)
-               : std::nullopt;
+    return std::ranges::all_of(leaves_, is_harmless) ? chosen : std::nullopt;
   }
 
-  static std::pair<int64_t, int64_t> index_bounds(const Leaf& leaf, IdRange& range) {
-    const IdRange::Line index = range.line_of(leaf.step.input(kIdsInput));
-    return std::minmax({index.start, range.last_value(index)});
+  static std::pair<int64_t, int64_t> index_bounds(const Leaf& leaf, const IdRange& range) {
+    return std::minmax({leaf.index.start, range.last_value(leaf.index)});
   }
 
-  static bool stays_inside(const Leaf& leaf, IdRange& range) {
+  static bool stays_inside(const Leaf& leaf, const IdRange& range) {
     const auto [least, most] = index_bounds(leaf, range);
     return -leaf.rows <= least && most < leaf.rows;
   }
 
   bool finds_nothing(IdRange& range) {
-    const std::optional<Name> chosen = work_out(range);
+    const std::optional<Result> chosen = work_out(range);
     if (!chosen) return false;
-    const Leaf& leaf = leaves_.at(*chosen);
+    const Leaf& leaf = leaves_[*chosen];
     const auto [least, most] = index_bounds(leaf, range);
     return most < -leaf.rows || least >= leaf.rows;
   }
 
   /// Returns for how many ids of the range the rows from `row` on are chosen; 0 if that one is not.
   int64_t check_range(int64_t row, IdRange& range) {
-    const std::optional<Name> chosen = work_out(range);
-    if (!chosen || !stays_inside(leaves_.at(*chosen), range)) return 0;
-    const Leaf& leaf = leaves_.at(*chosen);
+    const std::optional<Result> chosen = work_out(range);
+    if (!chosen || !stays_inside(leaves_[*chosen], range)) return 0;
+    const Leaf& leaf = leaves_[*chosen];
     if (row == covered_) add_piece(*chosen);
 
     const auto& [start, piece] = *std::prev(pieces_.upper_bound(row));
-    const IdRange::Line index = range.line_of(leaf.step.input(kIdsInput));
-    const int64_t found = index.start < 0 ? index.start + leaf.rows : index.start;
+    const int64_t found = leaf.index.start < 0 ? leaf.index.start + leaf.rows : leaf.index.start;
     if (piece != *chosen || found != row - start) return 0;
-    return index.slope == 1 ? std::min(range.length(), leaf.rows - found) : 1;
+    return leaf.index.slope == 1 ? std::min(range.length(), leaf.rows - found) : 1;
   }
 
   NumberTable& table_;
@@ -359,20 +358,22 @@ class Choice {
 
   IdLists lists_;
   int64_t ranges_left_ = 0;
-  std::map<size_t, Fork> forks_;  // in running order
-  absl::flat_hash_map<Name, Leaf> leaves_;
-  std::vector<Name> last_to_first_;  // the leaves
+  std::vector<Fork> forks_;   // in running order
+  std::vector<Leaf> leaves_;  // from the last operand to the first
+  absl::flat_hash_map<std::string_view, Slot> slots_;
+  std::vector<Result> results_;
   absl::flat_hash_set<Number> steps_;
-  std::map<int64_t, Name> pieces_;  // by the row at which each starts
-  int64_t covered_ = 0;             // the rows in those
+  std::map<int64_t, Result> pieces_;  // by the row at which each starts
+  int64_t covered_ = 0;               // the rows in those
 };
 
 }  // namespace
 
-bool is_lookup(const NumberTable& table, const Step& step) {
-  if (!step.is("Gather") && !step.is("GatherBlockQuantized")) return false;
+int64_t rows_looked_up(const NumberTable& table, const Step& step) {
+  if (!step.is("Gather") && !step.is("GatherBlockQuantized")) return 0;
   const std::optional<Integers> dims = weight_dims(table, step.input(0));
-  return dims && step.input(kIdsInput) != kNone && row_axis(step, *dims) != 0;
+  const int64_t axis = dims && step.input(kIdsInput) != kNone ? row_axis(step, *dims) : 0;
+  return axis == 0 ? 0 : dims->end()[axis];
 }
 
 Number chosen_lookup(NumberTable& table, Pieces& pieces, const Numbers& numbers, const Numbered& root,

@@ -47,6 +47,10 @@ std::optional<size_t> rank_of(const Type* type) {
   return type != nullptr && type->shape ? std::optional(type->shape->size()) : std::nullopt;
 }
 
+bool may_end_choice(const Node& node) {
+  return node.op == "Where" || node.op == "Mul" || node.op == "Cast" || node.op == "QuantizeLinear";
+}
+
 class Numberer {
  public:
   Numberer(Shared& shared, Numbers& numbers)
@@ -104,6 +108,8 @@ class Numberer {
     const Origin& origin = numbers_.side.flat.origins.at(first_output(proto));
     const Number step = number_node(node, origin, scope, depth);
     const Number run = is_random(step) ? draw(step, depth, origin) : step;
+
+    if (!shared_.lookups.empty() && shared_.source_count != 0) count_rows(node, step);
 
     std::vector<SizeKeys::Made> made;
     for (int i = 0; i < proto.output_size(); ++i) {
@@ -235,15 +241,26 @@ class Numberer {
 
   /// The same by the rule for tables alone.
   Number undo_choice(const Numbered& output) {
-    const std::string& op = output.node->op;
-    if (shared_.source_count == 0 || (op != "Where" && op != "Mul" && op != "Cast" && op != "QuantizeLinear"))
-      return kNone;
+    if (!may_end_choice(*output.node)) return kNone;
 
-    for (const Lookup& lookup : shared_.lookups)
-      if (const Number whole = note_parts(output, chosen_lookup(table_, pieces_, numbers_, output, lookup));
-          whole != kNone)
-        return whole;
+    const auto rows = rows_behind_.find(output.name);
+    for (const Lookup& lookup : shared_.lookups) {
+      if (rows == rows_behind_.end() || rows->second < lookup.rows) continue;
+      const Number whole = note_parts(output, chosen_lookup(table_, pieces_, numbers_, output, lookup));
+      if (whole != kNone) return whole;
+    }
     return kNone;
+  }
+
+  /// So that the rule for tables is not tried on each product in a long chain of pieces.
+  void count_rows(const Node& node, Number step) {
+    int64_t rows = rows_looked_up(table_, Step(table_, step));
+    if (may_end_choice(node) || node.op == "DequantizeLinear")
+      for (const std::string& input : node.proto->input())
+        if (const auto behind = input.empty() ? rows_behind_.end() : rows_behind_.find(value(input).name);
+            behind != rows_behind_.end())
+          rows += behind->second;
+    if (rows > 0) rows_behind_[first_output(*node.proto)] = std::min<int64_t>(rows, INT32_MAX);
   }
 
   /// Ends a rule, which has given `whole` or kNone, and returns that.
@@ -256,12 +273,14 @@ class Numberer {
 
   void note_lookup(const Node& node, Number number) {
     const Step step(table_, number);
-    if (!is_lookup(table_, step)) return;
+    const int64_t rows = rows_looked_up(table_, step);
+    if (rows == 0) return;
     const Type* ids = numbers_.type(node.proto->input(1));
     const Type* result = numbers_.type(first_output(*node.proto));
     if (result != nullptr && known_constant(*result)) return;
 
     shared_.lookups.push_back({.step = step,
+                               .rows = rows,
                                .id_rank = rank_of(ids),
                                .element = result != nullptr ? result->element : 0,
                                .has_known_ids = ids != nullptr && known_constant(*ids)});
@@ -305,6 +324,7 @@ class Numberer {
   SizeKeys keys_;
   Pieces pieces_;
   absl::flat_hash_set<Number> drawn_;
+  absl::flat_hash_map<std::string_view, int64_t> rows_behind_;  // of the tables whose rows may reach a value
   absl::flat_hash_set<std::string_view> converted_pieces_;
 };
 
