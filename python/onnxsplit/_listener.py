@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NoReturn, TypeAlias
 
 from onnxsplit import _errors
-from onnxsplit._wording import in_keywords
 
 Progress: TypeAlias = Callable[[int, int], object]
 
@@ -41,5 +40,5 @@ class Listener:
 
 def _readable(message: bytes) -> str:
     """Control codes in a model's names must not reach a terminal, or start a line of the log."""
-    text = in_keywords(message.decode(errors="backslashreplace"))
+    text = message.decode(errors="backslashreplace")
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -6,15 +6,10 @@ import functools
 import types
 import typing
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias, TypeVar
-
-from onnxsplit._wording import in_keywords
+from typing import Any, TypeAlias, TypeVar
 
 Reader: TypeAlias = Callable[[Any], Any]
 R = TypeVar("R", bound="Record")
-
-# A sentence from the library, which may name flags.
-Message: TypeAlias = Annotated[str, in_keywords]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,7 +40,7 @@ def read_record(kind: type[R], json: Any) -> R:
 
 @functools.cache
 def _fields_of(kind: Any) -> list[tuple[str, str, Reader, bool]]:
-    hints = typing.get_type_hints(kind, include_extras=True)
+    hints = typing.get_type_hints(kind)
     return [
         (field.name, field.name.removesuffix("_"), _reader_for(hints[field.name]), _is_required(field))
         for field in dataclasses.fields(kind)
@@ -59,8 +54,6 @@ def _is_required(field: "dataclasses.Field[Any]") -> bool:
 
 def _reader_for(hint: Any) -> Reader:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin is Annotated:
-        return lambda json: arguments[1](_checked(arguments[0], json))
     if origin is list:
         read_item = _reader_for(arguments[0])
         return lambda json: [read_item(item) for item in _checked(list, json)]

@@ -6,7 +6,7 @@ A key that the library does not always write has a default here.
 from dataclasses import dataclass, field
 from typing import Any
 
-from onnxsplit._record import Message, Record
+from onnxsplit._record import Record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +126,7 @@ class Inspection(Record):
     blocks: list[InspectedBlock]
     embeddings: Layer
     head: Layer
-    notes: list[Message]
+    notes: list[str]
     workload: dict[str, int] = field(default_factory=dict)
     flops: int | None = None
     peak_bytes: int | None = None
@@ -178,8 +178,8 @@ class Report(Record):
 class CheckReport(Report):
     """It is `ok` if there are no faults."""
 
-    faults: list[Message]
-    warnings: list[Message]
+    faults: list[str]
+    warnings: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,7 +197,7 @@ class VerifyRun(Record):
     """`inputs` is the file, or the sizes that were made up. `fault` is None if the shards gave the model's results."""
 
     inputs: str
-    fault: Message | None
+    fault: str | None
     first_wrong_shard: int | None
     outputs: list[OutputComparison]
     variant: str | None = None
@@ -222,7 +222,7 @@ class ProveReport(Report):
     """
 
     verdict: str
-    fault: Message | None
+    fault: str | None
     file: str | None
     node: str | None
     weight: str | None

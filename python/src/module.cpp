@@ -1,5 +1,6 @@
 // onnxsplit._core: each keyword of _commands.py goes to its field of the library's options.
 #include "call.h"
+#include "keywords.h"
 #include "onnxsplit/check.h"
 #include "onnxsplit/extract.h"
 #include "onnxsplit/inspect.h"
@@ -153,6 +154,7 @@ void define(nb::module_& module, const char* name, Command command) {
 
 NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   using namespace onnxsplit::python;
+  onnxsplit::set_wording(in_keywords());
   module.attr("version") = onnxsplit::versions().onnxsplit;
   define(module, "split", split_command);
   define(module, "inspect", inspect_command);

@@ -74,3 +74,8 @@ def assert_same_results(pipeline, model, feed):
 
 def contents(folder):
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in Path(folder).iterdir()}
+
+
+def keyword_for(flag):
+    name = flag.removeprefix("--").replace("-", "_")
+    return "from_" if name == "from" else name

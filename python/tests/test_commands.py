@@ -9,8 +9,7 @@ import pytest
 
 import onnxsplit
 from onnxsplit._record import Record
-from onnxsplit._wording import keyword_for
-from support import BRANCHES, change_a_weight, command, contents, sample_feed, write_model
+from support import BRANCHES, change_a_weight, command, contents, keyword_for, sample_feed, write_model
 
 # Results are returned, and logs go to `logging`.
 FLAGS_WITH_NO_KEYWORD = {"--json", "--quiet", "--verbose", "--help"}

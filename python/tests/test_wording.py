@@ -1,72 +1,65 @@
 import inspect
 import re
 
+import onnx
 import pytest
 
 import onnxsplit
-from onnxsplit._wording import in_keywords, keyword_for
-from support import ROOT
+from support import ROOT, keyword_for
+
+SAMPLE = ROOT / "tests/models/tiny_decoder.onnx"
+
+
+def message_of(function, *arguments, **keywords):
+    with pytest.raises(onnxsplit.Error) as caught:
+        function(*arguments, **keywords)
+    return str(caught.value)
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("keywords", "expected"),
     [
-        ("the smallest limit that works is --max-size 100", "the smallest limit that works is max_size=100"),
-        ("use --weights external, or more shards", 'use weights="external", or more shards'),
-        ("--weights reference needs data; drop the flag", 'weights="reference" needs data; drop the keyword'),
-        ("give only one of --num-splits, --max-size and --cut-at", "give only one of num_splits, max_size and cut_at"),
-        ("say where: --num-splits N, or --cut-at TENSOR", "say where: num_splits=N, or cut_at=TENSOR"),
-        (
-            "choose a branch with --fix-input cached=true|false",
-            'choose a branch with fix_input={"cached": True or False}',
-        ),
-        ("try --dim a=1,b=2; or not", 'try dim={"a": 1, "b": 2}; or not'),
-        ("as in --variant decode:tokens=1", 'as in variant={"decode": {"tokens": 1}}'),
-        ("give -o the name of a file", "give output the name of a file"),
-        ("it does not; use -o my models", 'it does not; use output="my models"'),
-        ("--from leaves a hole; add --from 'a --to b'", "from_ leaves a hole; add from_='a --to b'"),
-        ("try `onnxsplit extract --rename`", "try `onnxsplit.extract(rename=...)`"),
-        ("make one with --dry-run --json", "make one with dry_run=True"),
-        ("`onnxsplit shapes` lists them", "`onnxsplit.shapes()` lists them"),
-        ("with `onnxsplit -n 1 --weights external`", 'with `onnxsplit.split(num_splits=1, weights="external")`'),
-        ("the model's 'a --dim b' isn't in --dim's list", "the model's 'a --dim b' isn't in dim's list"),
+        ({"max_size": 100}, r"limit that works is max_size=\d+$"),
+        ({}, "say where to cut: num_splits=N, max_size=SIZE, "),
+        ({"num_splits": 2, "max_size": 100}, "give only one of num_splits, max_size, devices, assignments and cut_at"),
+        ({"num_splits": 2, "weights": "reference"}, 'with weights="reference" the output folder .*; use output="/'),
+        ({"assignments": "{"}, re.escape("make one with `onnxsplit.split(dry_run=True)`")),
     ],
 )
-def test_flags_become_keywords(message, expected):
-    assert in_keywords(message) == expected
+def test_errors_name_keywords(tmp_path, keywords, expected):
+    assert re.search(expected, message_of(onnxsplit.split, SAMPLE, tmp_path, **keywords))
 
 
-@pytest.mark.parametrize(
-    "message",
-    [
-        "no tensor '--max-size 100' (did you mean 'it's -o `onnxsplit check`'?)",
-        "cannot read /models/a--max-size/x-o.onnx, or --dim/model.onnx, or -o.onnx",
-        "its size is n - o, or -n*2",
-        "update onnxsplit",
-    ],
-)
-def test_names_and_paths_stay_as_they_are(message):
-    assert in_keywords(message) == message
+def test_a_value_for_a_name_is_a_dict(tmp_path):
+    branch = "{0} () => (float[2] {0}4) {{ {0}1 = Neg (x)  {0}2 = Abs ({0}1)  {0}3 = Sin ({0}2)  {0}4 = Cos ({0}3) }}"
+    text = f"""<ir_version: 10, opset_import: ["" : 21]> g (float[2] x, bool cached) => (float[2] y) {{
+        y = If (cached) <then_branch = {branch.format("p")}, else_branch = {branch.format("q")}> }}"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+
+    message = message_of(onnxsplit.split, tmp_path / "model.onnx", tmp_path / "out", num_splits=2)
+    assert 'choose a branch with fix_input={"cached": True or False}' in message
 
 
-def messages_in_the_library():
-    """Its string literals, with those that the formatter has parted joined again."""
-    for path in (ROOT / "src").rglob("*.cpp"):
-        code = re.sub(
-            r'"\s*\n\s*"', "", re.sub(r'^\s*//.*|R"(\w*)\((?s:.*?)\)\1"|\'"\'', "", path.read_text(), flags=re.M)
-        )
-        yield from re.findall(r'"((?:[^"\\\n]|\\.)*)"', code)
+def test_names_stay_as_they_are(tmp_path):
+    message = message_of(onnxsplit.extract, SAMPLE, tmp_path / "part.onnx", to="it's --max-size 100")
+    assert "no tensor 'it's --max-size 100'" in message
+    assert "`onnxsplit.shapes()` lists" in message
 
 
-def test_every_flag_that_the_library_names_becomes_a_keyword_that_exists():
+def code_of_the_library():
+    code = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp") if path.name != "wording.cpp")
+    return re.sub(r"""//.*|R"(\w*)\((?s:.*?)\)\1"|'"'""", "", code)
+
+
+def test_no_message_spells_a_flag_itself():
+    literals = re.findall(r'"((?:[^"\\\n]|\\.)*)"', code_of_the_library())
+    assert len(literals) > 1000
+    assert [text for text in literals if re.search(r"(?<![^\s`])(--[a-z]|-[noj]\b)|`onnxsplit ", text)] == []
+
+
+def test_every_option_that_the_library_names_is_a_keyword():
     functions = [value for value in vars(onnxsplit).values() if inspect.isfunction(value)]
     keywords = {name for function in functions for name in inspect.signature(function).parameters}
-    flag = r"(?<![^\s(`])--[a-z]+(?:-[a-z]+)*"
-    messages = [message for message in messages_in_the_library() if re.search(flag, message)]
-    assert len(messages) > 10
-
-    for message in messages:
-        reworded = in_keywords(message)
-        assert not re.search(flag, reworded)
-        assert any(keyword_for(name) in keywords for name in re.findall(flag, message)) or "separate_head" in reworded
-        assert not re.search(r"\bjson\b(?<!\.json)", reworded)
+    named = re.findall(r'(?:\boption\(|spell\(\s*{\.name = )"([a-z-]+)"', code_of_the_library())
+    assert len(named) > 50
+    assert {keyword_for(name) for name in named} - keywords == set()

@@ -94,8 +94,9 @@ void require_open_body(const ModelAnalysis& analysis) {
   for (const ValueId id : inputs_behind(model, largest.inputs[0])) {
     const Type& type = analysis.shapes.types[id];
     if (type.static_count() != 1) return;  // no flag opens it, so we cut what lies around it
-    flags.push_back(fmt::format("--fix-input {}={}", model.graph.values[id].name,
-                                type.element == TensorProto::BOOL ? "true|false" : "VALUE"));
+    flags.push_back(spell({.name = "fix-input",
+                           .value = type.element == TensorProto::BOOL ? "true|false" : "VALUE",
+                           .keys = {model.graph.name(id)}}));
   }
   if (!flags.empty())
     fail<PlanError>("the model's body is inside {}, where no cut can fall; choose a branch with {}",

@@ -102,8 +102,8 @@ class CostCounter {
   uint64_t counted(double cost) {
     total_ += std::max(cost, 0.0);
     if (std::isnan(total_) || total_ >= kMaxCost)
-      fail<PlanError>(
-          "at these sizes the model's costs are too large to count; give smaller ones with --workload");
+      fail<PlanError>("at these sizes the model's costs are too large to count; give smaller ones with {}",
+                      option("workload"));
     return static_cast<uint64_t>(std::max(cost, 0.0));
   }
 

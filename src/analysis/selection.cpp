@@ -122,10 +122,8 @@ void Selector::fail_unknown(const std::string& name) const {
       if (const size_t dot = path.rfind('.'); dot != std::string::npos) names.push_back(path.substr(0, dot));
   sort_unique(names);
 
-  fail<PlanError>(
-      "the model has no tensor '{}'{}, and no node or module of that name; `onnxsplit shapes` lists the "
-      "tensors",
-      name, suggest_several(name, names));
+  fail<PlanError>("the model has no tensor '{}'{}, and no node or module of that name; {} lists the tensors",
+                  name, suggest_several(name, names), command("shapes"));
 }
 
 }  // namespace onnxsplit

@@ -139,11 +139,11 @@ std::vector<InputToFeed> inputs_to_feed(const Model& model, const Inference& sha
                                     type.element == TensorProto::BOOL || type.element == TensorProto::STRING;
     const std::string declared = describe_type(describe_tensor("", shapes.symbols.spell(type)));
     if (type.container != Container::kTensor)
-      fail<PlanError>("verify can feed only tensors, and the input '{}' is {}; use `onnxsplit prove`",
-                      model.graph.values[id].name, declared);
+      fail<PlanError>("verify can feed only tensors, and the input '{}' is {}; use {}",
+                      model.graph.values[id].name, declared, command("prove"));
     if (!type.shape || !has_plain_elements)
-      fail<PlanError>("cannot make up the input '{}', which is {}; give real inputs with --inputs",
-                      model.graph.values[id].name, declared);
+      fail<PlanError>("cannot make up the input '{}', which is {}; give real inputs with {}",
+                      model.graph.values[id].name, declared, option("inputs"));
     inputs.push_back({.id = id, .name = model.graph.name(id), .element = type.element, .shape = *type.shape});
   }
   return inputs;

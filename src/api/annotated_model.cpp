@@ -65,7 +65,8 @@ void write_annotated_model(Model model, const Inference& shapes, const fs::path&
   if (laid_out.files.front().contents.size() > kMaxProtobufBytes)
     fail<ModelError>(
         "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
-        "with `onnxsplit -n 1 --weights external`");
+        "with {}",
+        command("split", {{"num-splits", "1"}, {"weights", "external"}}));
   publish_model(*model.weights, std::move(laid_out), folder_of(path), observer);
 }
 

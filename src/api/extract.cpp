@@ -28,7 +28,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
 
   const NamedEdges named = find_edges(analysis, options.from, options.to);
   const Shard selected = select_part(analysis, named.edges, observer);
-  if (selected.outputs.empty()) fail<ModelError>("the model has no outputs; name some with --to");
+  if (selected.outputs.empty()) fail<ModelError>("the model has no outputs; name some with {}", option("to"));
 
   const Observer once = warning_once(observer);
   const auto make_part = [&] {

@@ -32,7 +32,8 @@ ShapeReport shapes(const fs::path& model, const ShapeOptions& options, const Obs
         timed(observer, "inference", [&] { return infer_shapes(loaded, {.dims = options.dims}); });
     if (!inferred.invalid_nodes.empty())
       fail<ModelError>("{}; {}", inferred.invalid_nodes.front(),
-                       options.dims.empty() ? "export the model again" : "change the sizes given by --dim");
+                       options.dims.empty() ? "export the model again"
+                                            : fmt::format("change the sizes given by {}", option("dim")));
     for (const Node& node : loaded.graph.nodes)
       if (const auto reason = inferred.reasons.find(node.proto); reason != inferred.reasons.end())
         explain(observer, fmt::format("{}: {}", describe_node(*node.proto), reason->second));

@@ -21,7 +21,7 @@ void require_feeds_kept(const VerifyOptions& options) {
   for (const fs::path& feed : options.inputs)
     if (feed.filename().string().starts_with("split_") &&
         lies_under(fs::canonical(feed), fs::canonical(options.save_inputs)))
-      fail<UsageError>("--save-inputs would replace {}; save into another folder", feed.string());
+      fail<UsageError>("{} would replace {}; save into another folder", option("save-inputs"), feed.string());
 }
 
 Tolerance tolerance_of(const VerifyOptions& options) {
@@ -44,8 +44,8 @@ void judge_empty_outputs(std::vector<VerifyRun>& runs, const Observer& observer)
     if (!run.fault.empty() || (has_proof && names.empty())) continue;
 
     const std::string text = fmt::format(
-        "the whole model's {} {} empty or all NaN, which proves nothing; give other inputs with --inputs",
-        list_names(names), names.size() == 1 ? "is" : "are");
+        "the whole model's {} {} empty or all NaN, which proves nothing; give other inputs with {}",
+        list_names(names), names.size() == 1 ? "is" : "are", option("inputs"));
     if (has_proof)
       warn(observer, fmt::format("on {}, {}", run.inputs, text));
     else

@@ -11,7 +11,7 @@ namespace onnxsplit {
 
 void require_file_name(const fs::path& output) {
   if (!output.has_filename() || fs::is_directory(output))
-    fail<UsageError>("'{}' is a folder; give -o the name of a file", output.string());
+    fail<UsageError>("'{}' is a folder; give {} the name of a file", output.string(), option("output"));
 }
 
 WrittenModel write_model(const Model& model, const fs::path& output, const Settings& settings,

@@ -8,12 +8,21 @@
 #include <vector>
 
 #include "onnxsplit/common.h"
+#include "onnxsplit/wording.h"
 
 namespace onnxsplit {
 
 template <class Kind, class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Kind(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// A message names an option or a command only through these, so that each front end can spell it.
+std::string spell(const Option& option);
+std::string command(const std::string& name, const std::vector<Option>& options = {});
+inline std::string option(const std::string& name) { return spell({.name = name}); }
+std::string option(const std::string& name, const auto& value) {
+  return spell({.name = name, .value = fmt::to_string(value)});
 }
 
 void warn(const Observer& observer, const std::string& message);

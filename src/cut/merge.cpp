@@ -211,10 +211,9 @@ class Merger {
       return value.initializer != nullptr ? weight_key(*value.initializer) : "";
     };
     if (key_of(input) != key_of(other.graph.values[other.graph.find(input.name)]))
-      fail<PlanError>(
-          "the input '{}' has one default in {} and another in {}; rename one with `onnxsplit extract "
-          "--rename`",
-          input.name, other.path().string(), model_->path().string());
+      fail<PlanError>("the input '{}' has one default in {} and another in {}; rename one with {}",
+                      input.name, other.path().string(), model_->path().string(),
+                      command("extract", {{"rename"}}));
   }
 
   /// Maps `values` to those of an earlier part with the same key, and returns whether there are any.
@@ -321,8 +320,8 @@ class Merger {
       if (!passes_through && edge.is_input() && !reads_earlier_part_)
         fail<PlanError>(
             "{} takes '{}', which the later {} gives; list the models in running order, or rename one with "
-            "`onnxsplit extract --rename`",
-            edge.end.model->path().string(), name, model_->path().string());
+            "{}",
+            edge.end.model->path().string(), name, model_->path().string(), command("extract", {{"rename"}}));
     }
     latest_edges_[name] = edges_.size();
     edges_.push_back(

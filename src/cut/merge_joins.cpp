@@ -19,8 +19,8 @@ using Connection = std::pair<std::string, std::string>;
   for (const MergePart& part : parts) {
     const Graph& graph = part.model.graph;
     if (part.connected.contains(input) && std::ranges::count(outputs, output) > 0)
-      fail<PlanError>("{}: {} takes '{}' for it; give each input one --connect", subject,
-                      part.model.path().string(), part.connected.at(input));
+      fail<PlanError>("{}: {} takes '{}' for it; give each input one {}", subject, part.model.path().string(),
+                      part.connected.at(input), option("connect"));
     for (const ValueId id : graph.outputs) outputs.push_back(graph.name(id));
     for (const ValueId id : graph.inputs)
       if (part.model.is_input(id)) inputs.push_back(graph.name(id));

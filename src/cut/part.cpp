@@ -53,7 +53,7 @@ class PartSelector {
 
     if (outputs.empty()) return graph_.outputs;
     if (!left_out.empty())
-      warn(observer, fmt::format("these outputs are computed before --from, and are left out: {}",
+      warn(observer, fmt::format("these outputs are computed before {}, and are left out: {}", option("from"),
                                  list_names(left_out, 3)));
     return outputs;
   }
@@ -115,11 +115,11 @@ class PartSelector {
 
   [[noreturn]] void fail_at_hole(ValueId id, NodeId reader) const {
     if (reader == kNone)
-      fail<PlanError>(
-          "'{}' is computed before --from, so the part cannot give it; name a later tensor with --to",
-          graph_.name(id));
-    fail<PlanError>("--from leaves a hole: {} needs '{}', which is computed before the part; add --from '{}'",
-                    describe_node(*graph_.nodes[reader].proto), graph_.name(id), graph_.name(id));
+      fail<PlanError>("'{}' is computed before {}, so the part cannot give it; name a later tensor with {}",
+                      graph_.name(id), option("from"), option("to"));
+    fail<PlanError>("{} leaves a hole: {} needs '{}', which is computed before the part; add {}",
+                    option("from"), describe_node(*graph_.nodes[reader].proto), graph_.name(id),
+                    option("from", fmt::format("'{}'", graph_.name(id))));
   }
 
   const ModelAnalysis& analysis_;
@@ -136,9 +136,9 @@ void require_single_definitions(const Graph& graph, const Shard& part) {
   for (const ValueId id : part.inputs)
     if (const NodeId producer = graph.values[id].producer; std::ranges::binary_search(part.nodes, producer))
       fail<PlanError>(
-          "--from leaves a hole: the part needs another output of {}, which also makes '{}'; give --from all "
-          "its outputs that are read",
-          describe_node(*graph.nodes[producer].proto), graph.name(id));
+          "{} leaves a hole: the part needs another output of {}, which also makes '{}'; give {} all its "
+          "outputs that are read",
+          option("from"), describe_node(*graph.nodes[producer].proto), graph.name(id), option("from"));
 }
 
 }  // namespace

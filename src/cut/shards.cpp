@@ -213,7 +213,7 @@ void require_typed_cuts(const ModelAnalysis& analysis, const std::vector<Shard>&
           describe_node(*type.blocked_by),
           reason != analysis.shapes.reasons.end() ? reason->second
                                                   : "what it gives depends on what is known only at run time",
-          type.rank_varies ? "Cut elsewhere, or fix those sizes with --dim"
+          type.rank_varies ? fmt::format("Cut elsewhere, or fix those sizes with {}", option("dim"))
                            : "Store the tensor's type in the model's value_info, or cut elsewhere");
     }
   }

@@ -19,8 +19,8 @@ void require_plain_decoder(const Json& config) {
     for (const char* key : keys)
       for (const char* parent : {"/", "/model/", "/model/decoder/"})
         if (is_set(setting(config, (std::string(parent) + key).c_str())))
-          fail<PlanError>("the GenAI config has '{}', {}; split without --genai-config, or take that key out",
-                          key, reason);
+          fail<PlanError>("the GenAI config has '{}', {}; split without {}, or take that key out", key,
+                          reason, option("genai-config"));
   };
   refuse({"encoder", "vision", "speech", "embedding", "joiner", "mtp", "prefill_filename",
           "shared_initializers", "pipeline"},
@@ -82,8 +82,8 @@ void require_sizes_left_open(const Tensor& input, const std::string& role, const
         size != nullptr && std::ranges::count(fixed, *size, &DimSizes::value_type::second) > 0;
     const std::optional<int64_t> given = steady_size(config, is_cache, axis);
     if (!was_fixed || given == *size || given == 0) continue;
-    fail<PlanError>("with --dim, '{}' is {}, but GenAI gives its axis {} {}; leave that dimension open",
-                    input.name, describe_type(input), axis,
+    fail<PlanError>("with {}, '{}' is {}, but GenAI gives its axis {} {}; leave that dimension open",
+                    option("dim"), input.name, describe_type(input), axis,
                     given ? fmt::format("the size {}", *given) : "another size on each step");
   }
 }
@@ -91,8 +91,8 @@ void require_sizes_left_open(const Tensor& input, const std::string& role, const
 void require_feedable_inputs(const Manifest& manifest, const Bindings& bindings, const Json& config) {
   for (const auto& [name, value] : manifest.settings.fixed_inputs)
     if (!bindings.role_of(name).empty())
-      fail<PlanError>(
-          "GenAI sets '{}' on each step, so a pipeline cannot have it fixed; drop that --fix-input", name);
+      fail<PlanError>("GenAI sets '{}' on each step, so a pipeline cannot have it fixed; drop that {}", name,
+                      option("fix-input"));
 
   for (const ShardSummary& shard : manifest.shards) {
     for (const ShardInput& input : shard.inputs) {
@@ -101,8 +101,8 @@ void require_feedable_inputs(const Manifest& manifest, const Bindings& bindings,
       if (role == "past_names" || has_3d_positions)
         fail<PlanError>(
             "GenAI can feed '{}', which is {}, only to a model of the type {}, and not to a pipeline; split "
-            "without --genai-config",
-            input.name, describe_type(input), setting(config, "/model/type").dump());
+            "without {}",
+            input.name, describe_type(input), setting(config, "/model/type").dump(), option("genai-config"));
       if (manifest.variants.empty()) require_sizes_left_open(input, role, manifest.settings.dims, config);
     }
   }

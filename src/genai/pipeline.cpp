@@ -76,8 +76,8 @@ void add_genai_pipeline(Result& result, const Model& model, const fs::path& conf
                         const Observer& observer) {
   if (same_file(config, folder / kGenaiConfigName))
     fail<FileError>(
-        "the pipeline's config would replace {}; choose another folder with -o, or rename that file",
-        config.string());
+        "the pipeline's config would replace {}; choose another folder with {}, or rename that file",
+        config.string(), option("output"));
 
   std::set<std::string> side_files;
   reading_genai_config(config, [&] {

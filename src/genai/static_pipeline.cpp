@@ -17,6 +17,12 @@
 namespace onnxsplit {
 namespace {
 
+std::string variant_option(const std::string& variant, const std::string* length_name, int length) {
+  return spell({.name = "variant",
+                .value = std::to_string(length),
+                .keys = {variant, length_name != nullptr ? *length_name : "sequence_length"}});
+}
+
 /// An input that GenAI feeds. Each axis is a size, or the name by which a variant fixes it.
 struct FedInput {
   std::string name;
@@ -64,9 +70,8 @@ FedInputs find_fed_inputs(const Model& model, const LengthSource& source, const 
     else if (!value.has_weight() && !settings.fixed_inputs.contains(name))
       fail<PlanError>(
           "a static GenAI pipeline is fed only tokens, a cache and its lengths, and this model also takes "
-          "'{}'; "
-          "export it without that input, or split without --genai-config",
-          name);
+          "'{}'; export it without that input, or split without {}",
+          name, option("genai-config"));
   }
 
   if (fed.tokens.name.empty() || fed.caches.empty())
@@ -109,8 +114,10 @@ int64_t choose_cache_length(const FedInputs& fed, const std::vector<Variant>& va
 
   const int64_t usual = config.at("search").at("max_length");
   warn(observer,
-       fmt::format("the cache holds {} tokens, the config's max_length; for another length add --dim {}=N",
-                   usual, std::get<std::string>(fed.caches.front().axes[kCacheAxis])));
+       fmt::format("the cache holds {} tokens, the config's max_length; for another length add {}", usual,
+                   spell({.name = "dim",
+                          .value = "N",
+                          .keys = {std::get<std::string>(fed.caches.front().axes[kCacheAxis])}})));
   return usual;
 }
 
@@ -145,9 +152,8 @@ int64_t require_prompt_and_token(const FedInputs& fed, const std::vector<Variant
   const auto* name = std::get_if<std::string>(&fed.tokens.axes[kTokenAxis]);
   fail<PlanError>(
       "a static GenAI pipeline has two variants, one for a window of the prompt and one for a single token, "
-      "as in "
-      "--variant prefill:{0}=64 --variant decode:{0}=1",
-      name != nullptr ? *name : "sequence_length");
+      "as in {} and {}",
+      variant_option("prefill", name, 64), variant_option("decode", name, 1));
 }
 
 void require_sliding_window_support(const Json& config) {

@@ -104,9 +104,8 @@ DecoderInputs decoder_inputs(const Graph& graph, const Bindings& bindings) {
   fail<PlanError>(
       "a static GenAI pipeline reads a prompt in padded windows, and {} may pick, mix or count their "
       "positions, which would change '{}' and so the tokens; export the model so that it treats each "
-      "position "
-      "alike (with GenAI's builder, leave out prune_lm_head), or split without --variant",
-      cause != nullptr ? describe_node(*cause->proto) : "the model", graph.name(output));
+      "position alike (with GenAI's builder, leave out prune_lm_head), or split without {}",
+      cause != nullptr ? describe_node(*cause->proto) : "the model", graph.name(output), option("variant"));
 }
 
 void require_outputs_per_token(const Model& model, const Bindings& bindings) {

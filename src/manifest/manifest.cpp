@@ -145,8 +145,8 @@ std::string to_json(const Manifest& manifest) {
 Manifest read_manifest(const fs::path& folder) {
   const fs::path path = folder / kManifestName;
   if (!fs::is_regular_file(path))
-    fail<FileError>("{} has no {}; give a folder that `onnxsplit split` has finished writing",
-                    folder.string(), kManifestName);
+    fail<FileError>("{} has no {}; give a folder that {} has finished writing", folder.string(),
+                    kManifestName, command("split"));
   const std::string text = read_file(path, kMaxPlanBytes);
   try {
     return parse_manifest(text);

@@ -31,8 +31,8 @@ EarlierResult earlier_result(const fs::path& folder) {
   } catch (const Error&) {
     fail<FileError>(
         "{} is not a manifest that this onnxsplit wrote, so it is left alone; move it away, or choose "
-        "another folder with -o",
-        (folder / kManifestName).string());
+        "another folder with {}",
+        (folder / kManifestName).string(), option("output"));
   }
 
   EarlierResult result{.owned = {manifest.extra_files.begin(), manifest.extra_files.end()}};
@@ -54,8 +54,8 @@ void require_replaceable(const fs::path& folder, const std::string& name, const 
   if (is_present(path) && (!is_ours || fs::is_directory(path)))
     fail<FileError>(
         "{} is not from an earlier split, so it is left alone; move it away, or choose another folder with "
-        "-o",
-        path.string());
+        "{}",
+        path.string(), option("output"));
 }
 
 }  // namespace

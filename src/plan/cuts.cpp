@@ -87,18 +87,20 @@ Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options)
   Parts parts{.body = {.begin = 0, .end = timeline.order.size()}};
   if ((options.separate_embeddings || options.separate_head) && analysis.layers.list.empty())
     fail<PlanError>(
-        "no layers were found, so there are no embeddings or head to set apart; name the layers with "
-        "--block, or cut with --cut-at");
+        "no layers were found, so there are no embeddings or head to set apart; name the layers with {}, or "
+        "cut with {}",
+        option("block"), option("cut-at"));
 
   if (options.separate_embeddings) {
     if (timeline.embeddings().empty())
-      fail<PlanError>("nothing runs before the first layer; drop --separate-embeddings");
+      fail<PlanError>("nothing runs before the first layer; drop {}", option("separate-embeddings"));
     parts.embeddings = timeline.embeddings();
     parts.body.begin = timeline.embeddings().end;
   }
 
   if (options.separate_head) {
-    if (timeline.head().empty()) fail<PlanError>("nothing runs after the last layer; drop --separate-head");
+    if (timeline.head().empty())
+      fail<PlanError>("nothing runs after the last layer; drop {}", option("separate-head"));
     parts.head = timeline.head();
     parts.body.end = timeline.head().begin;
   }

@@ -192,7 +192,8 @@ class Proposal {
         sizes.empty() ? "" : " at " + describe_sizes(sizes), worst_, describe_size(cost.peak_bytes()),
         describe_size(excess(worst_)), excess(worst_), describe_size(cost.weight_bytes),
         describe_size(cost.input_bytes), describe_size(cost.live.bytes), burden.what,
-        describe_size(burden.bytes), sizes.empty() ? "" : ", or a smaller --workload");
+        describe_size(burden.bytes),
+        sizes.empty() ? "" : fmt::format(", or a smaller {}", option("workload")));
 
     const uint64_t room = memory / kPiecesPerDevice;
     const bool is_the_cause = !burden.weight.empty() && burden.bytes > std::max(room, excess(worst_));
@@ -224,9 +225,8 @@ OrTooSmall<Positions> cut_for_devices(ShardBuilder& builder, const WorkloadCosts
   const size_t first = parts.embeddings ? 1 : 0;
   const size_t apart = first + (parts.head ? 1 : 0);
   if (devices.size() <= apart)
-    fail<UsageError>(
-        "the --separate flags take a device each, which leaves none for the layers; list {} or more",
-        count_of(apart + 1, "device"));
+    fail<UsageError>("{} and {} take a device each, which leaves none for the layers; list {} or more",
+                     option("separate-embeddings"), option("separate-head"), count_of(apart + 1, "device"));
   std::vector<Device> usable(devices.begin() + static_cast<ptrdiff_t>(first),
                              devices.end() - (parts.head ? 1 : 0));
   const DeviceSearch search(builder.analysis(), costs, parts.body, usable.size());

@@ -67,8 +67,9 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
                            options.assignments.has_value(), !options.cut_at.empty(),
                            !options.devices.empty()};
   if (std::ranges::count(ways, true) > 1)
-    fail<UsageError>("give only one of --num-splits, --max-size, --devices, --assignments and --cut-at");
-  if (options.num_splits == 0U) fail<UsageError>("--num-splits must be 1 or more");
+    fail<UsageError>("give only one of {}, {}, {}, {} and {}", option("num-splits"), option("max-size"),
+                     option("devices"), option("assignments"), option("cut-at"));
+  if (options.num_splits == 0U) fail<UsageError>("{} must be 1 or more", option("num-splits"));
   require_valid(options.devices);
   if (options.num_splits || options.max_size || !options.cut_at.empty() || !options.devices.empty())
     return std::nullopt;
@@ -76,13 +77,12 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
   const auto& metadata = model.proto->metadata_props();
   const auto stored = std::ranges::find(metadata, "split_assignments", &onnx::StringStringEntryProto::key);
   if (!options.assignments && stored == metadata.end())
-    fail<UsageError>(
-        "say where to cut: --num-splits N, --max-size SIZE, --devices LIST, --assignments PLAN or --cut-at "
-        "NAME");
+    fail<UsageError>("say where to cut: {}, {}, {}, {} or {}", option("num-splits", "N"),
+                     option("max-size", "SIZE"), option("devices", "LIST"), option("assignments", "PLAN"),
+                     option("cut-at", "NAME"));
   if (options.separate_embeddings || options.separate_head)
-    fail<UsageError>(
-        "a plan already says where the embeddings and the head go; drop the --separate flags, or use "
-        "--num-splits");
+    fail<UsageError>("a plan already says where the embeddings and the head go; drop {} and {}, or use {}",
+                     option("separate-embeddings"), option("separate-head"), option("num-splits"));
   return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
 }
 

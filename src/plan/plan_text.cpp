@@ -118,8 +118,8 @@ Assignments parse_json_plan(std::string_view text) {
             .settings = settings_from_json(plan.value("settings", Json::object())),
             .variants = variants_in(plan, text)};
   } catch (const Json::exception& error) {
-    fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with --dry-run --json",
-                    error.what());
+    fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with {}", error.what(),
+                    command("split", {{"dry-run", "true"}, {"json", "true"}}));
   }
 }
 
@@ -129,7 +129,9 @@ Assignments parse_plan(std::string_view text) {
   if (absl::StrContains(text, '\0'))
     fail<PlanError>("the plan is not UTF-8 text (it may be UTF-16); save it as UTF-8");
   text = absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
-  if (text.empty()) fail<PlanError>("the plan is empty; make one with --dry-run --json");
+  if (text.empty())
+    fail<PlanError>("the plan is empty; make one with {}",
+                    command("split", {{"dry-run", "true"}, {"json", "true"}}));
 
   const std::string_view first_line = text.substr(0, text.find_first_of("\r\n"));
   if (!text.starts_with('[') && first_line.find_first_of("={") == std::string_view::npos &&

@@ -48,10 +48,9 @@ std::string translate_start(const ModelAnalysis& from, const std::string& tensor
   const std::optional<size_t> there = position_of_maker(to, tensor);
   if (!there || *there < twin.begin || *there >= twin.end)
     fail<PlanError>(
-        "shard {} starts in {} at '{}', which only one of them computes there; cut between layers, as -n "
-        "does "
-        "without --balance",
-        shard, describe_section(from, section), tensor);
+        "shard {} starts in {} at '{}', which only one of them computes there; cut between layers, as {} "
+        "does without {}",
+        shard, describe_section(from, section), tensor, option("num-splits"), option("balance"));
   return tensor;
 }
 
@@ -70,8 +69,8 @@ Assignments translate_assignments(const ModelAnalysis& from, Assignments assignm
     const auto describe = [](const Layers& layers) {
       return layers.list.empty() ? "no layers" : fmt::format("the layers {}", name_range(layers.names()));
     };
-    fail<PlanError>("one has {} and the other has {}; split each by itself, with --fix-input",
-                    describe(from.layers), describe(to.layers));
+    fail<PlanError>("one has {} and the other has {}; split each by itself, with {}", describe(from.layers),
+                    describe(to.layers), option("fix-input"));
   }
   for (auto& [tensor, shard] : assignments.starts) tensor = translate_start(from, tensor, shard, to);
   return assignments;
@@ -85,9 +84,8 @@ Placement follow_placement(const ModelAnalysis& from, const Placement& placement
   Placement followed = apply_assignments(to, translate_assignments(from, placement.used, to), observer);
   for (size_t layer = 0; layer < to.layers.list.size(); ++layer)
     if (shards_of_layer(from, placement, layer) != shards_of_layer(to, followed, layer))
-      fail<PlanError>(
-          "'{}' would be in other shards in each; cut between layers, as -n does without --balance",
-          to.layers.list[layer].name);
+      fail<PlanError>("'{}' would be in other shards in each; cut between layers, as {} does without {}",
+                      to.layers.list[layer].name, option("num-splits"), option("balance"));
   return followed;
 }
 

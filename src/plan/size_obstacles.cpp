@@ -79,10 +79,11 @@ ValueId untyped_value(const ModelAnalysis& analysis, const CutPoints& points, co
 std::string describe_untyped(const ModelAnalysis& analysis, const StepRange& range, ValueId id) {
   const Type& type = analysis.shapes.types[id];
   const std::string cause = type.blocked_by == nullptr ? "" : " after " + describe_node(*type.blocked_by);
-  return fmt::format(
-      "no cut can part {}, since the {} of '{}' is unknown{} ({})", count_of(range.end - range.begin, "node"),
-      type.element == 0 ? "type" : "rank", analysis.model.graph.values[id].name, cause,
-      type.rank_varies ? "fix its sizes with --dim" : "store its type in the model's value_info");
+  return fmt::format("no cut can part {}, since the {} of '{}' is unknown{} ({})",
+                     count_of(range.end - range.begin, "node"), type.element == 0 ? "type" : "rank",
+                     analysis.model.graph.values[id].name, cause,
+                     type.rank_varies ? fmt::format("fix its sizes with {}", option("dim"))
+                                      : "store its type in the model's value_info");
 }
 
 std::string describe_obstacle(const ModelAnalysis& analysis, const CutPoints& points,

@@ -28,10 +28,9 @@ void fix_key(const Model& model, const Symbols& symbols, const std::string& key,
   if (is_input && is_dimension && is_size &&
       symbols.input_types()[input - graph.inputs.begin()].static_count() == 1)
     fail<PlanError>(
-        "'{0}' is both an input and a dimension; fix it for all variants with --dim or --fix-input, or "
-        "rename "
-        "the input with `onnxsplit extract --rename`",
-        key);
+        "'{}' is both an input and a dimension; fix it for all variants with {} or {}, or rename the input "
+        "with {}",
+        key, option("dim"), option("fix-input"), command("extract", {{"rename"}}));
   if (is_dimension && !is_input && !is_size)
     fail<PlanError>("'{}' is a dimension, and '{}' is no size; give a whole number of 0 or more", key, value);
 
@@ -81,7 +80,8 @@ void require_distinct_names(const std::vector<Variant>& variants) {
 
 void store_weights_once(Settings& settings) {
   if (settings.weights == Weights::kEmbed)
-    fail<UsageError>("variants share their data files, so they cannot embed weights; drop --weights embed");
+    fail<UsageError>("variants share their data files, so they cannot embed weights; drop {}",
+                     option("weights", "embed"));
   if (settings.weights != Weights::kReference) settings.weights = Weights::kShared;
 }
 

@@ -90,14 +90,14 @@ WorkloadCosts count_costs(const ShardBuilder& builder, const DimSizes& given) {
 
 void require_runnable(const WorkloadCosts& costs) {
   if (!costs.invalid_node.empty())
-    fail<PlanError>("at {}, {}; give other sizes with --workload", describe_sizes(costs.workload.sizes),
-                    costs.invalid_node);
+    fail<PlanError>("at {}, {}; give other sizes with {}", describe_sizes(costs.workload.sizes),
+                    costs.invalid_node, option("workload"));
 }
 
 void warn_of_guesses(const WorkloadCosts& costs, const Observer& observer) {
   if (const DimSizes& defaults = costs.workload.defaults; !defaults.empty())
-    warn(observer, fmt::format("costs are counted at {} by default; give your own sizes with --workload",
-                               describe_defaults(defaults)));
+    warn(observer, fmt::format("costs are counted at {} by default; give your own sizes with {}",
+                               describe_defaults(defaults), option("workload")));
 
   const auto& [tensors, ops, loops] = costs.graph.unknowns;
   if (!tensors.empty())

@@ -24,18 +24,21 @@ void HeldWarnings::tell() const {
 void warn_if_newer(const Model& model, const Observer& observer) {
   const int opset = opset_version(model.proto->opset_import(), "");
   if (const Versions known = versions(); opset > known.highest_opset)
-    warn(observer, fmt::format("the model's opset {} is newer than the {} of ONNX {}, so its ops are taken "
-                               "to work as in opset {}; check the result with `onnxsplit verify`",
-                               opset, known.highest_opset, known.onnx, known.highest_opset));
+    warn(observer,
+         fmt::format("the model's opset {} is newer than the {} of ONNX {}, so its ops are taken to work as "
+                     "in opset {}; check the result with {}",
+                     opset, known.highest_opset, known.onnx, known.highest_opset, command("verify")));
 }
 
 void report_analysis(const ModelAnalysis& analysis, const Observer& observer) {
   warn_if_newer(analysis.model, observer);
   if (const std::vector<std::string>& invalid = analysis.shapes.invalid_nodes; !invalid.empty()) {
     if (!analysis.dims.empty())
-      fail<PlanError>("with the sizes from --dim or --variant, {}; change those sizes", invalid.front());
+      fail<PlanError>("with the sizes from {} or {}, {}; change those sizes", option("dim"),
+                      option("variant"), invalid.front());
     warn(observer,
-         invalid.front() + (invalid.size() > 1 ? "; `onnxsplit check` lists the other invalid nodes" : ""));
+         invalid.front() +
+             (invalid.size() > 1 ? fmt::format("; {} lists the other invalid nodes", command("check")) : ""));
   }
   if (!analysis.model.proto->training_info().empty())
     warn(observer, "the model's training_info is about the whole model, so no shard keeps it");

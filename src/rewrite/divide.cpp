@@ -34,8 +34,8 @@ class TensorLimits {
       room.for_all = std::min(room.for_all, own->second);
     return room;
   }
-  [[nodiscard]] std::string_view flag() const {
-    return settings_.max_tensor_size == for_all_ ? "--max-tensor-size" : "--max-file-size";
+  [[nodiscard]] std::string limit_option(uint64_t bytes) const {
+    return option(settings_.max_tensor_size == for_all_ ? "max-tensor-size" : "max-file-size", bytes);
   }
 
  private:
@@ -115,8 +115,8 @@ void require_divisible(std::vector<LargeWeight> weights, const TensorLimits& lim
   const std::string obstacle = fmt::format("the weight '{}' takes {} bytes, and cannot be divided to fit: {}",
                                            worst.name, worst.bytes, worst.why_not_smaller);
   if (worst.smallest_piece <= limits.for_all()) throw CannotDivide(obstacle);
-  fail<PlanError>("{}; the smallest limit that works is {} {}", obstacle, limits.flag(),
-                  worst.smallest_piece);
+  fail<PlanError>("{}; the smallest limit that works is {}", obstacle,
+                  limits.limit_option(worst.smallest_piece));
 }
 
 std::vector<LargeWeight> large_in_functions(const Model& model, const TensorLimits& limits) {

@@ -70,8 +70,8 @@ LengthSource length_source_of(const Model& model, const Inference& shapes, const
   }
   fail<PlanError>(
       "{} gets its lengths neither from inputs nor as the sum and the length of a mask, so GenAI cannot feed "
-      "them; split without --genai-config",
-      describe_node(*attention.proto));
+      "them; split without {}",
+      describe_node(*attention.proto), option("genai-config"));
 }
 
 void add_length_input(onnx::GraphProto& graph, const std::string& name, int rank) {
@@ -97,8 +97,8 @@ void require_unread(const Graph& graph, const std::string& mask) {
   const ValueId id = graph.find(mask);
   for (const Node& node : graph.nodes)
     if (std::ranges::count(node.reads, id) > 0)
-      fail<PlanError>("{} needs '{}', which a static GenAI pipeline is not fed; split without --genai-config",
-                      describe_node(*node.proto), mask);
+      fail<PlanError>("{} needs '{}', which a static GenAI pipeline is not fed; split without {}",
+                      describe_node(*node.proto), mask, option("genai-config"));
 }
 
 }  // namespace
@@ -112,16 +112,16 @@ LengthSource find_length_source(const Model& model) {
     if (shared && std::tie(own.mask, own.last_index, own.total_length) !=
                       std::tie(shared->mask, shared->last_index, shared->total_length))
       fail<PlanError>(
-          "{} has other lengths than the layers before it, and GenAI feeds one pair; split without "
-          "--genai-config",
-          describe_node(*node.proto));
+          "{} has other lengths than the layers before it, and GenAI feeds one pair; split without {}",
+          describe_node(*node.proto), option("genai-config"));
     shared = own;
   }
 
   if (!shared)
     fail<PlanError>(
         "a static GenAI pipeline needs a model that attends with GroupQueryAttention, and this one does not; "
-        "export it with GenAI's builder, or split without --genai-config");
+        "export it with GenAI's builder, or split without {}",
+        option("genai-config"));
   return *shared;
 }
 
@@ -163,8 +163,8 @@ void replace_mask_by_lengths(Model& model, const DimSizes& dims) {
   GraphEditor editor(model);
   for (const std::string name : {kLastIndexInput, kTotalLengthInput})
     if (editor.unique_name(name) != name)
-      fail<PlanError>("the model already has a tensor '{}'; rename it with `onnxsplit extract --rename`",
-                      name);
+      fail<PlanError>("the model already has a tensor '{}'; rename it with {}", name,
+                      command("extract", {{"rename"}}));
 
   for (NodeId id = 0; id < model.graph.nodes.size(); ++id) {
     const Node& node = model.graph.nodes[id];

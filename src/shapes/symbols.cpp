@@ -128,8 +128,8 @@ Dim Symbols::read(const std::string& dim_param) const {
     return fixed == sizes_.end() ? symbol : Dim(fixed->second);
   });
   if (dim.constant().value_or(0) < 0)
-    fail<PlanError>("with these sizes the dimension '{}' is {}; change the sizes given by --dim", dim_param,
-                    dim.text());
+    fail<PlanError>("with these sizes the dimension '{}' is {}; change the sizes given by {}", dim_param,
+                    dim.text(), option("dim"));
   const bool is_fixed = dim.constant() && !parse_dim(dim_param).constant();
   return is_fixed || !is_placeholder(dim_param) ? dim.at_least(0) : Dim();
 }

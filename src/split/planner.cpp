@@ -54,7 +54,8 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
     for (size_t index = 0; index < variant.shards.size(); ++index) {
       const ShardSummary& shard = variant.shards[index];
       if (shard.file_bytes > options.max_size.value_or(UINT64_MAX))
-        return fmt::format("{} would take {} bytes; raise --max-size", shard.file, shard.file_bytes);
+        return fmt::format("{} would take {} bytes; raise {}", shard.file, shard.file_bytes,
+                           option("max-size"));
       if (!options.devices.empty() && shard.peak_bytes > options.devices[index].memory_bytes)
         return fmt::format("{} would need {} bytes of memory; give its device more, or add one", shard.file,
                            shard.peak_bytes.value_or(0));
@@ -79,13 +80,14 @@ std::string explain_refusal(Drafts& drafts, size_t leader, const Goal& goal, con
   if (!goal.options.max_size) return cause.obstacle;
   const uint64_t asked = *goal.options.max_size;
   if (asked == largest_model_bytes(goal.storage))
-    return fmt::format("no plan keeps each .onnx file within {} bytes: {}; use --weights external", asked,
-                       cause.obstacle);
+    return fmt::format("no plan keeps each .onnx file within {} bytes: {}; use {}", asked, cause.obstacle,
+                       option("weights", "external"));
 
   const WorkingLimit found = find_smallest_limit(
       asked, cause, [&](uint64_t limit) { return try_limit(drafts, leader, goal, limit); });
-  return fmt::format("no plan keeps each shard within {} bytes: {}; {} limit that works is --max-size {}",
-                     asked, found.obstacle, found.is_smallest ? "the smallest" : "a", found.limit);
+  return fmt::format("no plan keeps each shard within {} bytes: {}; {} limit that works is {}", asked,
+                     found.obstacle, found.is_smallest ? "the smallest" : "a",
+                     option("max-size", found.limit));
 }
 
 }  // namespace

@@ -70,8 +70,8 @@ void save_inputs(const fs::path& folder, const ShardSummary& shard, const Runtim
   for (const ShardInput& input : shard.inputs) {
     if (!values.contains(input.name)) continue;
     if (!is_tensor(values.at(input.name)))
-      fail<FileError>("a .npz file cannot hold '{}', which is {}; leave out --save-inputs", input.name,
-                      input.type);
+      fail<FileError>("a .npz file cannot hold '{}', which is {}; leave out {}", input.name, input.type,
+                      option("save-inputs"));
     arrays[input.name] = to_arrays(values.at(input.name)).front();
   }
   fs::create_directories(folder);

@@ -30,9 +30,9 @@ void warn_of_references(const Model& model, const Observer& observer) {
   const auto is_unaligned = [](const Payload& payload) { return payload.offset % kElementAlignment != 0; };
   if (std::ranges::any_of(model.weights->payloads(), is_unaligned))
     warn(observer,
-         fmt::format("the weights stay inside {}, at offsets that are not aligned; if a runtime refuses "
-                     "them, use --weights external",
-                     model.path().string()));
+         fmt::format(
+             "the weights stay inside {}, at offsets that are not aligned; if a runtime refuses them, use {}",
+             model.path().string(), option("weights", "external")));
 }
 
 }  // namespace onnxsplit

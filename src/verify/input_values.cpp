@@ -142,9 +142,8 @@ class ValueMaker {
     const int64_t count = product({array.dims.begin(), array.dims.end()}).constant().value_or(INT64_MAX);
     if (count > (is_text ? kMaxStringsMadeUp : kMaxElementsMadeUp) ||
         std::ranges::any_of(array.dims, [](int64_t dim) { return dim < 0; }))
-      fail<PlanError>(
-          "cannot make up the input '{}' as {}; give sizes with --dim, or real inputs with --inputs",
-          input.name, array.describe());
+      fail<PlanError>("cannot make up the input '{}' as {}; give sizes with {}, or real inputs with {}",
+                      input.name, array.describe(), option("dim"), option("inputs"));
 
     if (is_text) {
       const std::vector<std::string> words = known_words(shapes_, uses_of(model_, shapes_, input));

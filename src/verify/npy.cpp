@@ -155,7 +155,8 @@ std::string to_npy(const Array& array) {
   }
 
   const int bits = element_bits(array.element);
-  if (bits < 8) fail<FileError>("NumPy has no dtype for {}; leave out --save-inputs", array.describe());
+  if (bits < 8)
+    fail<FileError>("NumPy has no dtype for {}; leave out {}", array.describe(), option("save-inputs"));
   const auto* code = std::ranges::find(kCodes, array.element, &Code::element);
   const std::string descr = code != kCodes.end() ? std::string(code->text) : fmt::format("V{}", bits / 8);
   return with_header(descr, array.dims, array.bytes);

@@ -29,8 +29,10 @@ size_t count_with_values(const RuntimeValues& outputs) {
 
 std::string describe_refusal(const Feed& feed, const RuntimeError& refusal) {
   return fmt::format("the whole model does not run on {}; {}. ONNX Runtime {} says: {}", feed.origin,
-                     feed.is_made_up ? "give sizes that it accepts with --dim, or real inputs with --inputs"
-                                     : "check those inputs",
+                     feed.is_made_up
+                         ? fmt::format("give sizes that it accepts with {}, or real inputs with {}",
+                                       option("dim"), option("inputs"))
+                         : "check those inputs",
                      load_runtime(), refusal.what());
 }
 
@@ -48,10 +50,9 @@ Session open_whole_model(const Model& model, const RunEdits& edits, Threads thre
           load_runtime(), model.path().string(), model.proto->ir_version(),
           opset_version(model.proto->opset_import(), ""), kHowToGetRuntime, refusal.what());
     fail<LoadError>(
-        "ONNX Runtime {} cannot load {} on a CPU, so the shards cannot be run against it; `onnxsplit prove` "
-        "needs "
-        "no runtime. It says: {}",
-        load_runtime(), model.path().string(), refusal.what());
+        "ONNX Runtime {} cannot load {} on a CPU, so the shards cannot be run against it; {} needs no "
+        "runtime. It says: {}",
+        load_runtime(), model.path().string(), command("prove"), refusal.what());
   }
 }
 

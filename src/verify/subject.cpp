@@ -11,8 +11,8 @@ namespace {
 DimSizes joined_sizes(DimSizes of_shards, const DimSizes& asked) {
   for (const auto& [name, size] : asked)
     if (of_shards.try_emplace(name, size).first->second != size)
-      fail<PlanError>("the shards were made for {}={}, not {}; drop that --dim, or split again with it", name,
-                      of_shards[name], size);
+      fail<PlanError>("the shards were made for {}={}, not {}; drop that {}, or split again with it", name,
+                      of_shards[name], size, option("dim"));
   return of_shards;
 }
 

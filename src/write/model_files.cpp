@@ -96,15 +96,15 @@ void require_within_cap(const ModelFiles& model, const Storage& storage) {
   const OutputFile& own = model.files.front();
   if (own.contents.size() > cap)
     fail<PlanError>(
-        "{} would take {} bytes, which is more than --max-file-size {}; raise that, or use {}more shards",
-        own.name, own.contents.size(), cap, storage.mode == Weights::kEmbed ? "--weights external or " : "");
+        "{} would take {} bytes, which is more than {}; raise that, or use {}more shards", own.name,
+        own.contents.size(), option("max-file-size", cap),
+        storage.mode == Weights::kEmbed ? fmt::format("{} or ", option("weights", "external")) : "");
 
   for (const OutputFile& file : model.side_files)
     if (file.contents.size() > cap)
       fail<PlanError>(
-          "{} is a compiled context, which cannot be divided; the smallest limit that works is "
-          "--max-file-size {}",
-          file.name, file.contents.size());
+          "{} is a compiled context, which cannot be divided; the smallest limit that works is {}", file.name,
+          option("max-file-size", file.contents.size()));
 }
 
 std::vector<ModelFiles> lay_out_together(const std::vector<const Model*>& models,
@@ -140,18 +140,15 @@ bool can_reference(const Model& model, const fs::path& folder) {
 void require_possible(const Storage& storage, const Model& model) {
   if (storage.mode != Weights::kReference) return;
   if (!can_reference(model, storage.folder))
-    fail<PlanError>(
-        "with --weights reference the output folder must hold the model's {}, and {} does not; use -o {}",
-        model.has_external_data ? "data files" : "file", storage.folder.string(),
-        folder_of(model.path()).string());
+    fail<PlanError>("with {} the output folder must hold the model's {}, and {} does not; use {}",
+                    option("weights", "reference"), model.has_external_data ? "data files" : "file",
+                    storage.folder.string(), option("output", folder_of(model.path()).string()));
 
   for (const SourceFile& file : model.weights->files()) {
     if (!is_referenced(model, file)) continue;
     if (file.size > storage.max_file_size.value_or(UINT64_MAX))
-      fail<PlanError>(
-          "--weights reference would point into {}, which is larger than --max-file-size; drop one of the "
-          "flags",
-          file.path.string());
+      fail<PlanError>("{} would point into {}, which is larger than {}; drop one of the two",
+                      option("weights", "reference"), file.path.string(), option("max-file-size"));
     if (file.is_model && absl::StrContains(location_from(storage.folder, file.path), ".."))
       fail<PlanError>("ONNX allows no reference into {}, whose name holds '..'; rename it",
                       file.path.string());
@@ -193,9 +190,8 @@ uint64_t largest_model_bytes(const Storage& storage) {
 void require_within_protobuf(const ModelFiles& model) {
   const OutputFile& file = model.files.front();
   if (file.contents.size() > kMaxProtobufBytes)
-    fail<PlanError>(
-        "{} would take {}, past the 2 GiB that an ONNX file can hold; use --weights external, or more shards",
-        file.name, describe_size(file.contents.size()));
+    fail<PlanError>("{} would take {}, past the 2 GiB that an ONNX file can hold; use {}, or more shards",
+                    file.name, describe_size(file.contents.size()), option("weights", "external"));
 }
 
 std::string serialize_beside(const Model& model, const onnx::ModelProto& proto) {

@@ -41,8 +41,8 @@ void require_ours(const std::vector<OutputFile>& files, const fs::path& folder) 
     if (!is_present(path) || (is_ours && fs::is_regular_file(path))) continue;
 
     require_no_reader(find_other_readers(folder, names), folder, name);  // the better error
-    fail<FileError>("{} is in the way, and is left alone; move it, or choose another name with -o",
-                    path.string());
+    fail<FileError>("{} is in the way, and is left alone; move it, or choose another name with {}",
+                    path.string(), option("output"));
   }
 }
 

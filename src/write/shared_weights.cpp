@@ -146,10 +146,9 @@ void warn_of_copies(const std::vector<Model>& models, const Storage& storage, co
       (seen.insert(payload).second ? distinct : copied) += payload.bytes;
 
   if (copied > distinct / kBytesPerCopiedByte)
-    warn(observer,
-         fmt::format("several shards read the same weights, and their copies add {} to the model's {}; "
-                     "--weights shared stores each once",
-                     describe_size(copied), describe_size(distinct)));
+    warn(observer, fmt::format("several shards read the same weights, and their copies add {} to the model's "
+                               "{}; {} stores each once",
+                               describe_size(copied), describe_size(distinct), option("weights", "shared")));
 }
 
 }  // namespace onnxsplit

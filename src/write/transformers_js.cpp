@@ -14,9 +14,8 @@ constexpr size_t kMaxLoadedDataFiles = 100;
 
 void warn_of_many_data_files(const std::string& model, size_t count, const Observer& observer) {
   if (count > kMaxLoadedDataFiles)
-    warn(observer,
-         fmt::format("{} has {} data files, and transformers.js loads at most {}; raise --max-file-size",
-                     model, count, kMaxLoadedDataFiles));
+    warn(observer, fmt::format("{} has {} data files, and transformers.js loads at most {}; raise {}", model,
+                               count, kMaxLoadedDataFiles, option("max-file-size")));
 }
 
 void tell_data_file_setting(const std::string& model, size_t count, const Observer& observer) {

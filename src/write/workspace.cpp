@@ -53,8 +53,8 @@ MadeFolder::MadeFolder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
-    fail<FileError>("cannot make the folder {}: {}; choose another with -o", folder.string(),
-                    error.message());
+    fail<FileError>("cannot make the folder {}: {}; choose another with {}", folder.string(), error.message(),
+                    option("output"));
 }
 
 MadeFolder::~MadeFolder() {
@@ -79,8 +79,8 @@ void Workspace::claim(IfBusy if_busy) {
   const File::Lock lock = lock_.lock(if_busy == IfBusy::kWait);
   if (lock == File::Lock::kBusy) {
     made_.keep();
-    fail<FileError>("another run is writing into {}; wait for it, or choose another folder with -o",
-                    folder_.string());
+    fail<FileError>("another run is writing into {}; wait for it, or choose another folder with {}",
+                    folder_.string(), option("output"));
   }
 
   const fs::path marker = folder_ / kUnlockedMarker;
@@ -132,8 +132,8 @@ FileNames Workspace::names_to_clear(const FileNames& old, const std::vector<Outp
   FileNames names = old;
   for (const OutputFile& file : files) {
     if (!stays_inside(folder_, file.name))
-      fail<FileError>("{} leads out of its folder; remove the link, or write elsewhere with -o",
-                      (folder_ / file.name).string());
+      fail<FileError>("{} leads out of its folder; remove the link, or write elsewhere with {}",
+                      (folder_ / file.name).string(), option("output"));
     names.insert(file.name);
   }
 
