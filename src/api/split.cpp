@@ -1,5 +1,7 @@
 #include "onnxsplit/split.h"
 
+#include <onnx/defs/schema.h>
+
 #include "base/parallel.h"
 #include "genai/pipeline.h"
 #include "genai/static_pipeline.h"
@@ -24,10 +26,22 @@ void require_report_name(const Model& model, const fs::path& path) {
   require_no_reader(find_other_readers(folder_of(path), {name}), folder_of(path), name);
 }
 
+/// ONNX sets its schemas up on first use, which takes as long as all the rest of a small split.
+Model load_with_schemas(const fs::path& source) {
+  Model model;
+  for_each_in_parallel(2, [&](size_t task) {
+    if (task == 0)
+      model = load_model(source);
+    else
+      std::ignore = onnx::OpSchemaRegistry::Schema("Identity");
+  });
+  return model;
+}
+
 Manifest run_pipeline(const fs::path& source, const fs::path& folder, SplitOptions options,
                       const Observer& observer) {
   // Read the graph; the weights stay on disk.
-  Model model = timed(observer, "loading", [&] { return load_model(source); });
+  Model model = timed(observer, "loading", [&] { return load_with_schemas(source); });
   if (!options.report.empty()) require_report_name(model, options.report);
   const std::optional<Assignments> given = given_plan(model, options);
   std::vector<Variant> variants = variants_for(model, options, given);

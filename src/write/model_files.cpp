@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/messages.h"
+#include "base/parallel.h"
 #include "base/sorted.h"
 #include "model/compiled_contexts.h"
 #include "model/limits.h"
@@ -109,12 +110,13 @@ void require_within_cap(const ModelFiles& model, const Storage& storage) {
 
 std::vector<ModelFiles> lay_out_together(const std::vector<const Model*>& models,
                                          const std::vector<std::string>& file_names, const Storage& storage) {
-  std::vector<ModelFiles> results;
+  std::vector<ModelFiles> results(models.size());
   if (storage.mode == Weights::kShared)
     results = lay_out_shared(models, file_names, storage);
   else
-    for (const Model* model : models)
-      results.push_back(lay_out_apart(*model, file_names[results.size()], storage));
+    for_each_in_parallel(models.size(), [&](size_t index) {
+      results[index] = lay_out_apart(*models[index], file_names[index], storage);
+    });
 
   for (size_t index = 0; index < models.size(); ++index) {
     add_side_files(*models[index], storage.folder, results[index]);
