@@ -80,7 +80,11 @@ int64_t Step::integer(const std::string& attribute, int64_t otherwise) const {
 }
 
 std::optional<Integers> Step::list(const std::string& attribute, size_t index) const {
-  if (input(index) != kNone) return integers_in(*table_, input(index));
+  if (input(index) != kNone) {
+    const ViewId id = table_->view_of(input(index));
+    const bool is_list = id != kNone && table_->views()[id].dims.size() == 1;
+    return is_list ? integers_in(*table_, input(index)) : std::nullopt;
+  }
   const std::optional<onnx::AttributeProto> found = decode_attribute(operation(), attribute);
   return found ? Integers(found->ints().begin(), found->ints().end()) : Integers();
 }

@@ -76,8 +76,8 @@ TEST(AddedNodes, MayNotOverflowOrTakeAMalformedList) {
             nodes + "}");
   };
   EXPECT_THAT(with("t = Mul (s, two)"), is_proven());
-  for (const char* nodes :
-       {"t = Mul (s, huge)", "t = Reshape (s, square)", "t = Slice (s, zeros, ones, zeros)"})
+  for (const char* nodes : {"t = Mul (s, huge)", "t = Reshape (s, square)", "t = Reshape (two, square)",
+                            "t = Slice (s, zeros, ones, zeros)"})
     EXPECT_THAT(with(nodes), is_undecided("may fail")) << nodes;
 }
 
