@@ -110,14 +110,14 @@ std::string todays_piece_name(const ModelAnalysis& analysis, const std::string& 
 Assignments todays_piece_plan(const ModelAnalysis& analysis, const Assignments& assignments) {
   if (!analysis.layers.list.empty() || assignments.names.empty()) return assignments;
   const std::vector<size_t> starts = FormerPieces(analysis).starts_of_only_division();
-  if (starts.size() != assignments.names.size()) return assignments;
+  if (starts.size() != assignments.names.size() + 2) return assignments;
 
   Assignments todays = assignments;
   todays.names.clear();
-  for (size_t piece = 0; piece < starts.size(); ++piece) {
-    const auto& [name, shard] = assignments.names[piece];
-    if (name != fmt::format("repeat.{}", piece)) return assignments;
-    todays.starts.emplace_back(tensor_at(analysis, piece == 0 ? 0 : starts[piece]), shard);
+  for (size_t layer = 0; layer < assignments.names.size(); ++layer) {
+    const auto& [name, shard] = assignments.names[layer];
+    if (name != fmt::format("repeat.{}", layer)) return assignments;
+    todays.starts.emplace_back(tensor_at(analysis, layer == 0 ? 0 : starts[layer + 1]), shard);
   }
   return todays;
 }

@@ -10,8 +10,8 @@ namespace onnxsplit {
 /// the tensor that now leaves the same pieces on each side, or `name` if it is no such tensor.
 std::string todays_piece_name(const ModelAnalysis& analysis, const std::string& name);
 
-/// In a model with no other layers, earlier releases took the pieces of a weight for layers. Gives a plan
-/// that names those in today's terms, and any other as it is.
+/// In a model with no other layers, earlier releases took the pieces of a table for layers, all but the first
+/// and the last. Gives a plan that names those in today's terms, and any other as it is.
 Assignments todays_piece_plan(const ModelAnalysis& analysis, const Assignments& assignments);
 
 }  // namespace onnxsplit

@@ -48,9 +48,9 @@ TEST(FormerPieces, MayHaveBeenTakenForLayers) {
   const fs::path source =
       save("g (int64[n] ids, float[2500, 1] w) => (float[n, 1] y) { y = Gather (w, ids) }");
   const Split split = split_only(
-      source, {.assignments = R"({"repeat.0": 0, "repeat.1": 1})", .settings = {.max_tensor_size = 6000}});
+      source, {.assignments = R"({"repeat.0": 0, "repeat.1": 1})", .settings = {.max_tensor_size = 3000}});
   EXPECT_THAT(split.manifest.shards, SizeIs(2));
-  for (const ShardSummary& shard : split.manifest.shards) EXPECT_GE(shard.weight_bytes, 4000);
+  for (const ShardSummary& shard : split.manifest.shards) EXPECT_NEAR(shard.weight_bytes, 5000, 100);
 }
 
 }  // namespace
