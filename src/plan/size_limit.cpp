@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "plan/node_bytes.h"
 #include "plan/size_obstacles.h"
 
 namespace onnxsplit {
@@ -177,13 +178,8 @@ class SizeSearch {
 
   [[nodiscard]] PartitionProblem estimate(const Positions& places) const {
     PartitionProblem problem = points_.problem({places.begin(), places.end() - 1}, places.back());
-    for (size_t i = 0; i < problem.segments.size(); ++i) {
-      for (const StepId step : analysis_.timeline.steps({.begin = places[i], .end = places[i + 1]})) {
-        const Node& node = analysis_.node_of(step);
-        const bool is_kept_as_it_is = !analysis_.traffic.is_shape_operand[step] && node.subgraphs.empty();
-        if (is_kept_as_it_is) problem.segments[i].own_bytes += node.proto->ByteSizeLong();
-      }
-    }
+    const std::vector<uint64_t> bytes = least_node_bytes(analysis_, places);
+    for (size_t i = 0; i < bytes.size(); ++i) problem.segments[i].own_bytes = bytes[i];
     return problem;
   }
 

@@ -142,6 +142,11 @@ class Bench:
         both = [f"--variant=prefill:{prefill}", f"--variant=decode:{decode}"]
         return [Entrant("--dim", [*split, "--dim", prefill], files), Entrant("two variants", [*split, *both], files)]
 
+    def by_size(self, model: str) -> Entrant:
+        files = self.files(model)
+        limit = files[0].stat().st_size * 3 // 10  # four shards
+        return Entrant("onnxsplit --max-size", [TOOL, files[0], f"--max-size={limit}", "-q", "-o", self.output], files)
+
     def planning(self, model: str) -> Entrant:
         files = self.files(model)
         sizes = "batch=1,length=512,past=0"
@@ -179,7 +184,7 @@ class Bench:
         if work == "sparse":
             return [self.ours(model, "--dry-run", name=f"--dry-run, {model}") for model in ("graph_only", work)]
         larger = self.ours(f"{work}_x10", name="onnxsplit, ten times the nodes")
-        return [self.ours(work), larger, *(self.peers(work) if work == "nodes" else [])]
+        return [self.ours(work), self.by_size(work), larger, *(self.peers(work) if work == "nodes" else [])]
 
     def run(self, entrant: Entrant) -> None:
         # Each run starts with an empty output folder, no writes pending, and its source in the page cache.
