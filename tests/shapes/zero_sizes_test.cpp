@@ -30,26 +30,34 @@ TEST(ZeroSizes, AComputedZeroInAReshapeCopies) {
 }
 
 TEST(ZeroSizes, AnEntryThatMayBeNegativeIsNotGuessedFromAnEmptyTensor) {
-  shape_for_every_size(R"(g (float[a, 2] x, float[b] z) => (y) <int64[1] one = {1}> {
+  EXPECT_EQ(shape_for_every_size(R"(g (float[a, 2] x, float[b] z) => (y) <int64[1] one = {1}> {
     rows = Shape <end = 1> (x)  n = Shape (z)  less = Sub (n, one)  form = Concat <axis = 0> (rows, less)
-    y = Reshape (x, form) })");
+    y = Reshape (x, form) })"),
+            "[a, unknown_1]");
 }
 
 TEST(ZeroSizes, AnEmptyPartOfAConcatNeedNotFit) {
-  shape_for_every_size(
-      R"(g (float[n, 2] x, float[m, k] z) => (y, first) <int64[1] from = {0}, int64[1] to = {2}, int64[1] axis = {1}> {
-    two = Slice (z, from, to, axis)  y = Concat <axis = 0> (x, two)  first = Concat <axis = 0> (two, x) })");
+  EXPECT_EQ(
+      shape_for_every_size(
+          R"(g (float[n, 2] x, float[m, k] z) => (y, first) <int64[1] from = {0}, int64[1] to = {2}, int64[1] axis = {1}> {
+    two = Slice (z, from, to, axis)  y = Concat <axis = 0> (x, two)  first = Concat <axis = 0> (two, x) })"),
+      "[m + n, min(1, k, m)*min(1, n)*min(2, k) + 2*min(1, n) + min(2, k) - 2*min(1, k, m)*min(1, n) - "
+      "min(1, n)*min(2, k)]");
 }
 
 TEST(ZeroSizes, NorNeedOneThatTheModelCutsDownToNothing) {
-  shape_for_every_size(R"(g (float[n, 2] x, float[m, k] z) => (y) <int64[1] from = {2}, int64[1] to = {9}> {
-    rest = Slice (z, from, to)  y = Concat <axis = 0> (rest, x) })");
+  EXPECT_EQ(shape_for_every_size(
+                R"(g (float[n, 2] x, float[m, k] z) => (y) <int64[1] from = {2}, int64[1] to = {9}> {
+    rest = Slice (z, from, to)  y = Concat <axis = 0> (rest, x) })"),
+            "[max(0, min(9, m) - 2) + n, k*min(1, k, max(0, min(9, m) - 2))*min(1, n) + k + 2*min(1, n) - "
+            "k*min(1, n) - 2*min(1, k, max(0, min(9, m) - 2))*min(1, n)]");
 }
 
 TEST(ZeroSizes, ALoopOfNoPassesStacksNoSizes) {
-  shape_for_every_size(R"(g (float[n] x, float[m] z) => (y) {
+  EXPECT_EQ(shape_for_every_size(R"(g (float[n] x, float[m] z) => (y) {
     count = Size (x)
-    y = Loop (count, "") <body = b (int64 i, bool go) => (bool more, float[?] each) { more = Identity (go)  each = Neg (z) }> })");
+    y = Loop (count, "") <body = b (int64 i, bool go) => (bool more, float[?] each) { more = Identity (go)  each = Neg (z) }> })"),
+            "[n, m*min(1, n)]");
 }
 
 TEST(ZeroSizes, AConvolutionsOutputIsNeverEmpty) {
