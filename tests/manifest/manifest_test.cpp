@@ -41,5 +41,29 @@ TEST(Manifest, AResultOfFormat1StillOpensAndIsMadeAgain) {
   EXPECT_TRUE(files_in(again.folder) == files_in(stored / "splits"));
 }
 
+TEST(Manifest, EachStoredPlanGivesItsCutsAgain) {
+  const auto cuts_of = [](const Manifest& manifest) {
+    Strings cuts;
+    for (const Variant& variant : variants_of(manifest)) {
+      for (const ShardSummary& shard : variant.shards) {
+        std::string& cut = cuts.emplace_back(fmt::format("{} holds {} bytes of {} and takes", shard.file,
+                                                         shard.weight_bytes, fmt::join(shard.layers, ", ")));
+        for (const ShardInput& input : shard.inputs) cut += " " + input.name + " " + describe_type(input);
+      }
+    }
+    return cuts;
+  };
+
+  const std::map<std::string, std::string> plans = snapshot(repository("tests/formats/v1/plans"));
+  ASSERT_GE(plans.size(), 6);
+  for (const auto& [name, text] : plans) {
+    const fs::path folder = scratch();
+    write_file(folder / "manifest.json", text);
+    const Split again =
+        split_and_prove(repository("tests/formats/v1/model.onnx"), {.assignments = folder / "manifest.json"});
+    EXPECT_EQ(cuts_of(again.manifest), cuts_of(read_manifest(folder))) << name;
+  }
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
