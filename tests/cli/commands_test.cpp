@@ -117,5 +117,13 @@ TEST(Commands, ANewerOpsetIsAWarningUntilItMatters) {
               HasSubstr("'/h.0/New': the model's opset 99 is newer"));
 }
 
+TEST(Commands, InspectPrintsAShortTableOfCutsAndTheLongListOnRequest) {
+  const fs::path folder = folder_with_sample();
+  const std::string table = shell("onnxsplit inspect model.onnx --cuts | sed -n '/^Places/,$p'", folder).out;
+  EXPECT_THAT(table, testing::ContainsRegex("[0-9]+% +[0-9]+% .* layers.4 +--cut-at /"));
+  EXPECT_LT(std::ranges::count(table, '\n'), 35);
+  EXPECT_GT(std::ranges::count(shell("onnxsplit inspect model.onnx --cuts -v", folder).out, '\n'), 500);
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

@@ -248,7 +248,7 @@ TEST(GenaiStatic, RefusesSizesThatGenaiWillNotFeed) {
   SplitOptions only_one = static_options();
   only_one.variants.pop_back();
   EXPECT_THAT(split_error(model, only_one),
-              HasSubstr("--variant prefill:tokens=64 --variant decode:tokens=1"));
+              HasSubstr("--variant prefill:tokens=64 and --variant decode:tokens=1"));
 }
 
 TEST(GenaiStatic, RefusesAModelThatNeedsMoreThanTheLengths) {

@@ -31,5 +31,21 @@ TEST(CutList, NamesTheLayerThatStartsAtACut) {
               AllOf(HasSubstr(R"("before": "h.1")"), HasSubstr(R"("before": null)"), HasSubstr(R"("n": 1)")));
 }
 
+TEST(CutList, OnlyCountsThePlacesWhereVeryManyTensorsCross) {
+  std::string nodes;
+  Strings branches;
+  for (int index = 0; index < 150; ++index) {
+    nodes += fmt::format("a{0} = Neg (x)  b{0} = Relu (a{0})  ", index);
+    branches.push_back(fmt::format("b{}", index));
+  }
+  const fs::path model =
+      save(fmt::format("g (float[n] x) => (float[?] y) {{ {} y = Concat <axis = 0> ({}) }}", nodes,
+                       fmt::join(branches, ", ")));
+  const Inspection inspection = inspect(model, {}, {}, {.cuts = true});
+  EXPECT_EQ(inspection.cuts->size() + inspection.cuts_left_out, 300);
+  EXPECT_GE(inspection.cuts_left_out, 99);
+  for (const CutSummary& cut : *inspection.cuts) EXPECT_LE(cut.crossing.size(), kMostListedTensors);
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
