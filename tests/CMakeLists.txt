@@ -19,13 +19,15 @@ target_compile_definitions(onnxsplit_tests PRIVATE
 target_link_libraries(onnxsplit_tests PRIVATE onnxsplit_objects GTest::gmock GTest::gtest_main)
 add_dependencies(onnxsplit_tests onnxsplit_cli onnxsplit_faults)
 
+if(ONNXSPLIT_SANITIZE)
+  set(filter "--gtest_filter=-*UnderACap*")  # a sanitizer's own memory does not fit under the caps
+endif()
+
 # A process for each test would spend most of its time on loading ONNX Runtime.
 set(batches 8)
 foreach(batch RANGE 1 ${batches})
   math(EXPR index "${batch} - 1")
-  # A sanitizer's own memory does not fit under the caps.
-  add_test(NAME batch_${batch}
-    COMMAND onnxsplit_tests --gtest_brief=1 "--gtest_filter=$<IF:$<BOOL:${ONNXSPLIT_SANITIZE}>,-*UnderACap*,*>")
+  add_test(NAME batch_${batch} COMMAND onnxsplit_tests --gtest_brief=1 ${filter})
   set_property(TEST batch_${batch} PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=${batches} GTEST_SHARD_INDEX=${index}
     LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
 endforeach()

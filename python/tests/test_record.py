@@ -22,10 +22,10 @@ def test_a_result_does_not_change_with_its_dict():
         tensor.name = "y"
 
 
-def test_a_report_names_keywords_and_its_dict_is_what_json_prints():
-    printed = {"ok": False, "faults": ["use --weights external"], "warnings": []}
+def test_a_reports_dict_is_the_json_that_it_was_read_from():
+    printed = {"ok": False, "faults": ["a file is missing"], "warnings": []}
     report = read_record(onnxsplit.CheckReport, printed)
-    assert report.faults == ['use weights="external"']
+    assert report.faults == ["a file is missing"]
     assert report.to_dict() == printed
 
 

@@ -40,8 +40,8 @@ void narrow_entries(TensorProto& tensor) {
         entry = entry != 0 ? 1 : 0;
         break;
       case TensorProto::INT8:
-        entry = static_cast<int8_t>(entry);
-        break;  // NOLINT(bugprone-signed-char-misuse)
+        entry = static_cast<int8_t>(entry);  // NOLINT(bugprone-signed-char-misuse)
+        break;
       case TensorProto::UINT8:
         entry = static_cast<uint8_t>(entry);
         break;

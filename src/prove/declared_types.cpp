@@ -64,8 +64,8 @@ bool is_confirmed(const Declaration& declaration, Witnesses& witnesses) {
     throw Fault(Verdict::kUndecided, place, claim + ", and nothing shows that it always is");
 
   const auto described = std::ranges::find_if(inferred, &Type::is_declarable);
-  const Type& actual =
-      contrary != inferred.end() ? *contrary : (described != inferred.end() ? *described : proven);
+  const auto telling = contrary != inferred.end() ? contrary : described;
+  const Type& actual = telling != inferred.end() ? *telling : proven;
   throw Fault(Verdict::kDifferent, place,
               fmt::format("{}, but it is {}", claim,
                           describe_type(describe_tensor("", to_proto(actual, &Dim::text)))));

@@ -136,8 +136,8 @@ TEST(GenaiStatic, AcceptsWhatTreatsEachPositionAlike) {
   for (
       const char* nodes :
       {"mean = ReduceMean (h2, back)  picked = Sub (h2, mean)",
-       "t = Transpose <perm = [0, 2, 1]> (h2)  s = Softmax <axis = 1> (t)  picked = Transpose <perm = [0, 2, "
-       "1]> (s)",
+       R"(t = Transpose <perm = [0, 2, 1]> (h2)  s = Softmax <axis = 1> (t)
+              picked = Transpose <perm = [0, 2, 1]> (s))",
        R"(to = Constant <value_ints = [0, -1, 4]> ()  heads = Reshape (h2, to)  unit = LpNormalization (heads)
               whole = Shape (h2)  picked = Reshape (unit, whole))",
        "picked = Slice (h2, back, near, two, back)",
