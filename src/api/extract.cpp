@@ -4,7 +4,7 @@
 #include "cut/edges.h"
 #include "cut/extract.h"
 #include "cut/given_types.h"
-#include "cut/settle_to_load.h"
+#include "cut/loadable_part.h"
 #include "manifest/result_files.h"
 #include "model/compiled_contexts.h"
 #include "prepare/diagnostics.h"
@@ -39,7 +39,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
     return part;
   };
   std::set<std::string> opened;
-  Model part = settle_to_load(analysis, make_part, UnusedInputs::kKeep, opened);
+  Model part = loadable_part(analysis, make_part, UnusedInputs::kKeep, opened);
   warn_of_open_sizes(opened, observer);
   rename_tensors(part, options.renames);
 

@@ -14,8 +14,8 @@
 #include "manifest/unread_defaults.h"
 #include "prepare/diagnostics.h"
 #include "rewrite/editor.h"
+#include "rewrite/fold_for_loading.h"
 #include "rewrite/open_sizes.h"
-#include "rewrite/settle_sizes.h"
 
 namespace onnxsplit {
 namespace {
@@ -183,7 +183,7 @@ void keep_loadable(Model& merged, bool is_one_source, const Observer& observer) 
   if (is_one_source || !sizes_stop_loading(merged)) return;
 
   // The sizes are computed, so no declaration hides them.
-  settle_sizes(merged, Settle::kIfs, UnusedInputs::kKeep);
+  fold_for_loading(merged, Folding::kIfs, UnusedInputs::kKeep);
   if (sizes_stop_loading(merged, Runtime::kAllowsFalseInnerSizes))
     warn(observer, "a runtime's own inference may refuse the merged model; try to load it before you use it");
 }

@@ -16,7 +16,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cut/extract.h"
-#include "cut/settle_to_load.h"
+#include "cut/loadable_part.h"
 #include "model/compiled_contexts.h"
 #include "rewrite/editor.h"
 #include "rewrite/open_sizes.h"
@@ -115,7 +115,7 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
 
 Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& opened) const {
   const auto make_part = [&] { return extract_part(analysis_.model, analysis_.shapes, shard); };
-  Model model = settle_to_load(analysis_, make_part, UnusedInputs::kRemove, opened);
+  Model model = loadable_part(analysis_, make_part, UnusedInputs::kRemove, opened);
   name_apart(model, shard, index);
   return model;
 }

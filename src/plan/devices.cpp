@@ -120,16 +120,16 @@ class DeviceSearch {
 };
 
 /// The largest thing in a shard's memory at its peak.
-struct Burden {
+struct LargestItem {
   std::string what;
   uint64_t bytes = 0;
   std::string weight;  ///< its name, if it is a weight
 };
 
-Burden largest_burden(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Shard& shard,
-                      const Peak& peak) {
+LargestItem largest_item(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Shard& shard,
+                         const Peak& peak) {
   const Graph& graph = analysis.model.graph;
-  Burden largest{.what = "nothing"};
+  LargestItem largest{.what = "nothing"};
   const auto weigh_tensor = [&](ValueId id) {
     if (id != kNone && costs.graph.bytes[id] > largest.bytes)
       largest = {.what = fmt::format("the tensor '{}'", graph.values[id].name),
@@ -181,7 +181,7 @@ class Proposal {
   [[nodiscard]] TooSmall refusal() const {
     const ShardCost& cost = shard_costs_[worst_];
     const uint64_t memory = devices_[worst_].memory_bytes;
-    const Burden burden = largest_burden(analysis_, costs_, shards_[worst_], cost.live);
+    const LargestItem item = largest_item(analysis_, costs_, shards_[worst_], cost.live);
     const DimSizes& sizes = costs_.workload.sizes;
     const std::string message = fmt::format(
         "no plan fits these devices{}: in the nearest, shard {} needs {}, which is {} ({} bytes) more than "
@@ -191,14 +191,13 @@ class Proposal {
         "memory or more devices{}",
         sizes.empty() ? "" : " at " + describe_sizes(sizes), worst_, describe_size(cost.peak_bytes()),
         describe_size(excess(worst_)), excess(worst_), describe_size(cost.weight_bytes),
-        describe_size(cost.input_bytes), describe_size(cost.live.bytes), burden.what,
-        describe_size(burden.bytes),
+        describe_size(cost.input_bytes), describe_size(cost.live.bytes), item.what, describe_size(item.bytes),
         sizes.empty() ? "" : fmt::format(", or a smaller {}", option("workload")));
 
     const uint64_t room = memory / kPiecesPerDevice;
-    const bool is_the_cause = !burden.weight.empty() && burden.bytes > std::max(room, excess(worst_));
+    const bool is_the_cause = !item.weight.empty() && item.bytes > std::max(room, excess(worst_));
     if (is_the_cause && room > 0 && has_room_for_weights())
-      return {.obstacle = message, .to_divide = {{burden.weight, room}}};
+      return {.obstacle = message, .to_divide = {{item.weight, room}}};
     return {.obstacle = message};
   }
 

@@ -13,7 +13,7 @@ DividedModel prepare(Model& model, Settings& settings, const Rewrites& rewrites,
     fix_inputs(model, settings, observer);
     if (rewrites.are_found && !settings.inline_functions && has_body_in_functions(model)) {
       settings.inline_functions = true;
-      open_calls_and_ifs(model, settings, observer);
+      inline_calls_and_ifs(model, settings, observer);
     }
     if (settings.length_inputs) replace_mask_by_lengths(model, settings.dims);
   }

@@ -61,7 +61,7 @@ using IfNames = std::set<std::string_view>;
 
 /// A rebuilt size may show a condition less clearly than the source's does, or more so. Returns the Ifs that
 /// both sides have and only one has opened.
-IfNames opened_on_one_side(const IfNames& shared, const Side& theirs, const Side& ours) {
+IfNames inlined_on_one_side(const IfNames& shared, const Side& theirs, const Side& ours) {
   IfNames left;
   std::ranges::set_symmetric_difference(names_of_ifs(theirs.flat), names_of_ifs(ours.flat),
                                         std::inserter(left, left.end()));
@@ -108,7 +108,7 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
     compare_values(theirs, their_facts, ours, our_facts, conditions, views, classes);
   } catch (const Fault&) {
     // Names only suggest that two Ifs are one, so keeping them closed is the second try.
-    const IfNames uneven = opened_on_one_side(shared, theirs, ours);
+    const IfNames uneven = inlined_on_one_side(shared, theirs, ours);
     if (!closed.empty() || uneven.empty()) throw;
     compare_sides(source, files, conditions, views, classes, uneven);
   }

@@ -38,7 +38,7 @@ bool open_outermost(Model& model, const DimSizes& dims, const Observer& observer
 
 }  // namespace
 
-bool open_decided_ifs(Model& model, const DimSizes& dims, const Observer& observer) {
+bool inline_decided_ifs(Model& model, const DimSizes& dims, const Observer& observer) {
   // A branch may hold further Ifs, which come into the main graph with it.
   bool has_opened = false;
   while (open_outermost(model, dims, observer)) has_opened = true;

@@ -7,6 +7,6 @@ namespace onnxsplit {
 
 /// Replaces each If whose condition is known, given these sizes, by the branch that it takes.
 /// Returns whether there was one.
-bool open_decided_ifs(Model& model, const DimSizes& dims, const Observer& observer = {});
+bool inline_decided_ifs(Model& model, const DimSizes& dims, const Observer& observer = {});
 
 }  // namespace onnxsplit

@@ -77,13 +77,13 @@ void fix_inputs(Model& model, const Settings& settings, const Observer& observer
   for (const auto& [name, text] : settings.fixed_inputs)
     editor.set_initializer(fixed_value(model, name, text));
   if (!settings.fixed_inputs.empty()) editor.commit();
-  open_calls_and_ifs(model, settings, observer);
+  inline_calls_and_ifs(model, settings, observer);
 }
 
-void open_calls_and_ifs(Model& model, const Settings& settings, const Observer& observer) {
+void inline_calls_and_ifs(Model& model, const Settings& settings, const Observer& observer) {
   // A branch may hold a call, and a function an If.
   for (bool has_inlined = true; has_inlined;) {
-    if (!settings.fixed_inputs.empty()) open_decided_ifs(model, settings.dims, observer);
+    if (!settings.fixed_inputs.empty()) inline_decided_ifs(model, settings.dims, observer);
     has_inlined = settings.inline_functions && inline_functions(model, observer);
   }
 }

@@ -5,11 +5,11 @@
 
 namespace onnxsplit {
 
-/// Makes the inputs that `settings` fixes constants, and then calls `open_calls_and_ifs`.
+/// Makes the inputs that `settings` fixes constants, and then calls `inline_calls_and_ifs`.
 void fix_inputs(Model& model, const Settings& settings, const Observer& observer);
 
 /// Replaces each If that fixed inputs decide by its branch and, if `settings` say so, each call by its nodes.
-void open_calls_and_ifs(Model& model, const Settings& settings, const Observer& observer);
+void inline_calls_and_ifs(Model& model, const Settings& settings, const Observer& observer);
 
 /// The value of a one-element input, from the text that a user gave for it.
 TensorProto fixed_value(const Model& model, const std::string& name, const std::string& text);

@@ -182,7 +182,7 @@ void replace_mask_by_lengths(Model& model, const DimSizes& dims) {
   add_length_input(*model.proto->mutable_graph(), kTotalLengthInput, 1);
   editor.commit();
 
-  open_decided_ifs(model, dims);  // rotary tables may be chosen by the mask's length
+  inline_decided_ifs(model, dims);  // rotary tables may be chosen by the mask's length
   remove_unused(model, UnusedInputs::kKeep);
   require_unread(model.graph, mask);
 }

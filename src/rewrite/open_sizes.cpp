@@ -54,12 +54,12 @@ bool is_ceil_pool(const Node& node) {
 }
 
 /// Whether ONNX's inference would get a size wrong, given all that we know.
-bool has_disputed_size(const Model& model) {
+bool has_misinferred_size(const Model& model) {
   const auto may_have_one = [](const Node& node) {
     return is_ceil_pool(node) || node.is("Resize") || node.is("Upsample");
   };
   return std::ranges::any_of(model.graph.nodes, may_have_one) &&
-         !infer_shapes(model).undisputed_types.empty();
+         !infer_shapes(model).types_onnx_accepts.empty();
 }
 
 /// With allowzero, ONNX forbids a 0 beside a -1. A runtime minds that only where the shape is a constant.
@@ -84,7 +84,7 @@ bool has_false_size_in_subgraph(const Model& model) {
   for (const Node& outer : model.graph.nodes)
     for_each_nested(outer,
                     [&](const Node& node) { has_inner_pool |= &node != &outer && is_ceil_pool(node); });
-  return has_inner_pool && !infer_shapes(model).undisputed_types.empty();
+  return has_inner_pool && !infer_shapes(model).types_onnx_accepts.empty();
 }
 
 /// Likewise for one that a subgraph captures. `inferred` has the types that ONNX's inference gave.
@@ -130,8 +130,8 @@ bool sizes_stop_loading(const Model& model, Runtime runtime) {
   const auto is_at_risk = [&](const Node& node) {
     return !node.subgraphs.empty() || is_ceil_pool(node) || is_ambiguous_reshape(model.graph, node);
   };
-  const bool is_disputed = has_disputed_size(model);
-  if (!is_disputed && std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
+  const bool is_misinferred = has_misinferred_size(model);
+  if (!is_misinferred && std::ranges::none_of(model.graph.nodes, is_at_risk)) return false;
   if (runtime == Runtime::kStrict && has_false_size_in_subgraph(model)) return true;
 
   bool makes_checker_print = false;
@@ -149,7 +149,7 @@ bool sizes_stop_loading(const Model& model, Runtime runtime) {
   // A declared output may be false, which a runtime overlooks. But one that is read may lead to a false size.
   std::set<std::string_view> read;
   for (const Node& node : model.graph.nodes)
-    for (const ValueId id : is_disputed ? node.reads : Ids()) read.insert(model.graph.values[id].name);
+    for (const ValueId id : is_misinferred ? node.reads : Ids()) read.insert(model.graph.values[id].name);
   erase_fields_if(*flat.mutable_graph()->mutable_output(),
                   [&](const auto& output) { return !read.contains(output.name()); });
 

@@ -39,7 +39,7 @@ struct Pass {
   std::set<std::string> presumed;  ///< the input symbols that are taken to be 1 or more
   /// If set, this symbol is 0, and the pass only looks for a node that cannot run.
   std::optional<std::string> zeroed;
-  bool opens_disputed_sizes = false;
+  bool opens_misinferred_sizes = false;
 };
 
 /// A size may be too large for a float to hold, and a product of sizes too large for an int32.
@@ -80,7 +80,7 @@ class Engine final : public Host {
   // What a run has found.
   [[nodiscard]] const std::set<std::string>& relied_on() const { return zeros_.relied_on(); }
   [[nodiscard]] bool cannot_run() const { return cannot_run_; }
-  [[nodiscard]] bool has_disputed_size() const { return has_disputed_size_; }
+  [[nodiscard]] bool has_misinferred_size() const { return has_misinferred_size_; }
 
   std::vector<Type> infer_subgraph(const Graph& graph, std::vector<Type> inputs) override {
     if (!visited_.insert(&graph).second) revisits_ += graph.nodes.size() + 1;
@@ -119,9 +119,9 @@ class Engine final : public Host {
 
   [[nodiscard]] bool is_proving() const override { return options_.distrust_declarations; }
 
-  Dim disputed(const Dim& size) override {
-    has_disputed_size_ = true;
-    return pass_.opens_disputed_sizes ? Dim() : size;
+  Dim misinferred(const Dim& size) override {
+    has_misinferred_size_ = true;
+    return pass_.opens_misinferred_sizes ? Dim() : size;
   }
 
  private:
@@ -314,7 +314,7 @@ class Engine final : public Host {
   ZeroSizes zeros_;
   bool may_be_skipped_ = false;  // we are in a branch or a loop's body
   bool cannot_run_ = false;
-  bool has_disputed_size_ = false;
+  bool has_misinferred_size_ = false;
   const Scope* scope_ = nullptr;
   const onnx::NodeProto* node_ = nullptr;
   std::set<const Graph*> visited_;
@@ -365,12 +365,12 @@ class Presumptions {
   int failures_left_ = 2;
 };
 
-/// A rank may rest on a disputed size, as behind a Squeeze with no axes. It is true all the same, and an
+/// A rank may rest on a misinferred size, as behind a Squeeze with no axes. It is true all the same, and an
 /// input or an output must declare one.
 void keep_true_ranks(Inference& shapes) {
   for (ValueId id = 0; id < shapes.types.size(); ++id) {
     const std::optional<Shape>& shape = shapes.types[id].shape;
-    Type& declared = shapes.undisputed_types[id];
+    Type& declared = shapes.types_onnx_accepts[id];
     if (!shape || declared.shape) continue;
     declared.shape = Shape(shape->size());
     declared.rank_varies = false;
@@ -396,9 +396,9 @@ Inference infer_shapes(const Model& model, const InferenceOptions& options) {
     Inference result = engine.run();
     if (!presumptions.confirm(engine.relied_on())) continue;
 
-    if (engine.has_disputed_size() && !options.distrust_declarations) {
-      const Pass pass{.presumed = presumptions.confirmed(), .opens_disputed_sizes = true};
-      result.undisputed_types = Engine(model, options, symbols, pass).run().types;
+    if (engine.has_misinferred_size() && !options.distrust_declarations) {
+      const Pass pass{.presumed = presumptions.confirmed(), .opens_misinferred_sizes = true};
+      result.types_onnx_accepts = Engine(model, options, symbols, pass).run().types;
       keep_true_ranks(result);
     }
     return result;

@@ -28,11 +28,11 @@ struct Inference {
 
   /// Empty, unless ONNX's own inference contradicts a true size. Then these are `types` with that size and
   /// all that follows from it left open.
-  std::vector<Type> undisputed_types;
+  std::vector<Type> types_onnx_accepts;
 
   /// The type to write into a model, which ONNX's checker must accept.
   [[nodiscard]] const Type& type_to_declare(ValueId id) const {
-    return undisputed_types.empty() ? types[id] : undisputed_types[id];
+    return types_onnx_accepts.empty() ? types[id] : types_onnx_accepts[id];
   }
   /// The node to blame for a type that is not exact, or null.
   [[nodiscard]] const onnx::NodeProto* blocker(ValueId id) const;

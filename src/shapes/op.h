@@ -46,7 +46,7 @@ class Host {
   /// lenient than ONNX's specification.
   [[nodiscard]] virtual bool is_proving() const = 0;
   /// A true size that ONNX's own inference contradicts. Returns the size to go on with.
-  virtual Dim disputed(const Dim& size) = 0;
+  virtual Dim misinferred(const Dim& size) = 0;
 };
 
 /// One node, as a rule sees it.

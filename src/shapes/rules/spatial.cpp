@@ -65,7 +65,7 @@ Dim pool_size(const Op& op, const Dim& size, const Sweep& sweep) {
   if (pads_to_same(op)) {
     const Dim same = ceil_div(size, sweep.stride);
     const bool leaves_a_rest = surely_at_most((same - 1) * sweep.stride + sweep.extent + 1, size);
-    return rounds_up && same.constant() && leaves_a_rest ? op.host().disputed(same) : same;
+    return rounds_up && same.constant() && leaves_a_rest ? op.host().misinferred(same) : same;
   }
   // Runtimes disagree on a kernel that is larger than its input.
   if (surely_at_most(room, -1) || (op.host().is_proving() && !surely_at_most(0, room))) return {};
@@ -75,7 +75,7 @@ Dim pool_size(const Op& op, const Dim& size, const Sweep& sweep) {
   const Dim windows = ceil_div(room, sweep.stride) + 1;
   const Dim kept = min(windows - 1, floor_div(size + sweep.pad_before - 1, sweep.stride)) + 1;
   if (kept.constant() && kept != windows && op.opset() < kOnnxDropsLastWindow)
-    return op.host().disputed(kept);
+    return op.host().misinferred(kept);
   return op.host().is_proving() ? kept : op.host().require_positive(kept);
 }
 
@@ -139,7 +139,7 @@ Dim scaled_size(const Op& op, const Dim& size, const Element& scale) {
     const auto result = static_cast<int64_t>(scaled);
     // ONNX's own inference multiplies doubles, so 80 * 0.7f is 55 there and 56 here.
     const bool is_agreed = result == static_cast<int64_t>(static_cast<double>(*fixed) * *scale.number);
-    return is_agreed ? Dim(result) : op.host().disputed(result);
+    return is_agreed ? Dim(result) : op.host().misinferred(result);
   }
   // A power of two only moves the point. Another scale may round a long axis.
   const auto numerator = static_cast<uint64_t>(scale.value.constant().value_or(0));

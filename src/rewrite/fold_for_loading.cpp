@@ -1,7 +1,7 @@
-// A subgraph is settled as a model of its own, which knows the static sizes and the constants that it
+// A subgraph is folded as a model of its own, which knows the static sizes and the constants that it
 // captures. What a loop hands from pass to pass may change its shape, so nothing is taken to be known of
 // that.
-#include "rewrite/settle_sizes.h"
+#include "rewrite/fold_for_loading.h"
 
 #include <algorithm>
 #include <set>
@@ -18,14 +18,14 @@ namespace onnxsplit {
 namespace {
 
 /// Before this, a subgraph cannot hold the constants that folding gives.
-constexpr int kFirstOpsetToSettleInside = 9;
+constexpr int kFirstOpsetToFoldInside = 9;
 
-bool may_be_settled(const Node& node) { return node.is("Shape") || node.is("Size") || node.is("If"); }
+bool may_be_folded(const Node& node) { return node.is("Shape") || node.is("Size") || node.is("If"); }
 
-bool may_be_settled_inside(const Node& outer, SizesToFold which) {
+bool may_be_folded_inside(const Node& outer, SizesToFold which) {
   bool found = false;
   for_each_nested(outer, [&](const Node& node) {
-    found |= &node != &outer && (which == SizesToFold::kAll ? may_be_settled(node) : node.is("TopK"));
+    found |= &node != &outer && (which == SizesToFold::kAll ? may_be_folded(node) : node.is("TopK"));
   });
   return found;
 }
@@ -34,7 +34,7 @@ bool may_be_settled_inside(const Node& outer, SizesToFold which) {
 bool inline_measuring_functions(Model& model) {
   bool measures = false;
   for (const Function& function : model.functions)
-    for_each_node(function, [&](const Node& node) { measures |= may_be_settled(node); });
+    for_each_node(function, [&](const Node& node) { measures |= may_be_folded(node); });
   const auto is_static = [&](ValueId id) {
     const onnx::TypeProto& type = model.graph.values[id].input->type();
     return std::ranges::all_of(type.tensor_type().shape().dim(),
@@ -52,7 +52,7 @@ void collect_names(const Graph& graph, std::set<std::string_view>& names) {
     for (const Subgraph& subgraph : node.subgraphs) collect_names(subgraph.graph, names);
 }
 
-/// Opening an If makes up names, and the body did not know which ones its surroundings use.
+/// Inlining an If makes up names, and the body did not know which ones its surroundings use.
 bool shadows_a_name(const Graph& outer, const Graph& before, const Graph& after) {
   std::set<std::string_view> old_names;
   std::set<std::string_view> names;
@@ -64,11 +64,11 @@ bool shadows_a_name(const Graph& outer, const Graph& before, const Graph& after)
 
 /// Puts the nodes and the weights of `body` back into the subgraph that it was made from.
 void put_back(const Model& body, const Graph& index, onnx::GraphProto& subgraph) {
-  const onnx::GraphProto& settled = body.proto->graph();
-  *subgraph.mutable_node() = settled.node();
-  *subgraph.mutable_value_info() = settled.value_info();
-  *subgraph.mutable_sparse_initializer() = settled.sparse_initializer();
-  *subgraph.mutable_initializer() = settled.initializer();
+  const onnx::GraphProto& folded = body.proto->graph();
+  *subgraph.mutable_node() = folded.node();
+  *subgraph.mutable_value_info() = folded.value_info();
+  *subgraph.mutable_sparse_initializer() = folded.sparse_initializer();
+  *subgraph.mutable_initializer() = folded.initializer();
 
   const auto is_captured = [&](const auto& item) {
     const ValueId id = index.find(item.name());
@@ -79,50 +79,50 @@ void put_back(const Model& body, const Graph& index, onnx::GraphProto& subgraph)
 
 bool fold_at_any_depth(Model& model, SizesToFold which);
 
-bool settle_subgraphs(Model& model, SizesToFold which) {
+bool fold_in_subgraphs(Model& model, SizesToFold which) {
   const Graph& graph = model.graph;
-  const auto has_work = [&](const Node& node) { return may_be_settled_inside(node, which); };
-  if (opset_version(model.proto->opset_import(), "") < kFirstOpsetToSettleInside ||
+  const auto has_work = [&](const Node& node) { return may_be_folded_inside(node, which); };
+  if (opset_version(model.proto->opset_import(), "") < kFirstOpsetToFoldInside ||
       std::ranges::none_of(graph.nodes, has_work))
     return false;
 
   const Inference shapes = infer_shapes(model, {.distrust_declarations = true});
   GraphEditor editor(model);
-  bool has_settled = false;
+  bool has_changed = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     const Node& node = graph.nodes[id];
     if (!has_work(node)) continue;
 
-    onnx::NodeProto settled = *node.proto;
-    for (onnx::AttributeProto& attribute : *settled.mutable_attribute()) {
+    onnx::NodeProto folded = *node.proto;
+    for (onnx::AttributeProto& attribute : *folded.mutable_attribute()) {
       if (!attribute.has_g()) continue;
       const Subgraph& subgraph = *node.subgraph(attribute.name());
       Model body = subgraph_model(model, shapes.types, node, subgraph, {});
-      const bool has_opened = which == SizesToFold::kAll && open_decided_ifs(body, {});
+      const bool has_inlined = which == SizesToFold::kAll && inline_decided_ifs(body, {});
       const bool has_folded = fold_at_any_depth(body, which);
-      if (!(has_opened || has_folded) || shadows_a_name(graph, subgraph.graph, body.graph)) continue;
+      if (!(has_inlined || has_folded) || shadows_a_name(graph, subgraph.graph, body.graph)) continue;
       remove_unused(body, UnusedInputs::kKeep);
       put_back(body, subgraph.graph, *attribute.mutable_g());
-      has_settled = true;
+      has_changed = true;
     }
-    editor.replace(id, {std::move(settled)});
+    editor.replace(id, {std::move(folded)});
   }
-  if (has_settled) editor.commit();
-  return has_settled;
+  if (has_changed) editor.commit();
+  return has_changed;
 }
 
 bool fold_at_any_depth(Model& model, SizesToFold which) {
   const bool has_folded = fold_sizes(model, which);
-  return settle_subgraphs(model, which) || has_folded;
+  return fold_in_subgraphs(model, which) || has_folded;
 }
 
 }  // namespace
 
-void settle_sizes(Model& model, Settle what, UnusedInputs inputs) {
-  const bool is_all = what == Settle::kAll;
+void fold_for_loading(Model& model, Folding what, UnusedInputs inputs) {
+  const bool is_all = what == Folding::kAll;
   bool has_changed = is_all && inline_measuring_functions(model);
-  has_changed |= open_decided_ifs(model, {});
-  has_changed |= what >= Settle::kIfsAndTopK &&
+  has_changed |= inline_decided_ifs(model, {});
+  has_changed |= what >= Folding::kIfsAndTopK &&
                  fold_at_any_depth(model, is_all ? SizesToFold::kAll : SizesToFold::kOfTopK);
   has_changed |= is_all && store_reshaped_tables(model);
   if (has_changed) remove_unused(model, inputs);

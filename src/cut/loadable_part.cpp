@@ -1,17 +1,17 @@
 // A part has two forms. Mostly it declares each size that we know, and folds what those decide. But a known
 // size can show a runtime a node that its own inference takes for invalid, and it then refuses the part. So
 // the other form declares no more than the source did, and folds nothing that would give a size away.
-#include "cut/settle_to_load.h"
+#include "cut/loadable_part.h"
 
+#include "rewrite/fold_for_loading.h"
 #include "rewrite/open_sizes.h"
-#include "rewrite/settle_sizes.h"
 
 namespace onnxsplit {
 
-Model settle_to_load(const ModelAnalysis& source, const std::function<Model()>& make_part,
-                     UnusedInputs inputs, std::set<std::string>& opened) {
+Model loadable_part(const ModelAnalysis& source, const std::function<Model()>& make_part, UnusedInputs inputs,
+                    std::set<std::string>& opened) {
   Model folded = make_part();
-  settle_sizes(folded, source.dims.empty() ? Settle::kIfsAndTopK : Settle::kAll, inputs);
+  fold_for_loading(folded, source.dims.empty() ? Folding::kIfsAndTopK : Folding::kAll, inputs);
   if (!source.shapes.invalid_nodes.empty() || !sizes_stop_loading(folded)) return folded;
 
   Model plain = make_part();

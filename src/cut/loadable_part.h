@@ -8,10 +8,10 @@
 
 namespace onnxsplit {
 
-/// A part of the analyzed model, with its sizes settled as far as a runtime will still load it. `make_part`
+/// A part of the analyzed model, with its sizes folded as far as a runtime will still load it. `make_part`
 /// gives a new copy on each call. Adds to `opened` the inputs that it had to declare without their fixed
 /// sizes.
-Model settle_to_load(const ModelAnalysis& source, const std::function<Model()>& make_part,
-                     UnusedInputs inputs, std::set<std::string>& opened);
+Model loadable_part(const ModelAnalysis& source, const std::function<Model()>& make_part, UnusedInputs inputs,
+                    std::set<std::string>& opened);
 
 }  // namespace onnxsplit

@@ -17,7 +17,7 @@ Strings ops_when_static(const fs::path& model, const DimSizes& sizes) {
   return ops;
 }
 
-TEST(SettleSizes, FoldsInsideALoopAndOpensTheIfsThere) {
+TEST(FoldForLoading, FoldsInsideALoopAndOpensTheIfsThere) {
   const fs::path model =
       save(R"(g (float[n, 4] x) => (float[n, 4] y) <int64 passes = {3}, int64 many = {100}> {
     y = Loop (passes, , x) <body = b (int64 i, bool go, float[?, 4] before) => (bool on, float[?, 4] after) {
@@ -29,14 +29,14 @@ TEST(SettleSizes, FoldsInsideALoopAndOpensTheIfsThere) {
               testing::UnorderedElementsAre("Loop", "Identity", "Transpose", "Constant", "Reshape", "Add"));
 }
 
-TEST(SettleSizes, StillMeasuresWhatALoopCarries) {
+TEST(FoldForLoading, StillMeasuresWhatALoopCarries) {
   const fs::path model = save(R"(g (float[n] x) => (float[?] y) <int64 passes = {3}> {
     y = Loop (passes, , x) <body = b (int64 i, bool go, float[n] before) => (bool on, float[?] after) {
       on = Identity (go)  s = Shape (before)  length = Cast <to = 1> (s)  after = Concat <axis = 0> (before, length) }> })");
   EXPECT_THAT(ops_when_static(model, {{"n", 2}}), Contains("Shape"));
 }
 
-TEST(SettleSizes, FoldsEachCallOfAFunctionAtItsOwnSizes) {
+TEST(FoldForLoading, FoldsEachCallOfAFunctionAtItsOwnSizes) {
   const fs::path model = save(R"(g (float[n, 4] x, float[4, 6] w0, float[6, 6] w1) => (float[n, 6] y) {
       a = custom.Turn (x)  b = MatMul (a, w0)  c = custom.Turn (b)  y = MatMul (c, w1) }
     <domain: "custom", opset_import: ["" : 21]>
@@ -44,7 +44,7 @@ TEST(SettleSizes, FoldsEachCallOfAFunctionAtItsOwnSizes) {
   EXPECT_THAT(ops_when_static(model, {{"n", 2}}), AllOf(Contains("Reshape"), Not(Contains("Shape"))));
 }
 
-TEST(SettleSizes, AQuantizedTableBehindAReshapeBecomesAWeight) {
+TEST(FoldForLoading, AQuantizedTableBehindAReshapeBecomesAWeight) {
   onnx::ModelProto model =
       parse(R"(g (int64[n] ids, float[64, 2] w0) => (float[n, 64] y) <int64[2] flat = {64, 32}> {
     table = Reshape (packed, flat)
