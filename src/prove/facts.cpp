@@ -1,12 +1,12 @@
 // Sizes and conditions are followed by the inference that distrusts declarations.
 #include "prove/facts.h"
 
-#include "prove/node_form.h"
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 
+#include "prove/dead_branches.h"
+#include "prove/node_form.h"
 #include "shapes/inference.h"
 
 namespace onnxsplit::proof {
@@ -99,7 +99,7 @@ bool add_declarations(FlatModel& flat, Facts& facts, const FindDeclaration& find
 }
 
 Facts learn(FlatModel& flat, const FindDeclaration& find, const std::set<std::string_view>& closed) {
-  for (Facts facts;; index_model(flat.model)) {
+  for (Facts facts{.branches = list_branches(flat)};; index_model(flat.model)) {
     facts.types = infer_shapes(flat.model, {.distrust_declarations = true}).types;
     if (add_declarations(flat, facts, find)) continue;
 

@@ -11,6 +11,15 @@
 
 namespace onnxsplit::proof {
 
+/// A branch of an If, as it was before a known condition took it out of the flat model.
+struct Branch {
+  Origin place;                       ///< of the If
+  std::string condition;              ///< its name in the flat model
+  std::string first_value;            ///< that the branch computes
+  std::string form;                   ///< its nodes and declarations, with no names
+  std::vector<std::string> captured;  ///< in the order in which `form` counts them
+};
+
 /// What inference proves of a flat model.
 struct Facts {
   std::vector<Type> types;  ///< by value of the main graph
@@ -18,6 +27,7 @@ struct Facts {
   /// Values whose element type and rank only the source's declarations give: by their names in the files,
   /// their names in the flat model.
   std::map<std::string_view, std::string> declared;
+  std::vector<Branch> branches;  ///< all that the model had at first
 };
 
 /// The names that their files give the first outputs of a model's Ifs, at any depth.

@@ -7,15 +7,11 @@
 #include "shapes/type.h"
 
 namespace onnxsplit::proof {
-namespace {
 
-/// A declared type without the names of its sizes.
 std::string plain_type(const onnx::ValueInfoProto* declared) {
   const Type type = from_proto(declared->type(), [](const std::string&) { return Dim(); });
   return describe_type(describe_tensor("", to_proto(type, [](const Dim&) { return "?"; })));
 }
-
-}  // namespace
 
 std::string encode_attribute(const onnx::AttributeProto& attribute) {
   onnx::AttributeProto plain;

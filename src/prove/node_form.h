@@ -17,6 +17,9 @@ Operation form_of(const Graph& subgraph);
 std::string encode_attribute(const onnx::AttributeProto& attribute);
 std::optional<onnx::AttributeProto> decode_attribute(const Operation& operation, const std::string& name);
 
+/// A declared type without the names of its sizes.
+std::string plain_type(const onnx::ValueInfoProto* declared);
+
 bool is_identity(const Node& node);
 
 /// The first that is not left out.

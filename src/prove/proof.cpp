@@ -11,6 +11,7 @@
 
 #include "base/messages.h"
 #include "prove/added_nodes.h"
+#include "prove/dead_branches.h"
 #include "prove/declared_types.h"
 #include "prove/difference.h"
 #include "prove/dimension_names.h"
@@ -90,6 +91,7 @@ void compare_values(const Side& theirs, const Facts& their_facts, const Side& ou
     Witnesses witnesses(numbering, conditions);
     require_true_types(numbering.other, witnesses);
     require_true_names(numbering.other, witnesses);
+    require_same_dead_branches(table, numbering, their_facts.branches, our_facts.branches);
     return;
   }
 }

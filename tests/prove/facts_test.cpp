@@ -22,7 +22,8 @@ TEST(Facts, OpenAnIfThatStaticSizesDecideInsideALoop) {
   };
   const std::string source = model(fmt::format("s = Size (v)  c = Greater (s, two)  u = {}", kChoice));
   EXPECT_THAT(chain_verdict(source, {model("u = Relu (v)")}, {.dims = {{"n", 3}}}), is_proven());
-  EXPECT_THAT(chain_verdict(model("u = Neg (v)"), {source}, {.dims = {{"n", 2}}}), is_proven());
+  EXPECT_THAT(chain_verdict(model("u = Neg (v)"), {source}, {.dims = {{"n", 2}}}),
+              is_undecided("never runs"));
   EXPECT_THAT(chain_verdict(source, {model("u = Relu (v)")}, {.dims = {{"n", 2}}}), differs("Relu node"));
   EXPECT_THAT(chain_verdict(source, {model("u = Relu (v)")}), differs("If node"));
 }
