@@ -1,8 +1,10 @@
 """No proven pair may differ in ONNX Runtime. Set ONNXSPLIT_PAIRS and ONNXSPLIT_SEED for a longer run."""
 
+import multiprocessing
 import os
 import random
 from collections import Counter
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import numpy as np
 import onnx
@@ -38,6 +40,21 @@ def outcomes(path):
     return found
 
 
+class Runtime:
+    """Runs models in another process, since some mutants crash ONNX Runtime."""
+
+    def __init__(self):
+        self.pool = None
+
+    def outcomes(self, path):
+        self.pool = self.pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        try:
+            return self.pool.submit(outcomes, os.path.abspath(path)).result()
+        except BrokenExecutor:
+            self.pool = None
+            return [None for _ in LEVELS for _ in feeds()]
+
+
 def are_equal(first, second):
     return first.shape == second.shape and first.dtype == second.dtype and np.allclose(first, second, equal_nan=True)
 
@@ -71,18 +88,19 @@ def is_proven(source, other):
 
 
 def test_a_proven_mutant_gives_the_results_of_its_source():
-    tally, false_proofs = Counter(), []
+    tally, false_proofs, runtime = Counter(), [], Runtime()
     for seed in range(FIRST_SEED, FIRST_SEED + PAIRS // MUTANTS_OF_EACH):
         model, choices = random_model(seed), random.Random(seed)
         onnx.save(model, "source.onnx")
-        expected = outcomes("source.onnx")
+        expected = runtime.outcomes("source.onnx")
         assert is_proven("source.onnx", "source.onnx"), seed
         tally["sources that run"] += all(outputs is not None for outputs in expected)
 
         for index in range(MUTANTS_OF_EACH):
             mutant, applied = mutate(model, choices)
             onnx.save(mutant, "mutant.onnx")
-            proven, differs = is_proven("source.onnx", "mutant.onnx"), differ(expected, outcomes("mutant.onnx"))
+            proven = is_proven("source.onnx", "mutant.onnx")
+            differs = differ(expected, runtime.outcomes("mutant.onnx"))
             tally.update(proven=proven, different=differs)
             if proven and differs:
                 false_proofs.append((seed, index, applied))
