@@ -2,6 +2,7 @@
 #include <absl/strings/str_split.h>
 
 #include "cut/edges.h"
+#include "cut/given_types.h"
 #include "cut/extract.h"
 #include "samples.h"
 

@@ -10,7 +10,8 @@ TEST(ShardLayout, KeepsAllThatItDoesNotUnderstand) {
     g (float[n] x) => (float[n] y) { ["/h.0/F"] a = custom.F (x)  ["/h.1/Neg"] y = Neg (a) }
     <domain: "custom", opset_import: ["" : 18]> F (a) => (b) { b = Relu (a) })");
   proto.mutable_unknown_fields()->AddVarint(900, 1);
-  proto.mutable_graph()->mutable_unknown_fields()->AddLengthDelimited(901, std::string(5000, 'g'));
+  proto.mutable_graph()->mutable_unknown_fields()->AddLengthDelimited(
+      901, std::string_view(std::string(5000, 'g')));
   proto.mutable_graph()->mutable_node(1)->mutable_unknown_fields()->AddVarint(902, 3);
   const Split result = split_and_prove(save(proto), {.num_splits = 2});
   const onnx::ModelProto shard = result.proto(1);
