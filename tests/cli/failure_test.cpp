@@ -121,7 +121,10 @@ TEST(Failure, WithNoFileLocksASecondRunIsStillRefused) {
     const Outcome outcome = shell(fmt::format(R"({}{} & first=$!
         until [[ $(cut -d' ' -f3 /proc/$first/stat) == T ]]; do sleep 0.01; done
         {}{}; code=$?
-        while kill -CONT $first 2>/dev/null; do sleep 0.001; done
+        # A signal to a process that is not stopped can hang LeakSanitizer at its exit.
+        while kill -0 $first 2>/dev/null; do
+          [[ $(cut -d' ' -f3 /proc/$first/stat 2>/dev/null) != T ]] || kill -CONT $first
+        done
         exit $code)",
                                               with_fault("no-locks-stop"), kLaterRun, second, kEarlierRun),
                                   folder);
