@@ -107,9 +107,10 @@ class SizeSearch {
     const size_t first_index = starts.size();
     const Positions typed = points_.inside(range, true);
 
-    // A limit that is far too small shows at once.
+    // A limit that is far too small shows at once. Sums would miss the constants that each shard copies.
     const StepRange heaviest = heaviest_between(typed, range.end);
-    if (!fits(heaviest, first_index)) return give_up_at(heaviest, first_index);
+    obstacle_ = {.range = heaviest, .bytes = size_alone(heaviest, first_index)};
+    if (obstacle_.bytes > limit_) return false;
 
     Positions places = allowed_places(range, typed, first_index);
     places.push_back(range.end);
@@ -133,11 +134,6 @@ class SizeSearch {
     return std::ranges::max(ranges, {}, [&](const StepRange& range) {
       return analysis_.weight_bytes(analysis_.timeline.steps(range));
     });
-  }
-
-  bool give_up_at(const StepRange& range, size_t index) {
-    if (!pass_.is_by_sums) obstacle_ = {.range = range, .bytes = size_alone(range, index)};
-    return false;
   }
 
   /// The first cut in each section of the range, and then its end. `typed` has all the cuts.
@@ -203,7 +199,8 @@ class SizeSearch {
       const size_t start = sums_were_right ? earliest[end] : first_true(earliest[end], end, fits_from);
 
       if (start == end) {
-        give_up_at({.begin = places[end - 1], .end = places[end]}, index);
+        const StepRange last{.begin = places[end - 1], .end = places[end]};
+        obstacle_ = {.range = last, .bytes = size_alone(last, index)};
         return {};
       }
       starts.push_back(start);

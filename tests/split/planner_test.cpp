@@ -23,6 +23,18 @@ TEST(Planner, BuildsOnceWhereSumsSettleALimitAndAgainWhereTheyFallShort) {
   EXPECT_THAT(split_and_prove(model, {.max_size = half - 1}).manifest.shards, SizeIs(3));
 }
 
+TEST(Planner, BuildsNoPlanWhereTheConstantsThatEachShardCopiesAreTooLarge) {
+  std::string nodes = "c0 = Neg (k)  h0 = Neg (x) ";
+  for (int index = 1; index <= 200; ++index)
+    nodes += fmt::format("c{0} = Neg (c{1})  h{0} = Add (h{1}, c200) ", index, index - 1);
+  const fs::path model = save("g (float[n] x) => (float[n] h200) <float[1] k = {1}> {" + nodes + "}");
+
+  const Observer observer{
+      .detail = [](const std::string& text) { EXPECT_THAT(text, Not(HasSubstr("cutting"))); }};
+  EXPECT_THAT(error_of([&] { split(model, scratch(), {.max_size = 1000}, observer); }),
+              HasSubstr("limit that works"));
+}
+
 TEST(Planner, AnalyzesEachVariantOnce) {
   const SplitOptions options{.num_splits = 2,
                              .variants = {{"a", {{"n", "1"}}}, {"b", {{"n", "2"}}}, {"c", {{"n", "3"}}}}};
