@@ -2,8 +2,8 @@
 #include <absl/strings/str_split.h>
 
 #include "cut/edges.h"
-#include "cut/given_types.h"
 #include "cut/extract.h"
+#include "cut/given_types.h"
 #include "samples.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
