@@ -195,10 +195,14 @@ WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& out
 
   const auto weights = std::make_shared<WeightStore>();
   std::vector<MergePart> parts;
+  std::set<fs::path> protected_folders;
   for (const fs::path& source : sources) {
     parts.push_back({.model = fs::is_directory(source) ? merge_folder(source, weights, observer)
                                                        : load_model(source, weights)});
-    if (!fs::is_directory(source)) protect_result_of(parts.back().model);
+    const bool may_be_unprotected =
+        !fs::is_directory(source) && !protected_folders.contains(folder_of(source));
+    if (may_be_unprotected && protect_result_of(parts.back().model))
+      protected_folders.insert(folder_of(source));
     if (!parts.back().model.proto->training_info().empty())
       warn(observer, fmt::format("the training_info of {} is about that model alone, and is left out",
                                  source.string()));

@@ -26,16 +26,18 @@ void protect_result(const fs::path& folder, const Manifest& manifest, WeightStor
     if (fs::is_regular_file(folder / name)) weights.add_file(folder / name, true);
 }
 
-void protect_result_of(const Model& model) {
+bool protect_result_of(const Model& model) {
   const fs::path folder = folder_of(model.path());
   Manifest manifest;
   try {
     manifest = read_manifest(folder);
   } catch (const Error&) {
-    return;
+    return false;
   }
-  if (files_of_result(manifest).contains(model.path().filename().string()))
-    protect_result(folder, manifest, *model.weights);
+  if (!files_of_result(manifest).contains(model.path().filename().string())) return false;
+
+  protect_result(folder, manifest, *model.weights);
+  return true;
 }
 
 }  // namespace onnxsplit

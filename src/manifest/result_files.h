@@ -8,7 +8,7 @@ namespace onnxsplit {
 /// Counts each file of a result as a source, so that nothing that we write can replace it.
 void protect_result(const fs::path& folder, const Manifest& manifest, WeightStore& weights);
 
-/// Does that if the manifest beside a model lists it as a shard.
-void protect_result_of(const Model& model);
+/// Does that if the manifest beside a model lists it as a shard, and returns whether it does.
+bool protect_result_of(const Model& model);
 
 }  // namespace onnxsplit
