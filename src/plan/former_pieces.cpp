@@ -8,13 +8,13 @@
 // The results of the pieces, `y_pieceN`, still have their names, so the others are placed by those.
 #include "plan/former_pieces.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <optional>
 
 #include "base/messages.h"
+#include "layers/paths.h"
 
 namespace onnxsplit {
 namespace {
@@ -68,10 +68,6 @@ class FormerPieces {
   }
 
  private:
-  static bool is_number(std::string_view text) {
-    return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
-  }
-
   [[nodiscard]] std::optional<size_t> position_of_piece(std::string_view output,
                                                         std::string_view piece) const {
     const ValueId value = analysis_.model.graph.find(fmt::format("{}{}{}", output, kPieceMark, piece));
