@@ -13,6 +13,10 @@ std::string kind_of(const Type& type) {
   return describe_tensor("", to_proto(bare, {})).type;
 }
 
+bool kinds_differ(const Type& a, const Type& b) {
+  return !kind_of(a).empty() && !kind_of(b).empty() && kind_of(a) != kind_of(b);
+}
+
 /// Strikes out the claims that a witness confirms, and returns whether none is left.
 bool strike_confirmed(Type& claims, const Type& witness) {
   if (!kind_of(claims).empty() && kind_of(claims) != kind_of(witness)) return false;
@@ -26,8 +30,7 @@ bool strike_confirmed(Type& claims, const Type& witness) {
 
 /// Whether what is known of a value is enough to say that a claim is false on some input.
 bool refutes(const Type& known, const Type& claims) {
-  const bool has_both_kinds = !kind_of(known).empty() && !kind_of(claims).empty();
-  if (has_both_kinds && kind_of(known) != kind_of(claims)) return true;
+  if (kinds_differ(known, claims)) return true;
   if (!known.shape || !claims.shape) return false;
   return !std::ranges::equal(*claims.shape, *known.shape, [](const Dim& claimed, const Dim& size) {
     return !claimed.constant() || !size.is_known() || claimed == size || size.newest_symbol() > 0;
@@ -55,9 +58,7 @@ bool is_confirmed(const Declaration& declaration, Witnesses& witnesses) {
   const std::vector<Type> inferred = witnesses.types_of(declaration.value, Witness::kInferred);
   const Type& proven = other.local_type(declaration.value);
   const bool is_checked = declaration.role == Declaration::Role::kInput && claims.shape && proven.shape;
-  const auto has_other_kind = [&](const Type& type) {
-    return !kind_of(type).empty() && !kind_of(claims).empty() && kind_of(type) != kind_of(claims);
-  };
+  const auto has_other_kind = [&](const Type& type) { return kinds_differ(type, claims); };
 
   const auto contrary = std::ranges::find_if(inferred, has_other_kind);
   if (contrary == inferred.end() && !is_checked && !refutes(proven, claims))
