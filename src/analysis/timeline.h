@@ -15,6 +15,11 @@ struct StepRange {
   [[nodiscard]] bool empty() const { return begin == end; }
 };
 
+/// From one of these starts to the next, or to `end`.
+inline StepRange range_at(const Positions& starts, size_t index, size_t end) {
+  return {.begin = starts[index], .end = index + 1 < starts.size() ? starts[index + 1] : end};
+}
+
 /// All steps in one running order: what precedes the layers, each layer in turn, and what follows them.
 /// Every plan that we choose ourselves is a list of cuts in this order.
 struct Timeline {

@@ -72,8 +72,7 @@ PartitionProblem CutPoints::problem(const Positions& starts, size_t end) const {
     const bool between_layers =
         std::ranges::binary_search(timeline.sections, starts[i], {}, &StepRange::begin);
     segment.cut_before = {.inside_layers = between_layers ? 0U : 1U, .crossing = crossing_[starts[i]]};
-    for (const StepId step :
-         timeline.steps({.begin = starts[i], .end = i + 1 < starts.size() ? starts[i + 1] : end}))
+    for (const StepId step : timeline.steps(range_at(starts, i, end)))
       std::ranges::copy(charged_weights(analysis_.flow, analysis_.traffic, step),
                         std::back_inserter(segment.items));
   }

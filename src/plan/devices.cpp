@@ -29,19 +29,31 @@ struct Candidates {
 
 class DeviceSearch {
  public:
-  DeviceSearch(const ModelAnalysis& analysis, const WorkloadCosts& costs, const StepRange& body, size_t count)
-      : analysis_(analysis),
-        costs_(costs),
+  DeviceSearch(Scenarios scenarios, const StepRange& body, size_t count)
+      : scenarios_(scenarios),
+        analysis_(scenarios.front().analysis()),
+        costs_(*scenarios.front().costs),
         body_(body),
-        points_(analysis),
-        memory_(analysis.timeline.order.size(), list_buffers(analysis, costs)) {
-    if (count <= analysis.layers.list.size())
+        points_(analysis_) {
+    for (const Scenario& scenario : scenarios) {
+      memories_.emplace_back(scenario.places.back(), list_buffers(scenario.analysis(), *scenario.costs));
+      ample_ = std::max(ample_, memories_.back().total());
+    }
+    if (count <= analysis_.layers.list.size())
       choices_.push_back(candidates_at(places_outside_layers(
-          analysis, points_, body, [&](const StepRange& end) { return is_heavy(end, count); })));
+          analysis_, points_, body, [&](const StepRange& end) { return is_heavy(end, count); })));
     choices_.push_back(candidates_at(places_anywhere(analysis_, points_, body, count)));
   }
 
-  [[nodiscard]] const MemoryProfile& memory() const { return memory_; }
+  /// No range needs more memory.
+  [[nodiscard]] uint64_t ample() const { return ample_; }
+
+  [[nodiscard]] uint64_t peak(const StepRange& range) const {
+    uint64_t most = 0;
+    for (size_t i = 0; i < scenarios_.size(); ++i)
+      most = std::max(most, memories_[i].peak(scenarios_[i].own(range)));
+    return most;
+  }
 
   /// Empty if nothing fits.
   [[nodiscard]] Positions fastest(std::span<const Device> devices) const {
@@ -71,7 +83,7 @@ class DeviceSearch {
       for (const Device& device : larger) by_device.push_back(&reaches.at(device.memory_bytes));
       return is_possible(candidates.problem, by_device);
     };
-    return with(first_true(0, memory_.total(), is_enough));
+    return with(first_true(0, ample_, is_enough));
   }
 
  private:
@@ -93,8 +105,7 @@ class DeviceSearch {
     for (size_t i = 0; i < places.size(); ++i) {
       Segment& segment = problem.segments[i];
       segment.items.clear();
-      segment.own_bytes =
-          flops_of({.begin = places[i], .end = i + 1 < places.size() ? places[i + 1] : body_.end});
+      segment.own_bytes = flops_of(range_at(places, i, body_.end));
       segment.cut_before.crossing = costs_.crossing_bytes[places[i]];
     }
     return {.places = std::move(places), .problem = std::move(problem)};
@@ -106,16 +117,27 @@ class DeviceSearch {
     std::map<uint64_t, Reach> reaches;
     for (const Device& device : devices)
       if (!reaches.contains(device.memory_bytes))
-        reaches.try_emplace(device.memory_bytes,
-                            memory_.latest_ends(candidates.places, body_.end, device.memory_bytes));
+        reaches.try_emplace(device.memory_bytes, ends_within(candidates.places, device.memory_bytes));
     return reaches;
   }
 
-  const ModelAnalysis& analysis_;
+  [[nodiscard]] Ends ends_within(const Positions& places, uint64_t limit) const {
+    Ends ends(places.size(), places.size());
+    for (size_t i = 0; i < scenarios_.size(); ++i) {
+      const Ends own =
+          memories_[i].latest_ends(scenarios_[i].own(places), scenarios_[i].own(body_).end, limit);
+      std::ranges::transform(ends, own, ends.begin(), std::ranges::min);
+    }
+    return ends;
+  }
+
+  Scenarios scenarios_;
+  const ModelAnalysis& analysis_;  // of the first, as are the costs
   const WorkloadCosts& costs_;
   StepRange body_;
   CutPoints points_;
-  MemoryProfile memory_;
+  std::vector<MemoryProfile> memories_;  // by scenario
+  uint64_t ample_ = 0;
   std::vector<Candidates> choices_;  // the preferred first
 };
 
@@ -154,35 +176,32 @@ LargestItem largest_item(const ModelAnalysis& analysis, const WorkloadCosts& cos
 /// A plan, with the shards that it really gives.
 class Proposal {
  public:
-  Proposal(ShardBuilder& builder, const WorkloadCosts& costs, const std::vector<Device>& devices,
-           Positions starts)
-      : analysis_(builder.analysis()),
-        costs_(costs),
-        devices_(devices),
-        starts_(std::move(starts)),
-        shards_(builder.build(starts_)) {
-    for (const Shard& shard : shards_) shard_costs_.push_back(cost_of_shard(analysis_, costs, shard));
-    for (size_t index = 0; index < shards_.size(); ++index)
+  Proposal(Scenarios scenarios, const std::vector<Device>& devices, const Positions& starts)
+      : scenarios_(scenarios), devices_(devices), built_(starts.size()) {
+    for (size_t i = 0; i < scenarios.size(); ++i) {
+      std::vector<Shard> shards = scenarios[i].builder.build(scenarios[i].own(starts));
+      for (size_t index = 0; index < shards.size(); ++index) {
+        const ShardCost cost = cost_of_shard(scenarios[i].analysis(), *scenarios[i].costs, shards[index]);
+        if (cost.peak_bytes() > built_[index].cost.peak_bytes())
+          built_[index] = {.scenario = i, .shard = std::move(shards[index]), .cost = cost};
+      }
+    }
+    for (size_t index = 0; index < built_.size(); ++index)
       if (excess(index) > excess(worst_)) worst_ = index;
   }
 
-  [[nodiscard]] const Positions& starts() const { return starts_; }
-  [[nodiscard]] StepRange range(size_t index) const {
-    return {.begin = starts_[index],
-            .end = index + 1 < starts_.size() ? starts_[index + 1] : analysis_.timeline.order.size()};
-  }
   /// By how much a shard is over its device's memory, or 0.
   [[nodiscard]] uint64_t excess(size_t index) const {
-    const uint64_t peak = shard_costs_[index].peak_bytes();
+    const uint64_t peak = built_[index].cost.peak_bytes();
     return peak - std::min(peak, devices_[index].memory_bytes);
   }
   [[nodiscard]] bool fits() const { return excess(worst_) == 0; }
 
   [[nodiscard]] TooSmall refusal() const {
-    const ShardCost& cost = shard_costs_[worst_];
-    const uint64_t memory = devices_[worst_].memory_bytes;
-    const LargestItem item = largest_item(analysis_, costs_, shards_[worst_], cost.live);
-    const DimSizes& sizes = costs_.workload.sizes;
+    const auto& [scenario, shard, cost] = built_[worst_];
+    const WorkloadCosts& costs = *scenarios_[scenario].costs;
+    const LargestItem item = largest_item(scenarios_[scenario].analysis(), costs, shard, cost.live);
+    const DimSizes& sizes = costs.workload.sizes;
     const std::string message = fmt::format(
         "no plan fits these devices{}: in the nearest, shard {} needs {}, which is {} ({} bytes) more than "
         "its device "
@@ -194,32 +213,37 @@ class Proposal {
         describe_size(cost.input_bytes), describe_size(cost.live.bytes), item.what, describe_size(item.bytes),
         sizes.empty() ? "" : fmt::format(", or a smaller {}", option("workload")));
 
-    const uint64_t room = memory / kPiecesPerDevice;
+    TooSmall refusal{.obstacle = message, .has_advice = true, .scenario = scenario};
+    const uint64_t room = devices_[worst_].memory_bytes / kPiecesPerDevice;
     const bool is_the_cause = !item.weight.empty() && item.bytes > std::max(room, excess(worst_));
-    if (is_the_cause && room > 0 && has_room_for_weights())
-      return {.obstacle = message, .to_divide = {{item.weight, room}}};
-    return {.obstacle = message};
+    if (is_the_cause && room > 0 && has_room_for_weights(scenarios_[scenario].analysis()))
+      refusal.to_divide = {{item.weight, room}};
+    return refusal;
   }
 
  private:
-  [[nodiscard]] bool has_room_for_weights() const {
-    uint64_t left = analysis_.weight_bytes(analysis_.timeline.order);
+  /// A shard in the scenario in which it needs the most.
+  struct Built {
+    size_t scenario = 0;
+    Shard shard;
+    ShardCost cost;
+  };
+
+  [[nodiscard]] bool has_room_for_weights(const ModelAnalysis& analysis) const {
+    uint64_t left = analysis.weight_bytes(analysis.timeline.order);
     for (const Device& device : devices_) left -= std::min(left, device.memory_bytes);
     return left == 0;
   }
 
-  const ModelAnalysis& analysis_;
-  const WorkloadCosts& costs_;
+  Scenarios scenarios_;
   const std::vector<Device>& devices_;
-  Positions starts_;
-  std::vector<Shard> shards_;
-  std::vector<ShardCost> shard_costs_;
+  std::vector<Built> built_;
   size_t worst_ = 0;
 };
 
 }  // namespace
 
-OrTooSmall<Positions> cut_for_devices(ShardBuilder& builder, const WorkloadCosts& costs, const Parts& parts,
+OrTooSmall<Positions> cut_for_devices(Scenarios scenarios, const Parts& parts,
                                       const std::vector<Device>& devices) {
   const size_t first = parts.embeddings ? 1 : 0;
   const size_t apart = first + (parts.head ? 1 : 0);
@@ -228,17 +252,17 @@ OrTooSmall<Positions> cut_for_devices(ShardBuilder& builder, const WorkloadCosts
                      option("separate-embeddings"), option("separate-head"), count_of(apart + 1, "device"));
   std::vector<Device> usable(devices.begin() + static_cast<ptrdiff_t>(first),
                              devices.end() - (parts.head ? 1 : 0));
-  const DeviceSearch search(builder.analysis(), costs, parts.body, usable.size());
+  const DeviceSearch search(scenarios, parts.body, usable.size());
 
   for (Positions starts = search.fastest(usable); !starts.empty(); starts = search.fastest(usable)) {
-    const Proposal proposal(builder, costs, devices, with_parts(starts, parts));
-    if (proposal.fits()) return proposal.starts();
+    const Proposal proposal(scenarios, devices, with_parts(starts, parts));
+    if (proposal.fits()) return with_parts(starts, parts);
 
     bool has_shrunk = false;
     for (size_t i = 0; i < usable.size(); ++i) {
       const uint64_t excess = proposal.excess(first + i);
       if (excess == 0) continue;
-      const uint64_t foreseen = search.memory().peak(proposal.range(first + i));
+      const uint64_t foreseen = search.peak(range_at(starts, i, parts.body.end));
       const uint64_t room = foreseen - std::min(foreseen, excess);
       has_shrunk |= room < usable[i].memory_bytes;
       usable[i].memory_bytes = room;
@@ -246,18 +270,16 @@ OrTooSmall<Positions> cut_for_devices(ShardBuilder& builder, const WorkloadCosts
     if (!has_shrunk) return proposal.refusal();
   }
 
-  const Proposal nearest(builder, costs, devices,
-                         with_parts(search.fastest(search.enlarged(usable, false)), parts));
-  if (!nearest.fits()) return nearest.refusal();
-  return nearest.starts();
+  const Positions starts = with_parts(search.fastest(search.enlarged(usable, false)), parts);
+  if (const Proposal nearest(scenarios, devices, starts); !nearest.fits()) return nearest.refusal();
+  return starts;
 }
 
-Positions cut_by_cost(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Parts& parts,
-                      size_t count, Balance balance) {
-  const DeviceSearch search(analysis, costs, parts.body, count);
-  const std::vector<Device> devices =
-      balance == Balance::kMemory ? search.enlarged(std::vector<Device>(count), true)
-                                  : std::vector<Device>(count, {.memory_bytes = search.memory().total()});
+Positions cut_by_cost(Scenarios scenarios, const Parts& parts, size_t count, Balance balance) {
+  const DeviceSearch search(scenarios, parts.body, count);
+  const std::vector<Device> devices = balance == Balance::kMemory
+                                          ? search.enlarged(std::vector<Device>(count), true)
+                                          : std::vector<Device>(count, {.memory_bytes = search.ample()});
   return with_parts(search.fastest(devices), parts);
 }
 

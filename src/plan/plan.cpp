@@ -8,6 +8,8 @@
 #include "plan/boundaries.h"
 #include "plan/device_list.h"
 #include "plan/devices.h"
+#include "plan/shared_cuts.h"
+#include "plan/variant_list.h"
 
 namespace onnxsplit {
 namespace {
@@ -31,33 +33,49 @@ std::shared_ptr<const WorkloadCosts> costs_for(const ShardBuilder& builder, cons
   return costs;
 }
 
-OrTooSmall<Positions> choose_starts(ShardBuilder& builder, const SplitOptions& options,
-                                    const WorkloadCosts* costs, const ShardSizes& sizes,
+OrTooSmall<Positions> choose_starts(Scenarios scenarios, const SplitOptions& options, bool trusts_sums,
                                     const Observer& observer) {
-  const ModelAnalysis& analysis = builder.analysis();
+  const ModelAnalysis& analysis = scenarios.front().analysis();
   const Parts parts = separate_parts(analysis, options);
-  if (options.max_size) return cut_by_size(builder, parts, *options.max_size, sizes);
-  if (!options.devices.empty()) return cut_for_devices(builder, *costs, parts, options.devices);
-  if (balances_costs(options))
-    return cut_by_cost(analysis, *costs, parts, *options.num_splits, options.balance);
+  if (options.max_size) return cut_by_size(scenarios, parts, *options.max_size, trusts_sums);
+  if (!options.devices.empty()) return cut_for_devices(scenarios, parts, options.devices);
+  if (balances_costs(options)) return cut_by_cost(scenarios, parts, *options.num_splits, options.balance);
   return cut_by_count(analysis, parts, *options.num_splits, options.balance, observer);
 }
 
-/// Whether a model with no layers is to become several shards. It may then be all inside one node.
-bool must_cut_without_layers(ShardBuilder& builder, const SplitOptions& options,
-                             const std::optional<Assignments>& given, const ShardSizes& sizes) {
-  const ModelAnalysis& analysis = builder.analysis();
-  if (!analysis.layers.list.empty()) return false;
-  if (given) return std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; });
-  if (!options.max_size) return options.num_splits.value_or(options.devices.size()) > 1;
-  return sizes.measure(builder.build_alone({.begin = 0, .end = analysis.timeline.order.size()}, false), 0) >
-         *options.max_size;
+/// For the first variant.
+OrTooSmall<Placement> choose_placement(Scenarios scenarios, const SplitOptions& options,
+                                       const std::optional<Assignments>& given, bool trusts_sums,
+                                       const Observer& observer) {
+  const ModelAnalysis& analysis = scenarios.front().analysis();
+  if (given) return apply_assignments(analysis, *given, observer);
+
+  std::vector<size_t> shard_at;
+  if (!options.cut_at.empty()) {
+    shard_at = cut_at_boundaries(analysis, separate_parts(analysis, options), options.cut_at);
+  } else {
+    OrTooSmall<Positions> starts = choose_starts(scenarios, options, trusts_sums, observer);
+    if (auto* too_small = std::get_if<TooSmall>(&starts)) return std::move(*too_small);
+    shard_at = shards_from_starts(std::get<Positions>(starts), analysis.timeline.order.size());
+  }
+  return apply_assignments(analysis, assignments_for(analysis, shard_at), observer);
 }
 
-void build_shards(ShardBuilder& builder, Plan& plan, const Observer& observer) {
-  plan.shards = builder.build(plan.placement.shard_of, plan.placement.shards);
-  require_typed_cuts(builder.analysis(), plan.shards);
-  if (plan.costs) warn_of_guesses(*plan.costs, observer);
+/// Whether the model is to become several shards.
+bool must_cut(Scenario& scenario, const SplitOptions& options, const std::optional<Assignments>& given) {
+  if (given) return std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; });
+  if (!options.max_size) return options.num_splits.value_or(options.devices.size()) > 1;
+  const Shard whole = scenario.builder.build_alone({.begin = 0, .end = scenario.places.back()}, false);
+  return scenario.measure(whole, 0) > *options.max_size;
+}
+
+auto sharing_cuts(const Scenario& first, const Scenario& other, const auto& share) {
+  try {
+    return share();
+  } catch (const PlanError& error) {
+    fail<PlanError>("the variants '{}' and '{}' cannot share their cuts: {}", first.variant, other.variant,
+                    error.what());
+  }
 }
 
 }  // namespace
@@ -86,43 +104,41 @@ std::optional<Assignments> given_plan(const Model& model, const SplitOptions& op
   return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
 }
 
-OrTooSmall<Plan> plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
-                            const std::optional<Assignments>& given, const ShardSizes& sizes,
-                            const Observer& observer) {
-  if (analysis.model.graph.outputs.empty())
+OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const SplitOptions& options,
+                                         const std::optional<Assignments>& given, bool trusts_sums,
+                                         const Observer& observer) {
+  const Scenario& first = scenarios.front();
+  if (first.analysis().model.graph.outputs.empty())
     fail<ModelError>("the model has no outputs, so there is nothing to split; export it again");
-  ShardBuilder builder(analysis, options.settings.recompute || (given && given->settings.recompute));
-  if (must_cut_without_layers(builder, options, given, sizes)) require_open_body(analysis);
-  const std::shared_ptr<const WorkloadCosts> costs = costs_for(builder, options);
 
-  Assignments assignments;
-  if (given) {
-    assignments = *given;
-  } else if (!options.cut_at.empty()) {
-    assignments = assignments_for(
-        analysis, cut_at_boundaries(analysis, separate_parts(analysis, options), options.cut_at));
-  } else {
-    OrTooSmall<Positions> starts = choose_starts(builder, options, costs.get(), sizes, observer);
-    if (auto* too_small = std::get_if<TooSmall>(&starts)) return std::move(*too_small);
-    assignments = assignments_for(
-        analysis, shards_from_starts(std::get<Positions>(starts), analysis.timeline.order.size()));
+  for (Scenario& scenario : scenarios) {
+    const ModelAnalysis& analysis = scenario.analysis();
+    if (analysis.layers.names() != first.analysis().layers.names() && must_cut(scenario, options, given))
+      sharing_cuts(first, scenario, [&] { require_same_layers(first.analysis(), analysis); });
+    in_variant(scenario.variant, [&] {
+      if (analysis.layers.list.empty() && must_cut(scenario, options, given)) require_open_body(analysis);
+      scenario.costs = costs_for(scenario.builder, options);
+    });
   }
 
-  Plan plan{.placement = apply_assignments(analysis, assignments, observer),
-            .was_given = given.has_value(),
-            .costs = costs,
-            .devices = options.devices};
-  build_shards(builder, plan, observer);
-  return plan;
-}
+  OrTooSmall<Placement> chosen = in_variant(
+      first.variant, [&] { return choose_placement(scenarios, options, given, trusts_sums, observer); });
+  if (auto* too_small = std::get_if<TooSmall>(&chosen)) return std::move(*too_small);
 
-Plan plan_placement(const ModelAnalysis& analysis, const SplitOptions& options, bool recomputes,
-                    Placement placement, const Observer& observer) {
-  ShardBuilder builder(analysis, recomputes);
-  Plan plan{
-      .placement = std::move(placement), .costs = costs_for(builder, options), .devices = options.devices};
-  build_shards(builder, plan, observer);
-  return plan;
+  std::vector<Plan> plans;
+  for (Scenario& scenario : scenarios) {
+    const auto follow = [&] {
+      return follow_placement(first.analysis(), std::get<Placement>(chosen), scenario.analysis(), observer);
+    };
+    Plan& plan = plans.emplace_back(Plan{.placement = sharing_cuts(first, scenario, follow),
+                                         .was_given = given.has_value(),
+                                         .costs = scenario.costs,
+                                         .devices = options.devices});
+    plan.shards = scenario.builder.build(plan.placement.shard_of, plan.placement.shards);
+    in_variant(scenario.variant, [&] { require_typed_cuts(scenario.analysis(), plan.shards); });
+    if (plan.costs) warn_of_guesses(*plan.costs, observer);
+  }
+  return plans;
 }
 
 }  // namespace onnxsplit

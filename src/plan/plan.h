@@ -7,8 +7,6 @@
 
 namespace onnxsplit {
 
-struct WorkloadCosts;
-
 struct Plan {
   Placement placement;
   std::vector<Shard> shards;
@@ -21,13 +19,10 @@ struct Plan {
 /// Throws a UsageError if the options name no way to cut, or more than one.
 std::optional<Assignments> given_plan(const Model& model, const SplitOptions& options);
 
-/// Decides which shard runs each node, and what crosses each cut.
-OrTooSmall<Plan> plan_split(const ModelAnalysis& analysis, const SplitOptions& options,
-                            const std::optional<Assignments>& given, const ShardSizes& sizes,
-                            const Observer& observer);
-
-/// The shards for a placement that another variant has decided.
-Plan plan_placement(const ModelAnalysis& analysis, const SplitOptions& options, bool recomputes,
-                    Placement placement, const Observer& observer);
+/// Decides which shard runs each node, and what crosses each cut: a plan for each variant, all with the same
+/// cuts. For `trusts_sums`, see `cut_by_size`.
+OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const SplitOptions& options,
+                                         const std::optional<Assignments>& given, bool trusts_sums,
+                                         const Observer& observer);
 
 }  // namespace onnxsplit

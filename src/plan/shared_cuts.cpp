@@ -37,21 +37,19 @@ std::string describe_section(const ModelAnalysis& analysis, size_t section) {
   return section > layers.size() ? "the head" : fmt::format("'{}'", layers[section - 1].name);
 }
 
-std::string translate_start(const ModelAnalysis& from, const std::string& tensor, size_t shard,
-                            const ModelAnalysis& to) {
-  const size_t position = position_of_maker(from, tensor).value_or(0);
-  const std::vector<StepRange>& sections = from.timeline.named_sections;
-  const size_t section = std::ranges::upper_bound(sections, position, {}, &StepRange::end) - sections.begin();
-  const StepRange& twin = to.timeline.named_sections.at(section);
-  if (position == sections[section].begin && !twin.empty()) return tensor_at(to, twin.begin);
+size_t section_at(const ModelAnalysis& analysis, size_t position) {
+  const std::vector<StepRange>& sections = analysis.timeline.named_sections;
+  return std::ranges::upper_bound(sections, position, {}, &StepRange::end) - sections.begin();
+}
 
-  const std::optional<size_t> there = position_of_maker(to, tensor);
-  if (!there || *there < twin.begin || *there >= twin.end)
-    fail<PlanError>(
-        "shard {} starts in {} at '{}', which only one of them computes there; cut between layers, as {} "
-        "does without {}",
-        shard, describe_section(from, section), tensor, option("num-splits"), option("balance"));
-  return tensor;
+/// The start of the same section, or the step in it that makes the same tensor.
+std::optional<size_t> same_place(const ModelAnalysis& from, size_t position, const ModelAnalysis& to) {
+  const size_t section = section_at(from, position);
+  const StepRange& twin = to.timeline.named_sections.at(section);
+  if (position == from.timeline.named_sections[section].begin && !twin.empty()) return twin.begin;
+
+  const std::optional<size_t> there = position_of_maker(to, tensor_at(from, position));
+  return there && *there >= twin.begin && *there < twin.end ? there : std::nullopt;
 }
 
 std::set<uint32_t> shards_of_layer(const ModelAnalysis& analysis, const Placement& placement, size_t layer) {
@@ -63,25 +61,48 @@ std::set<uint32_t> shards_of_layer(const ModelAnalysis& analysis, const Placemen
 
 }  // namespace
 
-Assignments translate_assignments(const ModelAnalysis& from, Assignments assignments,
-                                  const ModelAnalysis& to) {
-  if (from.layers.names() != to.layers.names()) {
-    const auto describe = [](const Layers& layers) {
-      return layers.list.empty() ? "no layers" : fmt::format("the layers {}", name_range(layers.names()));
-    };
+Positions share_places(ModelAnalysis& first, const ModelAnalysis& other) {
+  const bool has_same_layers = first.layers.names() == other.layers.names();
+  Positions places = {0};
+  for (size_t position = 1; position < first.timeline.order.size(); ++position) {
+    size_t there = position;
+    if (&first != &other) there = has_same_layers ? same_place(first, position, other).value_or(0) : 0;
+    if (there <= places.back()) first.is_joined[position] = true;
+    places.push_back(std::max(there, places.back()));
+  }
+  places.push_back(other.timeline.order.size());
+  return places;
+}
+
+void require_same_layers(const ModelAnalysis& from, const ModelAnalysis& to) {
+  const auto describe = [](const Layers& layers) {
+    return layers.list.empty() ? "no layers" : fmt::format("the layers {}", name_range(layers.names()));
+  };
+  if (from.layers.names() != to.layers.names())
     fail<PlanError>("one has {} and the other has {}; split each by itself, with {}", describe(from.layers),
                     describe(to.layers), option("fix-input"));
-  }
-  for (auto& [tensor, shard] : assignments.starts) tensor = translate_start(from, tensor, shard, to);
-  return assignments;
 }
 
 Placement follow_placement(const ModelAnalysis& from, const Placement& placement, const ModelAnalysis& to,
                            const Observer& observer) {
-  if (have_same_steps(from, to)) return placement;
+  if (&from == &to || have_same_steps(from, to)) return placement;
   if (placement.shards == 1) return {.shard_of = std::vector<uint32_t>(to.flow.steps.size()), .shards = 1};
 
-  Placement followed = apply_assignments(to, translate_assignments(from, placement.used, to), observer);
+  require_same_layers(from, to);
+  Assignments assignments = placement.used;
+  for (auto& [tensor, shard] : assignments.starts) {
+    const size_t position = position_of_maker(from, tensor).value_or(0);
+    const std::optional<size_t> there = same_place(from, position, to);
+    if (!there)
+      fail<PlanError>(
+          "shard {} starts in {} at '{}', which only one of them computes there; cut between layers, as {} "
+          "does without {}",
+          shard, describe_section(from, section_at(from, position)), tensor, option("num-splits"),
+          option("balance"));
+    tensor = tensor_at(to, *there);
+  }
+
+  Placement followed = apply_assignments(to, assignments, observer);
   for (size_t layer = 0; layer < to.layers.list.size(); ++layer)
     if (shards_of_layer(from, placement, layer) != shards_of_layer(to, followed, layer))
       fail<PlanError>("'{}' would be in other shards in each; cut between layers, as {} does without {}",

@@ -2,13 +2,15 @@
 
 #include "plan/assignments.h"
 
-// One variant's cuts in another. Each of these throws a PlanError that says why the two cannot share them.
+// One variant's cuts in another.
 namespace onnxsplit {
 
-/// A plan for `from`, in the names that `to` has.
-Assignments translate_assignments(const ModelAnalysis& from, Assignments assignments,
-                                  const ModelAnalysis& to);
+/// By position in the timeline of `first`, and for its end: the same place in that of `other`. Where that has
+/// none, `first` may no longer be cut.
+Positions share_places(ModelAnalysis& first, const ModelAnalysis& other);
 
+// These throw a PlanError that says why the two cannot share their cuts.
+void require_same_layers(const ModelAnalysis& from, const ModelAnalysis& to);
 Placement follow_placement(const ModelAnalysis& from, const Placement& placement, const ModelAnalysis& to,
                            const Observer& observer);
 

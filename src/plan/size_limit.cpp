@@ -44,22 +44,19 @@ size_t allowed_layouts(const ModelAnalysis& analysis) {
 
 class SizeSearch {
  public:
-  SizeSearch(ShardBuilder& builder, const Parts& parts, uint64_t limit, const ShardSizes& sizes,
-             size_t allowed_layouts = SIZE_MAX)
-      : builder_(builder),
-        analysis_(builder.analysis()),
+  SizeSearch(Scenarios scenarios, const Parts& parts, uint64_t limit, size_t allowed_layouts = SIZE_MAX)
+      : scenarios_(scenarios),
+        analysis_(scenarios.front().analysis()),
         points_(analysis_),
         limit_(limit),
-        sizes_(sizes),
         layouts_left_(allowed_layouts) {
     for (const auto& part : {parts.embeddings, std::optional(parts.body), parts.head})
       if (part) ranges_.push_back(*part);
   }
 
-  OrTooSmall<Positions> fit(Shares shares) {
+  OrTooSmall<Positions> fit(Shares shares, bool trusts_sums) {
     for (const Pass& pass : kPasses) {
-      if ((pass.is_by_sums && !sizes_.trusts_sums) || (pass.is_for_any_shares && shares == Shares::kAny))
-        continue;
+      if ((pass.is_by_sums && !trusts_sums) || (pass.is_for_any_shares && shares == Shares::kAny)) continue;
       pass_ = pass;
       Positions starts;
       const Shares wanted = pass.is_for_any_shares ? Shares::kAny : shares;
@@ -69,35 +66,61 @@ class SizeSearch {
       if (!fit_alone && !pass.is_by_sums) break;
     }
 
-    const auto size_of = [&](const StepRange& range) { return size_alone(range, 0); };
-    TooSmall too_small = find_obstacles(analysis_, points_, limit_, obstacle_, size_of);
-    if (layouts_left_ == 0) return TooSmall{.has_given_up = true};
-    return too_small;
+    Scenario& scenario = scenarios_[obstacle_.scenario];
+    TooSmall too_small = find_obstacles(scenario.analysis(), limit_, obstacle_, [&](const StepRange& range) {
+      return size_alone(scenario, range, 0);
+    });
+    too_small.scenario = obstacle_.scenario;
+    return layouts_left_ == 0 ? TooSmall{.has_given_up = true} : too_small;
   }
 
  private:
-  uint64_t measure(const Shard& shard, size_t index) {
+  uint64_t measure(const Scenario& scenario, const Shard& shard, size_t index) {
     layouts_left_ -=
         std::min(layouts_left_, shard.nodes.size() - std::min(shard.nodes.size(), shard.steps.size()));
-    return layouts_left_ == 0 ? UINT64_MAX : sizes_.measure(shard, index);
+    return layouts_left_ == 0 ? UINT64_MAX : scenario.measure(shard, index);
   }
 
-  uint64_t size_alone(const StepRange& range, size_t index) {
-    return layouts_left_ == 0 ? UINT64_MAX
-                              : measure(builder_.build_alone(range, pass_.gives_operands), index);
+  uint64_t size_alone(Scenario& scenario, const StepRange& range, size_t index) {
+    if (layouts_left_ == 0) return UINT64_MAX;
+    return measure(scenario, scenario.builder.build_alone(range, pass_.gives_operands), index);
+  }
+
+  /// The variant in which a range makes the largest shard.
+  Obstacle largest_alone(const StepRange& range, size_t index) {
+    Obstacle largest;
+    for (size_t i = 0; i < scenarios_.size(); ++i) {
+      const StepRange own = scenarios_[i].own(range);
+      if (const uint64_t bytes = size_alone(scenarios_[i], own, index); bytes > largest.bytes)
+        largest = {.range = own, .bytes = bytes, .scenario = i};
+    }
+    return largest;
+  }
+
+  [[nodiscard]] uint64_t most_weight_bytes(const StepRange& range) const {
+    uint64_t most = 0;
+    for (const Scenario& scenario : scenarios_) {
+      const ModelAnalysis& analysis = scenario.analysis();
+      most = std::max(most, analysis.weight_bytes(analysis.timeline.steps(scenario.own(range))));
+    }
+    return most;
   }
 
   bool fits(const StepRange& range, size_t index) {
-    const bool may_fit = analysis_.weight_bytes(analysis_.timeline.steps(range)) <= limit_;
-    return may_fit && (pass_.is_by_sums || size_alone(range, index) <= limit_);
+    return most_weight_bytes(range) <= limit_ &&
+           (pass_.is_by_sums || largest_alone(range, index).bytes <= limit_);
   }
 
   bool fit_together(const Positions& starts) {
-    const std::vector<Shard> shards = builder_.build(starts);
-    for (size_t index = 0; index < shards.size(); ++index) {
-      const size_t end = index + 1 < starts.size() ? starts[index + 1] : analysis_.timeline.order.size();
-      obstacle_ = {.range = {.begin = starts[index], .end = end}, .bytes = measure(shards[index], index)};
-      if (obstacle_.bytes > limit_) return false;
+    for (size_t i = 0; i < scenarios_.size(); ++i) {
+      const Positions own = scenarios_[i].own(starts);
+      const std::vector<Shard> shards = scenarios_[i].builder.build(own);
+      for (size_t index = 0; index < shards.size(); ++index) {
+        obstacle_ = {.range = range_at(own, index, scenarios_[i].places.back()),
+                     .bytes = measure(scenarios_[i], shards[index], index),
+                     .scenario = i};
+        if (obstacle_.bytes > limit_) return false;
+      }
     }
     return true;
   }
@@ -108,8 +131,7 @@ class SizeSearch {
     const Positions typed = points_.inside(range, true);
 
     // A limit that is far too small shows at once. Sums would miss the constants that each shard copies.
-    const StepRange heaviest = heaviest_between(typed, range.end);
-    obstacle_ = {.range = heaviest, .bytes = size_alone(heaviest, first_index)};
+    obstacle_ = largest_alone(heaviest_between(typed, range.end), first_index);
     if (obstacle_.bytes > limit_) return false;
 
     Positions places = allowed_places(range, typed, first_index);
@@ -129,11 +151,8 @@ class SizeSearch {
   /// The steps between two neighbouring cuts that have the most weights.
   [[nodiscard]] StepRange heaviest_between(const Positions& cuts, size_t end) const {
     std::vector<StepRange> ranges(cuts.size());
-    for (size_t i = 0; i < cuts.size(); ++i)
-      ranges[i] = {.begin = cuts[i], .end = i + 1 < cuts.size() ? cuts[i + 1] : end};
-    return std::ranges::max(ranges, {}, [&](const StepRange& range) {
-      return analysis_.weight_bytes(analysis_.timeline.steps(range));
-    });
+    for (size_t i = 0; i < cuts.size(); ++i) ranges[i] = range_at(cuts, i, end);
+    return std::ranges::max(ranges, {}, [&](const StepRange& range) { return most_weight_bytes(range); });
   }
 
   /// The first cut in each section of the range, and then its end. `typed` has all the cuts.
@@ -199,8 +218,7 @@ class SizeSearch {
       const size_t start = sums_were_right ? earliest[end] : first_true(earliest[end], end, fits_from);
 
       if (start == end) {
-        const StepRange last{.begin = places[end - 1], .end = places[end]};
-        obstacle_ = {.range = last, .bytes = size_alone(last, index)};
+        obstacle_ = largest_alone({.begin = places[end - 1], .end = places[end]}, index);
         return {};
       }
       starts.push_back(start);
@@ -230,11 +248,10 @@ class SizeSearch {
     return true;
   }
 
-  ShardBuilder& builder_;
-  const ModelAnalysis& analysis_;
+  Scenarios scenarios_;
+  const ModelAnalysis& analysis_;  // of the first
   CutPoints points_;
   uint64_t limit_;
-  const ShardSizes& sizes_;
   size_t layouts_left_;
   std::vector<StepRange> ranges_;
   Pass pass_;
@@ -243,15 +260,13 @@ class SizeSearch {
 
 }  // namespace
 
-OrTooSmall<Positions> cut_by_size(ShardBuilder& builder, const Parts& parts, uint64_t limit,
-                                  const ShardSizes& sizes) {
-  return SizeSearch(builder, parts, limit, sizes).fit(Shares::kEven);
+OrTooSmall<Positions> cut_by_size(Scenarios scenarios, const Parts& parts, uint64_t limit, bool trusts_sums) {
+  return SizeSearch(scenarios, parts, limit).fit(Shares::kEven, trusts_sums);
 }
 
-std::optional<TooSmall> try_size(ShardBuilder& builder, const Parts& parts, uint64_t limit,
-                                 const ShardSizes& sizes) {
-  auto outcome =
-      SizeSearch(builder, parts, limit, sizes, allowed_layouts(builder.analysis())).fit(Shares::kAny);
+std::optional<TooSmall> try_size(Scenarios scenarios, const Parts& parts, uint64_t limit) {
+  const size_t allowed = scenarios.size() * allowed_layouts(scenarios.front().analysis());
+  auto outcome = SizeSearch(scenarios, parts, limit, allowed).fit(Shares::kAny, false);
   if (auto* too_small = std::get_if<TooSmall>(&outcome)) return std::move(*too_small);
   return std::nullopt;
 }

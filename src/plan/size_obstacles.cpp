@@ -119,8 +119,9 @@ uint64_t room_for_pieces(const ModelAnalysis& analysis, const CutPoints& points,
 
 }  // namespace
 
-TooSmall find_obstacles(const ModelAnalysis& analysis, const CutPoints& points, uint64_t limit,
-                        const Obstacle& met, const std::function<uint64_t(const StepRange&)>& size_of) {
+TooSmall find_obstacles(const ModelAnalysis& analysis, uint64_t limit, const Obstacle& met,
+                        const std::function<uint64_t(const StepRange&)>& size_of) {
+  const CutPoints points(analysis);
   std::vector<Obstacle> obstacles = {met};
   for (const StepRange& range : heavy_ranges(analysis, points, limit))
     if (const uint64_t bytes = size_of(range); bytes > limit)

@@ -10,10 +10,11 @@ namespace onnxsplit {
 struct Obstacle {
   StepRange range;
   uint64_t bytes = 0;
+  size_t scenario = 0;
 };
 
 /// Says why no plan fits. `met` is where the search gave up. `size_of` lays a range out as a shard.
-TooSmall find_obstacles(const ModelAnalysis& analysis, const CutPoints& points, uint64_t limit,
-                        const Obstacle& met, const std::function<uint64_t(const StepRange&)>& size_of);
+TooSmall find_obstacles(const ModelAnalysis& analysis, uint64_t limit, const Obstacle& met,
+                        const std::function<uint64_t(const StepRange&)>& size_of);
 
 }  // namespace onnxsplit

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/shared_cuts.h"
 #include "plan/variant_list.h"
 #include "prepare/diagnostics.h"
 
@@ -28,30 +29,25 @@ Draft::Draft(Model source, Variant asked, const Rewrites& rewrites, const Observ
 
 Drafts::Drafts(Model source, std::vector<Variant> variants, const Rewrites& rewrites,
                const Observer& observer)
-    : path_(source.path()),
-      weights_(source.weights),
-      unused_source_(std::move(source)),
-      variants_(std::move(variants)),
-      rewrites_(rewrites),
-      observer_(observer),
-      drafts_(variants_.size()) {}
-
-const Draft& Drafts::operator[](size_t index) {
-  if (drafts_[index] == nullptr) in_variant(variants_[index].name, [&] { load(index, observer_); });
-  return *drafts_[index];
+    : path_(source.path()), weights_(source.weights), variants_(std::move(variants)), rewrites_(rewrites) {
+  load(std::move(source), observer);
 }
 
-void Drafts::load(size_t index, const Observer& observer) {
-  Model model = unused_source_ ? std::move(*unused_source_) : load_model(path_, weights_);
-  unused_source_.reset();
-
-  Variant variant = variants_[index];
-  for (const auto& [weight, division] : divisions_) variant.settings.divided[weight] = division.piece_bytes;
-  drafts_[index] = std::make_unique<Draft>(std::move(model), std::move(variant), rewrites_, observer);
+void Drafts::load(std::optional<Model> source, const Observer& observer) {
+  drafts_.clear();
+  for (Variant variant : variants_) {
+    for (const auto& [weight, division] : divisions_) variant.settings.divided[weight] = division.piece_bytes;
+    Model model = drafts_.empty() && source ? std::move(*source) : load_model(path_, weights_);
+    const auto draft = [&] {
+      return std::make_unique<Draft>(std::move(model), variant, rewrites_, observer);
+    };
+    drafts_.push_back(source ? in_variant(variant.name, draft) : draft());
+    drafts_.back()->places = share_places(drafts_.front()->analysis, drafts_.back()->analysis);
+  }
 }
 
-std::optional<TooSmall> Drafts::divide(size_t index, TooSmall cause) {
-  const std::map<std::string, std::string>& origins = (*this)[index].divided.origins;
+std::optional<TooSmall> Drafts::divide(TooSmall cause) {
+  const std::map<std::string, std::string>& origins = drafts_[cause.scenario]->divided.origins;
   std::map<std::string, uint64_t> rooms;
   for (const auto& [name, room] : cause.to_divide) {
     uint64_t& least = rooms.try_emplace(origins.contains(name) ? origins.at(name) : name, room).first->second;
@@ -59,7 +55,6 @@ std::optional<TooSmall> Drafts::divide(size_t index, TooSmall cause) {
   }
   if (rooms.empty()) return cause;
 
-  std::ranges::fill(drafts_, nullptr);
   for (const auto& [weight, room] : rooms) {
     Division& division = divisions_[weight];
     if (++division.tries > kMaxDivisionsOfAWeight) return cause;
@@ -67,22 +62,20 @@ std::optional<TooSmall> Drafts::divide(size_t index, TooSmall cause) {
   }
 
   try {
-    load(index, {});
+    load();
     return std::nullopt;
   } catch (const CannotDivide& refusal) {
-    // A size is followed by the limit that works. A device's obstacle has its own advice.
-    const bool is_about_a_size = cause.needed > 0;
-    cause.obstacle = is_about_a_size ? refusal.what() : fmt::format("{}; {}", refusal.what(), cause.obstacle);
+    cause.obstacle = refusal.what() + (cause.has_advice ? "; " + cause.obstacle : "");
     return cause;
   }
 }
 
 void Drafts::undo_divisions() {
-  if (!std::exchange(divisions_, {}).empty()) std::ranges::fill(drafts_, nullptr);
+  if (!std::exchange(divisions_, {}).empty()) load();
 }
 
-void Drafts::warn_of_divisions(const Observer& observer) {
-  const DividedModel& divided = (*this)[0].divided;
+void Drafts::warn_of_divisions(const Observer& observer) const {
+  const DividedModel& divided = drafts_.front()->divided;
   std::map<std::string, size_t> pieces;
   for (const auto& [piece, weight] : divided.origins)
     if (divisions_.contains(weight)) ++pieces[weight];

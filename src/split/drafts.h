@@ -17,26 +17,27 @@ struct Draft {
   Model model;
   DividedModel divided;
   ModelAnalysis analysis;
+  Positions places;  ///< where each position of the first variant's timeline is in this one's
 };
 
-/// The variants of a model, with the weights that planning has divided so far. A variant is loaded once, and
-/// once more after each division.
+/// The variants of a model, with the weights that planning has divided so far. Each is loaded once, and once
+/// more after each division.
 class Drafts {
  public:
-  /// The observer must outlive this.
   Drafts(Model source, std::vector<Variant> variants, const Rewrites& rewrites, const Observer& observer);
 
   [[nodiscard]] size_t size() const { return variants_.size(); }
   /// Valid until the divisions change.
-  const Draft& operator[](size_t index);
+  const Draft& operator[](size_t index) const { return *drafts_[index]; }
 
-  /// Divides the weights that are in the way in one variant, in all of them. Else says why that cannot help.
-  std::optional<TooSmall> divide(size_t index, TooSmall cause);
+  /// Divides the weights that are in the way, in all variants. Else says why that cannot help, and only
+  /// `undo_divisions` may follow.
+  std::optional<TooSmall> divide(TooSmall cause);
   void undo_divisions();
-  void warn_of_divisions(const Observer& observer);
+  void warn_of_divisions(const Observer& observer) const;
 
  private:
-  void load(size_t index, const Observer& observer);
+  void load(std::optional<Model> source = {}, const Observer& observer = {});
 
   struct Division {
     uint64_t piece_bytes = 0;
@@ -45,10 +46,8 @@ class Drafts {
 
   fs::path path_;
   std::shared_ptr<WeightStore> weights_;
-  std::optional<Model> unused_source_;
   std::vector<Variant> variants_;
   Rewrites rewrites_;
-  const Observer& observer_;
   std::map<std::string, Division> divisions_;
   std::vector<std::unique_ptr<Draft>> drafts_;
 };

@@ -1,8 +1,8 @@
-// The one loop of a split. Each round plans for one variant, and ends in one of four ways:
+// The one loop of a split. Each round plans for all variants at once, and ends in one of four ways:
 //
-//   a weight is in the way          divide it in all variants, and plan again
+//   a weight is in the way          divide it, and plan again
 //   nothing fits                    fail, and name a limit that works
-//   a shard turns out too large     plan again with exact sizes, and after that for the next variant
+//   a shard outgrows its sums       plan once more, with exact sizes
 //   all shards keep the limits      done
 #include "split/planner.h"
 
@@ -15,20 +15,27 @@
 #include "plan/smallest_limit.h"
 #include "plan/variant_list.h"
 #include "prepare/diagnostics.h"
-#include "split/shared_plans.h"
 #include "write/shared_weights.h"
 
 namespace onnxsplit {
 namespace {
 
-ShardSizes sizes_of(const Draft& draft, const Storage& storage, bool trusts_sums) {
-  const auto measure = [&, cutter = ShardCutter(draft.analysis)](const Shard& shard, size_t index) {
-    return planned_bytes(cutter.cut(shard, index), shard_file_name(index, draft.variant.name), storage);
-  };
-  return {.measure = measure, .trusts_sums = trusts_sums};
+std::vector<Scenario> scenarios_of(const Drafts& drafts, const Goal& goal) {
+  std::vector<Scenario> scenarios;
+  for (size_t index = 0; index < drafts.size(); ++index) {
+    const Draft& draft = drafts[index];
+    scenarios.push_back({.variant = draft.variant.name,
+                         .builder = ShardBuilder(draft.analysis, draft.variant.settings.recompute),
+                         .places = draft.places});
+    if (!goal.options.max_size) continue;
+    scenarios.back().measure = [&, cutter = ShardCutter(draft.analysis)](const Shard& shard, size_t at) {
+      return planned_bytes(cutter.cut(shard, at), shard_file_name(at, draft.variant.name), goal.storage);
+    };
+  }
+  return scenarios;
 }
 
-Result cut_and_lay_out(Drafts& drafts, const std::vector<Plan>& plans, const Storage& storage,
+Result cut_and_lay_out(const Drafts& drafts, const std::vector<Plan>& plans, const Storage& storage,
                        const Observer& observer) {
   std::vector<PlannedModel> planned;
   std::vector<Model> shards;
@@ -68,26 +75,25 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
 }
 
 /// Nothing if a split with this limit would find a plan.
-std::optional<TooSmall> try_limit(Drafts& drafts, size_t leader, const Goal& goal, uint64_t limit) {
+std::optional<TooSmall> try_limit(Drafts& drafts, const Goal& goal, uint64_t limit) {
   for (drafts.undo_divisions();;) {
-    const Draft& draft = drafts[leader];
-    ShardBuilder builder(draft.analysis, draft.variant.settings.recompute);
-    const std::optional<TooSmall> cause = try_size(builder, separate_parts(draft.analysis, goal.options),
-                                                   limit, sizes_of(draft, goal.storage, false));
+    std::vector<Scenario> scenarios = scenarios_of(drafts, goal);
+    const std::optional<TooSmall> cause =
+        try_size(scenarios, separate_parts(drafts[0].analysis, goal.options), limit);
     if (!cause) return std::nullopt;
-    if (std::optional<TooSmall> refusal = drafts.divide(leader, *cause)) return refusal;
+    if (std::optional<TooSmall> refusal = drafts.divide(*cause)) return refusal;
   }
 }
 
-std::string explain_refusal(Drafts& drafts, size_t leader, const Goal& goal, const TooSmall& cause) {
+std::string explain_refusal(Drafts& drafts, const Goal& goal, const TooSmall& cause) {
   if (!goal.options.max_size) return cause.obstacle;
   const uint64_t asked = *goal.options.max_size;
   if (asked == largest_model_bytes(goal.storage))
     return fmt::format("no plan keeps each .onnx file within {} bytes: {}; use {}", asked, cause.obstacle,
                        option("weights", "external"));
 
-  const WorkingLimit found = find_smallest_limit(
-      asked, cause, [&](uint64_t limit) { return try_limit(drafts, leader, goal, limit); });
+  const WorkingLimit found =
+      find_smallest_limit(asked, cause, [&](uint64_t limit) { return try_limit(drafts, goal, limit); });
   return fmt::format("no plan keeps each shard within {} bytes: {}; {} limit that works is {}", asked,
                      found.obstacle, found.is_smallest ? "the smallest" : "a",
                      option("max-size", found.limit));
@@ -101,24 +107,21 @@ PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Observer& observer) {
   // Under a cap on each file, laying out a shard that is too large is an error and no answer.
   bool trusts_sums = options.max_size && goal.storage.mode != Weights::kEmbed && !goal.storage.max_file_size;
 
-  for (size_t leader = 0;;) {
+  for (;;) {
     const HeldWarnings round(observer);
-    const Draft& draft = drafts[leader];
-    const std::string name = draft.variant.name;
-    OrTooSmall<Plan> outcome = timed(observer, "planning", [&] {
-      const ShardSizes sizes = options.max_size ? sizes_of(draft, goal.storage, trusts_sums) : ShardSizes();
-      return in_variant(
-          name, [&] { return plan_split(draft.analysis, options, goal.given, sizes, round.observer()); });
+    std::vector<Scenario> scenarios = scenarios_of(drafts, goal);
+    auto outcome = timed(observer, "planning", [&] {
+      return plan_split(scenarios, options, goal.given, trusts_sums, round.observer());
     });
 
     if (const auto* cause = std::get_if<TooSmall>(&outcome)) {
-      const std::optional<TooSmall> refusal = drafts.divide(leader, *cause);
-      if (refusal) throw PlanError(variant_prefix(name) + explain_refusal(drafts, leader, goal, *refusal));
+      const std::string prefix = variant_prefix(scenarios[cause->scenario].variant);
+      if (const auto refusal = drafts.divide(*cause))
+        throw PlanError(prefix + explain_refusal(drafts, goal, *refusal));
       continue;
     }
 
-    std::vector<Plan> plans =
-        share_plan(drafts, leader, std::get<Plan>(std::move(outcome)), options, round.observer());
+    auto& plans = std::get<std::vector<Plan>>(outcome);
     drafts.warn_of_divisions(round.observer());
     Result result = cut_and_lay_out(drafts, plans, goal.storage, round.observer());
     const std::optional<std::string> excess = find_excess(result.manifest, options);
@@ -126,9 +129,8 @@ PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Observer& observer) {
       round.tell();
       return {.plan = std::move(plans.front()), .result = std::move(result)};
     }
-
-    if (!std::exchange(trusts_sums, false) && ++leader == drafts.size())
-      fail<PlanError>("the variants cannot share their cuts: with those that suit '{}', {}", name, *excess);
+    if (!std::exchange(trusts_sums, false))
+      fail<PlanError>("the variants cannot share their cuts: {}", *excess);
   }
 }
 

@@ -96,6 +96,35 @@ TEST(Variants, RefuseDevicesThatOneOfThemDoesNotFit) {
               HasSubstr("in the variant 'many'"));
 }
 
+TEST(Variants, GetAPlanThatNeitherWouldChooseAlone) {
+  // Layers 0 and 1 each take an input that is large in one variant, and layers 4 and 5 in the other.
+  std::string nodes;
+  for (int layer = 0; layer < 6; ++layer) {
+    const std::string side = layer < 2 || layer > 3 ? fmt::format("s{}", layer) : "x";
+    nodes +=
+        fmt::format(R"(["/h.{0}/fc/MatMul"] p{0} = MatMul ({1}, w{0})  ["/h.{0}/Max"] m{0} = ReduceMax ({2})
+                            ["/h.{0}/Add"] t{0} = Add (p{0}, m{0}) )",
+                    layer, layer == 0 ? "x" : fmt::format("t{}", layer - 1), side);
+  }
+  const fs::path model =
+      save(R"(g (float[1, 8] x, float[a, 8] s0, float[a, 8] s1, float[b, 8] s4, float[b, 8] s5,
+                                    float[8, 8] w0, float[8, 8] w1, float[8, 8] w2, float[8, 8] w3, float[8, 8] w4,
+                                    float[8, 8] w5) => (float[1, 8] t5) {)" +
+           nodes + "}");
+  const VariantOptions early{"early", {{"a", "1000"}, {"b", "1"}}};
+  const VariantOptions late{"late", {{"a", "1"}, {"b", "1000"}}};
+  const auto layers_for = [&](const std::vector<VariantOptions>& variants) {
+    const std::vector<Device> devices(3, {.memory_bytes = 50'000});
+    return split_and_prove(model, {.devices = devices, .variants = variants}).layer_counts();
+  };
+
+  EXPECT_GT(layers_for({early}).back(), 1);
+  EXPECT_GT(layers_for({late}).front(), 1);
+  EXPECT_THAT(split_error(model, {.devices = {{50'000}, {50'000}}, .variants = {early, late}}),
+              HasSubstr("no plan fits"));
+  EXPECT_THAT(layers_for({early, late}), ElementsAre(1, 4, 1));
+}
+
 TEST(Variants, AFaultInALaterOneIsFound) {
   const Split result = split_only(merged_decoder(), {.num_splits = 2, .variants = both_branches()});
   const fs::path own_weights = result.folder / "split_1.first.onnx.data";

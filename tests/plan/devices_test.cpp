@@ -3,6 +3,7 @@
 #include <random>
 
 #include "plan/plan.h"
+#include "plan/shared_cuts.h"
 #include "support/program.h"
 #include "support/splitting.h"
 
@@ -98,10 +99,12 @@ TEST(Devices, SayHowMuchIsMissingAndWhy) {
 
 TEST(Devices, AskForAWeightToBeDividedIfThatIsTheCause) {
   const Model model = load(Stack().layers("/h", 2).linear("/head/MatMul", 4000, "head.weight").text());
-  const ModelAnalysis analysis = analyze_model(model, {}, {});
+  ModelAnalysis analysis = analyze_model(model, {}, {});
+  const Positions places = share_places(analysis, analysis);
   const auto plan_for = [&](const char* devices) {
+    Scenario scenario{.builder = ShardBuilder(analysis), .places = places};
     return std::get<TooSmall>(plan_split(
-        analysis, {.devices = parse_devices(devices), .workload = {{"n", 1}}}, std::nullopt, {}, {}));
+        {&scenario, 1}, {.devices = parse_devices(devices), .workload = {{"n", 1}}}, std::nullopt, {}, {}));
   };
   EXPECT_THAT(plan_for("120kB,120kB").to_divide, ElementsAre(testing::Key("head.weight")));
   EXPECT_THAT(plan_for("20kB,20kB").to_divide, IsEmpty());
