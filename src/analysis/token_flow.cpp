@@ -68,10 +68,6 @@ struct TokenStep {
     return has(index, TraceKind::kPerToken) && rows(input(index)) == rows(output);
   }
 
-  [[nodiscard]] int64_t integer(std::string_view name, int64_t otherwise) const {
-    const onnx::AttributeProto* attribute = node.attribute(name);
-    return attribute == nullptr ? otherwise : attribute->i();
-  }
   /// Counts a negative axis from the end of the output.
   [[nodiscard]] int64_t from_start(int64_t axis) const {
     return axis < 0 ? axis + std::ssize(shape(output)) : axis;
@@ -108,16 +104,17 @@ bool works_within_rows(const TokenStep& step) {
 }
 
 bool works_along_other_axis(const TokenStep& step) {
-  return keeps_rows_of_first(step) && step.axis(step.output) != step.from_start(step.integer("axis", -1));
+  return keeps_rows_of_first(step) &&
+         step.axis(step.output) != step.from_start(step.node.integer("axis", -1));
 }
 
 bool normalizes_later_axes(const TokenStep& step) {
-  return keeps_rows(step) && step.axis(step.output) < step.from_start(step.integer("axis", -1));
+  return keeps_rows(step) && step.axis(step.output) < step.from_start(step.node.integer("axis", -1));
 }
 
 bool is_softmax_within_rows(const TokenStep& step) {
   if (step.opset >= 13) return works_along_other_axis(step);
-  return keeps_rows(step) && step.axis(step.output) < step.from_start(step.integer("axis", 1));
+  return keeps_rows(step) && step.axis(step.output) < step.from_start(step.node.integer("axis", 1));
 }
 
 bool sums_along_other_axis(const TokenStep& step) {
@@ -129,7 +126,7 @@ bool sums_along_other_axis(const TokenStep& step) {
 bool indexes_within_rows(const TokenStep& step) {
   for (size_t index = 0; index < step.node.inputs.size(); ++index)
     if (!step.passes_on(index) || step.axis(step.input(index)) != step.axis(step.output)) return false;
-  return step.axis(step.output) != step.from_start(step.integer("axis", 0));
+  return step.axis(step.output) != step.from_start(step.node.integer("axis", 0));
 }
 
 /// Each token keeps its elements if as many rows come before the tokens' axis as did.
@@ -186,7 +183,7 @@ bool attends_causally(const TokenStep& step) {
   return is_projection(0) && (is_packed || (is_projection(1) && is_projection(2))) &&
          step.has(kPastKey, TraceKind::kCache) && step.has(kPastValue, TraceKind::kCache) &&
          step.is_fixed_from(kTotalLength + 1) && is_left_out(kPositions) && is_left_out(kBias) &&
-         is_left_out(kQueryLengths) && step.integer("causal", 1) == 1;
+         is_left_out(kQueryLengths) && step.node.integer("causal", 1) == 1;
 }
 
 struct TokenRule {

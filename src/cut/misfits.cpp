@@ -34,11 +34,6 @@ bool is_among(const Node& node, std::string_view ops) {
   return node.is_standard && absl::c_linear_search(absl::StrSplit(ops, ' '), node.op);
 }
 
-int64_t integer_of(const Node& node, std::string_view name, int64_t otherwise) {
-  const onnx::AttributeProto* attribute = node.attribute(name);
-  return attribute != nullptr ? attribute->i() : otherwise;
-}
-
 std::optional<int64_t> size_at(const Node& node, const Inference& shapes, size_t input, int64_t axis) {
   if (input >= node.inputs.size() || node.inputs[input] == kNone) return std::nullopt;
   const Shape shape = shapes.types[node.inputs[input]].shape.value_or(Shape());
@@ -48,12 +43,12 @@ std::optional<int64_t> size_at(const Node& node, const Inference& shapes, size_t
 
 std::string misfit_of_operands(const Node& node, const Inference& shapes) {
   for (const Match& match : kMatches) {
-    if (!is_among(node, match.ops) || integer_of(node, "layout", 0) != 0) continue;
+    if (!is_among(node, match.ops) || node.integer("layout", 0) != 0) continue;
     const auto size = size_at(node, shapes, 0, match.axis);
     const auto operand = size_at(node, shapes, match.operand, match.operand_axis);
     if (!size || !operand || (match.axis < 0 && operand == 1)) continue;
 
-    const Dim needed = Dim(*operand) * (match.is_by_group ? integer_of(node, "group", 1) : 1);
+    const Dim needed = Dim(*operand) * (match.is_by_group ? node.integer("group", 1) : 1);
     if (needed != *size)
       return fmt::format("needs the size {} on axis {}, not {}", needed.text(), match.axis, *size);
   }
@@ -63,7 +58,7 @@ std::string misfit_of_operands(const Node& node, const Inference& shapes) {
 std::string misfit_of_axis(const Node& node, const Inference& shapes) {
   if (node.inputs.empty() || node.inputs[0] == kNone || !shapes.types[node.inputs[0]].shape) return "";
   const Shape& shape = *shapes.types[node.inputs[0]].shape;
-  const int64_t axis = integer_of(node, "axis", 0);
+  const int64_t axis = node.integer("axis", 0);
   if (is_among(node, "Softmax LogSoftmax Hardmax LpNormalization LayerNormalization RMSNormalization") &&
       (axis < -std::ssize(shape) || axis >= std::ssize(shape)))
     return fmt::format("finds no axis {} in {}", axis, to_text(shape));

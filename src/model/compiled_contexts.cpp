@@ -19,10 +19,7 @@ std::vector<const Node*> context_nodes(const Model& model) {
 }
 
 /// For the flags of EPContext, which are on by default.
-bool is_on(const Node& node, std::string_view flag) {
-  const onnx::AttributeProto* attribute = node.attribute(flag);
-  return attribute == nullptr || attribute->i() != 0;
-}
+bool is_on(const Node& node, std::string_view flag) { return node.integer(flag, 1) != 0; }
 
 std::string_view text_attribute(const Node& node, std::string_view name) {
   const onnx::AttributeProto* attribute = node.attribute(name);

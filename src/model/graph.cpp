@@ -170,6 +170,11 @@ const onnx::AttributeProto* Node::attribute(std::string_view name) const {
   return found == proto->attribute().end() ? nullptr : &*found;
 }
 
+int64_t Node::integer(std::string_view name, int64_t otherwise) const {
+  const onnx::AttributeProto* found = attribute(name);
+  return found == nullptr ? otherwise : found->i();
+}
+
 const Subgraph* Node::subgraph(std::string_view attribute) const {
   const auto found = std::ranges::find(subgraphs, attribute, &Subgraph::attribute);
   return found == subgraphs.end() ? nullptr : &*found;

@@ -44,6 +44,7 @@ struct Node {
 
   [[nodiscard]] bool is(std::string_view standard_op) const { return is_standard && op == standard_op; }
   [[nodiscard]] const onnx::AttributeProto* attribute(std::string_view name) const;
+  [[nodiscard]] int64_t integer(std::string_view name, int64_t otherwise) const;
   [[nodiscard]] const Subgraph* subgraph(std::string_view attribute) const;
 };
 

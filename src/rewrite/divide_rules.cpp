@@ -69,7 +69,7 @@ Spacing unpacked_spacing(int64_t columns, int64_t summed) {
 std::optional<Division> by_columns(const TypedNode& product, const ProductOp& op) {
   const std::vector<int64_t> dims = product.dims(op.weight);
   if (dims.size() < 2) return std::nullopt;
-  const bool is_transposed = product.integer("transB", 0) != 0;
+  const bool is_transposed = product.node.integer("transB", 0) != 0;
   const size_t axis = dims.size() - (is_transposed ? 2 : 1);
   const int64_t summed = dims[dims.size() - (is_transposed ? 1 : 2)];
 
@@ -90,7 +90,7 @@ std::optional<Division> by_rows(const TypedNode& product) {
   if (dims.size() < 2 || !product.has(1)) return std::nullopt;
   const std::optional<Shape>& right = product.type(1).shape;
   if (!right) return std::nullopt;
-  const size_t axis = dims.size() - (product.integer("transA", 0) != 0 ? 1 : 2);
+  const size_t axis = dims.size() - (product.node.integer("transA", 0) != 0 ? 1 : 2);
 
   Division division{
       .spacing = {.length = dims[axis], .multiple = kKernelColumns, .shortest = kShortestMatrix},
@@ -103,10 +103,10 @@ std::optional<Division> by_rows(const TypedNode& product) {
 /// MatMulNBits keeps all that belongs to a column together, though its scales may be one flat list.
 std::optional<Division> by_packed_columns(const TypedNode& product) {
   constexpr std::array<size_t, 4> kByColumn = {1, 2, 3, 5};  // the weight, scales, zero points and bias
-  const int64_t columns = product.integer("N", 0);
+  const int64_t columns = product.node.integer("N", 0);
   if (columns < 1 || !product.has(1)) return std::nullopt;
 
-  Division division{.spacing = unpacked_spacing(columns, product.integer("K", 0)),
+  Division division{.spacing = unpacked_spacing(columns, product.node.integer("K", 0)),
                     .output_axis = axis_from_end(product, 0)};
   for (const size_t input : kByColumn) {
     if (!product.has(input)) continue;
@@ -119,19 +119,20 @@ std::optional<Division> by_packed_columns(const TypedNode& product) {
 
 std::optional<Division> by_filters(const TypedNode& convolution, const ProductOp& op) {
   const std::vector<int64_t> dims = convolution.dims(op.weight);
-  if (dims.empty() || convolution.integer("group", 1) != 1) return std::nullopt;
+  if (dims.empty() || convolution.node.integer("group", 1) != 1) return std::nullopt;
 
-  Division division{.spacing = {.length = dims.front(),
-                                .multiple = op.sums_floats ? kKernelColumns : 1,
-                                .shortest = kShortestMatrix},
-                    .inputs = {{.input = op.weight}},
-                    .output_axis = convolution.integer("channels_last", 0) != 0 ? std::ssize(dims) - 1 : 1};
+  Division division{
+      .spacing = {.length = dims.front(),
+                  .multiple = op.sums_floats ? kKernelColumns : 1,
+                  .shortest = kShortestMatrix},
+      .inputs = {{.input = op.weight}},
+      .output_axis = convolution.node.integer("channels_last", 0) != 0 ? std::ssize(dims) - 1 : 1};
   return add_companions(convolution, op, division) ? std::optional(division) : std::nullopt;
 }
 
 /// For a scale or a zero point: there is one for the tensor, for each position of an axis, or for each block.
 std::optional<DividedInputs> quantized_inputs(const TypedNode& node, size_t axis) {
-  const int64_t block = node.integer("block_size", 0);
+  const int64_t block = node.node.integer("block_size", 0);
   const bool is_quantized_axis = node.axis("axis", 1) == axis;
 
   DividedInputs inputs = {{.input = 0, .axis = axis}};
@@ -167,14 +168,9 @@ std::string unknown_attribute(const Node& node) {
   return "";
 }
 
-int64_t TypedNode::integer(std::string_view attribute, int64_t fallback) const {
-  const onnx::AttributeProto* found = node.attribute(attribute);
-  return found == nullptr ? fallback : found->i();
-}
-
 std::optional<size_t> TypedNode::axis(std::string_view attribute, int64_t fallback) const {
   const int64_t rank = std::ssize(dims(0));
-  const int64_t named = integer(attribute, fallback);
+  const int64_t named = node.integer(attribute, fallback);
   if (named < -rank || named >= rank) return std::nullopt;
   return named < 0 ? named + rank : named;
 }
@@ -221,7 +217,7 @@ std::optional<Division> lookup_division(const TypedNode& lookup) {
   if (!std::in_range<int32_t>(division.spacing.length)) return std::nullopt;  // rows are chosen as int32
   if (!is_quantized) return division;
 
-  const int64_t block = lookup.axis("quantize_axis", 1) == axis ? lookup.integer("block_size", 128) : 1;
+  const int64_t block = lookup.axis("quantize_axis", 1) == axis ? lookup.node.integer("block_size", 128) : 1;
   for (const size_t input : {2, 3})
     if (lookup.has(input)) division.inputs.push_back({.input = input, .axis = *axis, .per = block});
   return division;

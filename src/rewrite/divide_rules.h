@@ -59,7 +59,6 @@ struct TypedNode {
   [[nodiscard]] int opset() const { return opset_version(model.proto->opset_import(), ""); }
   /// Whether it is this op, in a domain and with attributes that the rules know.
   [[nodiscard]] bool is(std::string_view op) const;
-  [[nodiscard]] int64_t integer(std::string_view attribute, int64_t fallback) const;
   /// An attribute that names an axis of the first input, counted from the front. Nothing if it is out of
   /// range.
   [[nodiscard]] std::optional<size_t> axis(std::string_view attribute, int64_t fallback) const;

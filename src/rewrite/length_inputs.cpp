@@ -127,9 +127,7 @@ LengthSource find_length_source(const Model& model) {
 
 int64_t least_cache_length(const Node& node) {
   if (!group_query::is_attention(node)) return 0;
-  const onnx::AttributeProto* evicts = node.attribute(kEvicts);
-  const onnx::AttributeProto* window = node.attribute("local_window_size");
-  return evicts != nullptr && evicts->i() != 0 && window != nullptr ? window->i() : 0;
+  return node.integer(kEvicts, 0) != 0 ? node.integer("local_window_size", 0) : 0;
 }
 
 bool drop_needless_evictions(Model& model, const DimSizes& dims) {

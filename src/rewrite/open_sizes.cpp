@@ -48,10 +48,7 @@ void flatten(const onnx::GraphProto& graph, onnx::GraphProto& flat, size_t& subg
   }
 }
 
-bool is_ceil_pool(const Node& node) {
-  const onnx::AttributeProto* ceil_mode = node.op.ends_with("Pool") ? node.attribute("ceil_mode") : nullptr;
-  return ceil_mode != nullptr && ceil_mode->i() != 0;
-}
+bool is_ceil_pool(const Node& node) { return node.op.ends_with("Pool") && node.integer("ceil_mode", 0) != 0; }
 
 /// Whether ONNX's inference would get a size wrong, given all that we know.
 bool has_misinferred_size(const Model& model) {
@@ -64,8 +61,8 @@ bool has_misinferred_size(const Model& model) {
 
 /// With allowzero, ONNX forbids a 0 beside a -1. A runtime minds that only where the shape is a constant.
 bool is_ambiguous_reshape(const Graph& graph, const Node& node) {
-  const onnx::AttributeProto* allowzero = node.is("Reshape") ? node.attribute("allowzero") : nullptr;
-  if (allowzero == nullptr || allowzero->i() == 0 || node.inputs.size() < 2 || node.inputs[1] == kNone)
+  if (!node.is("Reshape") || node.integer("allowzero", 0) == 0 || node.inputs.size() < 2 ||
+      node.inputs[1] == kNone)
     return false;
   const NodeId producer = graph.values[node.inputs[1]].producer;
   if (producer == kNone || !graph.nodes[producer].is("Constant")) return false;

@@ -138,7 +138,7 @@ std::string PieceWriter::integer_list(const std::vector<int64_t>& values) {
 void PieceWriter::skip_casts_back() {
   for (NodeId id = 0; id < model_.graph.nodes.size(); ++id) {
     const TypedNode cast = typed(id);
-    if (!cast.is("Cast") || !cast.has(0) || cast.integer("to", 0) != TensorProto::FLOAT) continue;
+    if (!cast.is("Cast") || !cast.has(0) || cast.node.integer("to", 0) != TensorProto::FLOAT) continue;
     const auto wide = widened_.find(cast.node.inputs.front());
     if (wide == widened_.end()) continue;
 

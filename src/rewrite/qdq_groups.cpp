@@ -21,7 +21,8 @@ constexpr size_t kMaxFollowers = 2;
 
 bool restores_its_integers(const TypedNode& quantizer) {
   if (!quantizer.is("QuantizeLinear") || !quantizer.has(1)) return false;
-  if (quantizer.integer("block_size", 0) != 0 || quantizer.integer("precision", 0) != 0) return false;
+  if (quantizer.node.integer("block_size", 0) != 0 || quantizer.node.integer("precision", 0) != 0)
+    return false;
 
   if (quantizer.has(2) && stored_tensor(quantizer.model, quantizer.node.inputs[2]) == nullptr) return false;
   // ONNX Runtime fuses a join with no zero point into a node of uint8.

@@ -132,10 +132,8 @@ void make_dense(onnx::GraphProto& graph) {
 /// This makes the results of such pools copies of new inputs, which have the shapes that we inferred.
 bool stand_in_for_ceil_pools(const Graph& index, const Inference& shapes, onnx::GraphProto& graph) {
   std::set<const onnx::NodeProto*> pools;
-  for (const Node& node : index.nodes) {
-    const onnx::AttributeProto* ceil_mode = node.attribute("ceil_mode");
-    if (node.is_standard && ceil_mode != nullptr && ceil_mode->i() != 0) pools.insert(node.proto);
-  }
+  for (const Node& node : index.nodes)
+    if (node.is_standard && node.integer("ceil_mode", 0) != 0) pools.insert(node.proto);
   if (pools.empty()) return false;
 
   Nodes nodes;
