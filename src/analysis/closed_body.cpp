@@ -86,8 +86,7 @@ void require_open_body(const ModelAnalysis& analysis) {
                                             return count_nested(model.graph.nodes[step.node]);
                                           }).node];
   const size_t others = analysis.flow.steps.size() - 1;
-  if (!largest.is("If") || largest.inputs.empty() || largest.inputs[0] == kNone ||
-      count_nested(largest) <= (kBodyRatio * others) + 1)
+  if (!largest.is("If") || !largest.has_input(0) || count_nested(largest) <= (kBodyRatio * others) + 1)
     return;
 
   std::vector<std::string> flags;

@@ -30,8 +30,7 @@ struct ReshapeSides {
 };
 
 std::optional<ReshapeSides> sides_of(const Node& node, const Inference& shapes) {
-  if (!node.is("Reshape") || node.inputs.empty() || node.inputs[0] == kNone || node.outputs[0] == kNone)
-    return std::nullopt;
+  if (!node.is("Reshape") || !node.has_input(0) || node.outputs[0] == kNone) return std::nullopt;
   const std::optional<Shape>& input = shapes.types[node.inputs[0]].shape;
   const std::optional<Shape>& output = shapes.types[node.outputs[0]].shape;
   if (!input || !output) return std::nullopt;
@@ -72,8 +71,7 @@ bool fixes_axis(const ReshapeSides& now, const ReshapeSides& old, const std::str
 
 /// Such a Resize may run, and drop all samples but one.
 bool resizes_batch(const Node& node, const Inference& shapes, const std::string& symbol) {
-  if (!node.is("Resize") || node.inputs.empty() || node.inputs[0] == kNone || node.outputs[0] == kNone)
-    return false;
+  if (!node.is("Resize") || !node.has_input(0) || node.outputs[0] == kNone) return false;
   const Shape taken = shapes.types[node.inputs[0]].shape.value_or(Shape());
   const Shape given = shapes.types[node.outputs[0]].shape.value_or(Shape());
   return taken.size() > 2 && given.size() > 2 && symbols_in(taken[0]).contains(symbol) && given[0].constant();

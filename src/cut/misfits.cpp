@@ -35,7 +35,7 @@ bool is_among(const Node& node, std::string_view ops) {
 }
 
 std::optional<int64_t> size_at(const Node& node, const Inference& shapes, size_t input, int64_t axis) {
-  if (input >= node.inputs.size() || node.inputs[input] == kNone) return std::nullopt;
+  if (!node.has_input(input)) return std::nullopt;
   const Shape shape = shapes.types[node.inputs[input]].shape.value_or(Shape());
   if (axis < -std::ssize(shape) || axis >= std::ssize(shape)) return std::nullopt;
   return shape[axis < 0 ? axis + shape.size() : axis].constant();
@@ -56,7 +56,7 @@ std::string misfit_of_operands(const Node& node, const Inference& shapes) {
 }
 
 std::string misfit_of_axis(const Node& node, const Inference& shapes) {
-  if (node.inputs.empty() || node.inputs[0] == kNone || !shapes.types[node.inputs[0]].shape) return "";
+  if (!node.has_input(0) || !shapes.types[node.inputs[0]].shape) return "";
   const Shape& shape = *shapes.types[node.inputs[0]].shape;
   const int64_t axis = node.integer("axis", 0);
   if (is_among(node, "Softmax LogSoftmax Hardmax LpNormalization LayerNormalization RMSNormalization") &&
@@ -64,7 +64,7 @@ std::string misfit_of_axis(const Node& node, const Inference& shapes) {
     return fmt::format("finds no axis {} in {}", axis, to_text(shape));
 
   const auto size = node.is("Gather") ? size_at(node, shapes, 0, axis) : std::nullopt;
-  if (!size || node.inputs.size() < 2 || node.inputs[1] == kNone) return "";
+  if (!size || !node.has_input(1)) return "";
   const auto& indices = shapes.types[node.inputs[1]].contents;
   for (const Element& index : indices ? *indices : Elements())
     if (surely_at_most(*size, index.value) || surely_at_most(index.value, -*size - 1))

@@ -68,7 +68,7 @@ bool take_branches_for_full_cache(Model& model, int64_t cache_length, const Obse
   bool has_taken = false;
   for (NodeId id = 0; id < model.graph.nodes.size(); ++id) {
     const Node& node = model.graph.nodes[id];
-    if (!node.is("If") || node.inputs.empty() || node.inputs[0] == kNone) continue;
+    if (!node.is("If") || !node.has_input(0)) continue;
     const Dim condition = shapes.types[node.inputs[0]].scalar();
     const std::optional<bool> holds = holds_for_text(condition, cache_length);
     const onnx::AttributeProto* branch =

@@ -43,6 +43,7 @@ struct Node {
   uint32_t callee = kNone;  ///< index into Model::functions
 
   [[nodiscard]] bool is(std::string_view standard_op) const { return is_standard && op == standard_op; }
+  [[nodiscard]] bool has_input(size_t index) const { return index < inputs.size() && inputs[index] != kNone; }
   [[nodiscard]] const onnx::AttributeProto* attribute(std::string_view name) const;
   [[nodiscard]] int64_t integer(std::string_view name, int64_t otherwise) const;
   [[nodiscard]] const Subgraph* subgraph(std::string_view attribute) const;

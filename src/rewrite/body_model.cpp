@@ -72,10 +72,8 @@ Model call_model(const Model& model, std::span<const Type> types, const Node& no
   graph = body_of_call(model, node);
   graph.clear_value_info();
 
-  for (int i = 0; i < function.input_size(); ++i) {
-    const bool is_given = i < std::ssize(node.inputs) && node.inputs[i] != kNone;
-    supply(graph, function.input(i), is_given ? types[node.inputs[i]] : Type());
-  }
+  for (int i = 0; i < function.input_size(); ++i)
+    supply(graph, function.input(i), node.has_input(i) ? types[node.inputs[i]] : Type());
   // An input that is left out keeps its name where it is an output too.
   for (int i = 0; i < function.output_size(); ++i) graph.mutable_output(i)->set_name(function.output(i));
   index_model(body);

@@ -36,10 +36,6 @@ void fill_in_attributes(onnx::GraphProto& graph, const CallAttributes& attribute
   }
 }
 
-bool is_input_given(const Node& call, size_t index) {
-  return index < call.inputs.size() && call.inputs[index] != kNone;
-}
-
 /// Whether a node of a function means the same under the model's opsets.
 bool keeps_its_meaning(const Model& model, const Function& function, const Node& node) {
   const int own = opset_version(function.proto->opset_import(), node.proto->domain());
@@ -72,7 +68,7 @@ onnx::GraphProto body_of_call(const Model& model, const Node& call, Renames rena
   for (const std::string& name : function.proto->output()) body.add_output()->set_name(name);
 
   for (int i = 0; i < function.proto->input_size(); ++i)
-    if (!is_input_given(call, i)) renames[function.proto->input(i)] = "";
+    if (!call.has_input(i)) renames[function.proto->input(i)] = "";
   rename_values(body, renames);
   fill_in_attributes(body, attributes_of_call(function, call));
   return body;
@@ -88,7 +84,7 @@ std::string why_not_inlined(const Model& model, const Node& call) {
   if (!call.proto->device_configurations().empty()) return "its call has a sharding spec";
 
   for (size_t i = 0; i < body.inputs.size(); ++i)
-    if (!is_input_given(call, i) && std::ranges::count(body.outputs, body.inputs[i]) > 0)
+    if (!call.has_input(i) && std::ranges::count(body.outputs, body.inputs[i]) > 0)
       return "it gives back an input that its call leaves out";
 
   std::string reason;

@@ -11,7 +11,7 @@ namespace {
 
 /// Null unless the node is an If whose condition is known.
 const onnx::GraphProto* taken_branch(const Node& node, const Inference& shapes) {
-  if (!node.is("If") || node.inputs.empty() || node.inputs[0] == kNone) return nullptr;
+  if (!node.is("If") || !node.has_input(0)) return nullptr;
   const std::optional<int64_t> condition = shapes.types[node.inputs[0]].scalar().constant();
   if (!condition) return nullptr;
 

@@ -63,9 +63,7 @@ struct TypedNode {
   /// range.
   [[nodiscard]] std::optional<size_t> axis(std::string_view attribute, int64_t fallback) const;
 
-  [[nodiscard]] bool has(size_t input) const {
-    return input < node.inputs.size() && node.inputs[input] != kNone;
-  }
+  [[nodiscard]] bool has(size_t input) const { return node.has_input(input); }
   [[nodiscard]] const Type& type(size_t input) const { return shapes.types[node.inputs[input]]; }
   [[nodiscard]] const Type& output_type() const { return shapes.types[node.outputs.front()]; }
   /// Empty unless the input is there and its shape is static.

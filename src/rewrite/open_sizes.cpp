@@ -61,9 +61,7 @@ bool has_misinferred_size(const Model& model) {
 
 /// With allowzero, ONNX forbids a 0 beside a -1. A runtime minds that only where the shape is a constant.
 bool is_ambiguous_reshape(const Graph& graph, const Node& node) {
-  if (!node.is("Reshape") || node.integer("allowzero", 0) == 0 || node.inputs.size() < 2 ||
-      node.inputs[1] == kNone)
-    return false;
+  if (!node.is("Reshape") || node.integer("allowzero", 0) == 0 || !node.has_input(1)) return false;
   const NodeId producer = graph.values[node.inputs[1]].producer;
   if (producer == kNone || !graph.nodes[producer].is("Constant")) return false;
 

@@ -18,8 +18,7 @@ std::vector<NodeId> reshapes_of_tables(const Model& model) {
   for (const ValueId id : graph.outputs) ++reads[id];
   for (const Node& node : graph.nodes) {
     for (const ValueId id : node.reads) ++reads[id];
-    if (node.op == "GatherBlockQuantized" && !node.inputs.empty() && node.inputs[0] != kNone)
-      ++lookups[node.inputs[0]];
+    if (node.op == "GatherBlockQuantized" && node.has_input(0)) ++lookups[node.inputs[0]];
   }
 
   std::vector<NodeId> reshapes;

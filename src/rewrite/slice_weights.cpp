@@ -122,7 +122,7 @@ std::map<ValueId, std::vector<NodeId>> sliced_candidates(const Model& model) {
       if (output != kNone) varies[output] = reads_varying;
 
     const bool slices = !reads_varying && (node.is("Gather") || node.is("Slice") || node.is("Split")) &&
-                        !node.inputs.empty() && node.inputs.front() != kNone && !node.outputs.empty() &&
+                        node.has_input(0) && !node.outputs.empty() &&
                         std::ranges::count(node.outputs, kNone) == 0;
     if (slices) readers[node.inputs.front()].push_back(id);
     for (size_t read = slices ? 1 : 0; read < node.reads.size(); ++read)

@@ -60,9 +60,7 @@ class Op {
   [[nodiscard]] Host& host() const { return host_; }
 
   [[nodiscard]] size_t input_count() const { return node_.inputs.size(); }
-  [[nodiscard]] bool has_input(size_t index) const {
-    return index < input_count() && node_.inputs[index] != kNone;
-  }
+  [[nodiscard]] bool has_input(size_t index) const { return node_.has_input(index); }
   /// Nothing is known of an input that is left out.
   [[nodiscard]] const Type& input(size_t index) const;
   [[nodiscard]] std::vector<Type> inputs() const;

@@ -81,7 +81,7 @@ int64_t table_rows(const Inference& shapes, const std::vector<InputUse>& uses) {
   for (const InputUse& use : uses) {
     const Node& node = *use.node;
     const auto look_up = [&](size_t index, size_t table) {
-      if (use.position != index || table >= node.inputs.size() || node.inputs[table] == kNone) return;
+      if (use.position != index || !node.has_input(table)) return;
       const Shape shape = shapes.types[node.inputs[table]].shape.value_or(Shape());
       if (!shape.empty()) rows = std::min(rows, shape.front().constant().value_or(kFewestRows));
     };
