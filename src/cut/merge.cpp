@@ -115,7 +115,7 @@ class Merger {
 
     for (const Edge& edge : edges_) {
       const std::string& name = edge.merged_name;
-      if (!edge.end.declared->has_type() || given.contains(name) || is_merged_input(name)) continue;
+      if (!edge.end.declared->has_type() || given.contains(name) || input_names_.contains(name)) continue;
       if (described_.insert(name).second)
         (*graph_.add_value_info() = declare_joined(edge.end)).set_name(name);
     }
@@ -336,7 +336,7 @@ class Merger {
       if (!edge.is_merged_output() || own == edge.merged_name) continue;
 
       const auto is_settled = [&](const std::string& name) {
-        return is_merged_input(name) || swaps.contains(name);
+        return input_names_.contains(name) || swaps.contains(name);
       };
       if (given.contains(own) || is_settled(own) || is_settled(edge.merged_name)) {
         warn(observer_, fmt::format("the output '{}' of {} is named '{}', as another model has that name too",
@@ -356,8 +356,6 @@ class Merger {
       fail<PlanError>("once the models are joined, {}; give the tensors that join them sizes that suit both",
                       misfit);
   }
-
-  [[nodiscard]] bool is_merged_input(const std::string& name) const { return input_names_.contains(name); }
 
   using ValuesByKey = absl::flat_hash_map<std::string, std::vector<std::string>>;
 

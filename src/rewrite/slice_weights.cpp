@@ -196,11 +196,9 @@ void replace_by_slices(const Model& model, const StackedWeight& weight, GraphEdi
     std::vector<onnx::NodeProto> identities(slices.size());
     for (int output = 0; output < node.output_size(); ++output) {
       onnx::NodeProto& identity = identities[output];
-      identity.set_op_type("Identity");
+      identity = identity_node(name_of(slices[output]), node.output(output));
       if (!node.name().empty())
         identity.set_name(output == 0 ? node.name() : fmt::format("{}_{}", node.name(), output));
-      identity.add_input(name_of(slices[output]));
-      identity.add_output(node.output(output));
     }
     editor.replace(reader, std::move(identities));
   }

@@ -12,6 +12,7 @@
 #include <array>
 
 #include "base/messages.h"
+#include "rewrite/editor.h"
 
 namespace onnxsplit {
 namespace {
@@ -67,11 +68,8 @@ void set_aside(Nodes& nodes, const Imports& imports, std::set<std::string>& warn
       warnings.insert(std::move(warning));
       node.set_domain(kStandInDomain);
     }
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g()) set_aside(*attribute.mutable_g()->mutable_node(), imports, warnings);
-      for (onnx::GraphProto& graph : *attribute.mutable_graphs())
-        set_aside(*graph.mutable_node(), imports, warnings);
-    }
+    edit_each_subgraph(node,
+                       [&](onnx::GraphProto& graph) { set_aside(*graph.mutable_node(), imports, warnings); });
   }
 }
 
@@ -147,11 +145,8 @@ bool stand_in_for_ceil_pools(const Graph& index, const Inference& shapes, onnx::
       onnx::ValueInfoProto& input = *graph.add_input();
       input.set_name(fmt::format("{}/{}", kStandInDomain, output));
       *input.mutable_type() = shapes.symbols.spell(shapes.types[index.find(output)]);
-      onnx::NodeProto& copy = *nodes.Add();
+      onnx::NodeProto& copy = *nodes.Add() = identity_node(input.name(), output);
       copy.set_name(node.name());
-      copy.set_op_type("Identity");
-      copy.add_input(input.name());
-      copy.add_output(output);
     }
   }
   *graph.mutable_node() = nodes;
