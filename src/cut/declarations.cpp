@@ -16,7 +16,7 @@ onnx::ValueInfoProto with_sizes(const onnx::ValueInfoProto& declared, const Infe
 }
 
 /// Whether inference shows the declared element type and rank to hold, and each size that `makes_claim`.
-bool is_borne_out(const onnx::TypeProto& declared, const Type& inferred,
+bool is_confirmed(const onnx::TypeProto& declared, const Type& inferred,
                   const std::function<bool(const Dim&)>& makes_claim) {
   const auto& tensor = declared.tensor_type();
   if (!declared.has_tensor_type() || inferred.element == TensorProto::UNDEFINED) return true;
@@ -41,7 +41,7 @@ onnx::ValueInfoProto declare_input(const Model& model, const Inference& shapes, 
   const onnx::ValueInfoProto given = declare_output(model, shapes, id);
   const bool has_rank = given.type().tensor_type().has_shape() || !given.type().has_tensor_type();
   const auto makes_claim = [&](const Dim& dim) { return shapes.symbols.follows_from_inputs(dim); };
-  return has_rank && is_borne_out(given.type(), shapes.type_to_declare(id), makes_claim)
+  return has_rank && is_confirmed(given.type(), shapes.type_to_declare(id), makes_claim)
              ? given
              : declare_inferred(model, shapes, id);
 }
@@ -65,7 +65,7 @@ std::optional<onnx::ValueInfoProto> confirmed_value_info(const Model& model, con
   const onnx::ValueInfoProto* stored = model.graph.values[id].stored;
   if (stored == nullptr) return std::nullopt;
   onnx::ValueInfoProto info = with_sizes(*stored, shapes, id);
-  return is_borne_out(info.type(), shapes.type_to_declare(id), [](const Dim&) { return true; })
+  return is_confirmed(info.type(), shapes.type_to_declare(id), [](const Dim&) { return true; })
              ? std::optional(std::move(info))
              : std::nullopt;
 }

@@ -11,7 +11,7 @@ onnx::ValueInfoProto declare_output(const Model& model, const Inference& shapes,
 /// The inferred type, in the value's stored entry if it has one.
 onnx::ValueInfoProto declare_inferred(const Model& model, const Inference& shapes, ValueId id);
 
-/// The value's stored value_info, if inference bears it out. A stale one would mislead a runtime.
+/// The value's stored value_info, if inference confirms it. A stale one would mislead a runtime.
 std::optional<onnx::ValueInfoProto> confirmed_value_info(const Model& model, const Inference& shapes,
                                                          ValueId id);
 

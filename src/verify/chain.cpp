@@ -13,9 +13,9 @@
 namespace onnxsplit {
 namespace {
 
-enum class Rigor : uint8_t { kAsOnDisk, kStrict };
+enum class RunMode : uint8_t { kAsOnDisk, kStrict };
 
-Threads threads_for(Rigor rigor) { return rigor == Rigor::kStrict ? Threads::kOne : Threads::kAll; }
+Threads threads_for(RunMode mode) { return mode == RunMode::kStrict ? Threads::kOne : Threads::kAll; }
 
 /// What the shards gave, on top of the model's inputs.
 struct ChainResult {
@@ -39,9 +39,9 @@ std::unordered_map<std::string, size_t> shard_of_each_tensor(const Trial& trial)
   return shard_of;
 }
 
-RunEdits edits_of_whole(const Trial& trial, Rigor rigor) {
+RunEdits edits_of_whole(const Trial& trial, RunMode mode) {
   RunEdits edits{.seeds_noise = has_unseeded_noise(trial.model), .is_edited_already = trial.is_model_edited};
-  if (rigor == Rigor::kStrict) {
+  if (mode == RunMode::kStrict) {
     edits.rounded = half_tensors(trial.model);
     return edits;
   }
@@ -55,14 +55,14 @@ RunEdits edits_of_whole(const Trial& trial, Rigor rigor) {
 }
 
 /// A shard gets the seeds of the whole model and, in a strict run, its rounding. Most need neither.
-Session open_shard(const fs::path& path, const RunEdits& whole, Rigor rigor) {
-  const bool rounds = rigor == Rigor::kStrict && !whole.rounded.empty();
-  if (!rounds && !whole.seeds_noise) return Session(path, threads_for(rigor));
+Session open_shard(const fs::path& path, const RunEdits& whole, RunMode mode) {
+  const bool rounds = mode == RunMode::kStrict && !whole.rounded.empty();
+  if (!rounds && !whole.seeds_noise) return Session(path, threads_for(mode));
 
   const Model shard = load_model(path);
   RunEdits edits{.seeds_noise = has_unseeded_noise(shard)};
   if (rounds) edits.rounded = whole.rounded;
-  return edits.empty() ? Session(path, threads_for(rigor)) : open_edited(shard, edits, threads_for(rigor));
+  return edits.empty() ? Session(path, threads_for(mode)) : open_edited(shard, edits, threads_for(mode));
 }
 
 void save_inputs(const fs::path& folder, const ShardSummary& shard, const RuntimeValues& values) {
@@ -78,16 +78,16 @@ void save_inputs(const fs::path& folder, const ShardSummary& shard, const Runtim
   write_npz(folder / fs::path(shard.file).replace_extension(".npz"), arrays);
 }
 
-ChainResult run_chain(const Trial& trial, const RuntimeValues& inputs, const RunEdits& edits, Rigor rigor) {
+ChainResult run_chain(const Trial& trial, const RuntimeValues& inputs, const RunEdits& edits, RunMode mode) {
   ChainResult result{.values = inputs};
   for (size_t index = 0; index < trial.shards.size() && !result.stopped_at; ++index) {
     const ShardSummary& shard = trial.shards[index];
     explain(trial.observer, "running " + shard.file);
-    if (!trial.save_inputs.empty() && rigor == Rigor::kAsOnDisk)
+    if (!trial.save_inputs.empty() && mode == RunMode::kAsOnDisk)
       save_inputs(trial.save_inputs, shard, result.values);
 
     try {
-      const RuntimeValues given = open_shard(trial.folder / shard.file, edits, rigor).run(result.values);
+      const RuntimeValues given = open_shard(trial.folder / shard.file, edits, mode).run(result.values);
       for (const ShardOutput& output : shard.outputs) {
         if (!given.contains(output.name)) fail<RuntimeError>("it does not give '{}'", output.name);
         result.values[output.name] = given.at(output.name);
@@ -150,9 +150,9 @@ void blame_shard(const Trial& trial, const RuntimeValues& inputs, RunEdits edits
 
 /// For a run whose outputs differ: clears the shards, or finds the first wrong one.
 void judge_strictly(const Trial& trial, const RuntimeValues& inputs, VerifyRun& run) {
-  const RunEdits edits = edits_of_whole(trial, Rigor::kStrict);
+  const RunEdits edits = edits_of_whole(trial, RunMode::kStrict);
   const RuntimeValues expected = open_whole_model(trial.model, edits, Threads::kOne).run(inputs);
-  const ChainResult chain = run_chain(trial, inputs, edits, Rigor::kStrict);
+  const ChainResult chain = run_chain(trial, inputs, edits, RunMode::kStrict);
   if (chain.stopped_at) return;
 
   std::vector<OutputComparison> outputs = compare_outputs(trial.model, chain.values, expected, {});
@@ -166,10 +166,10 @@ void judge_strictly(const Trial& trial, const RuntimeValues& inputs, VerifyRun& 
 }  // namespace
 
 VerifyRun compare_with_chain(const Trial& trial, const FeedSource& feeds) {
-  const RunEdits edits = edits_of_whole(trial, Rigor::kAsOnDisk);
+  const RunEdits edits = edits_of_whole(trial, RunMode::kAsOnDisk);
   const Reference reference =
       run_reference(open_whole_model(trial.model, edits, Threads::kAll), feeds, trial.observer);
-  const ChainResult chain = run_chain(trial, reference.inputs, edits, Rigor::kAsOnDisk);
+  const ChainResult chain = run_chain(trial, reference.inputs, edits, RunMode::kAsOnDisk);
 
   VerifyRun run{.inputs = reference.origin, .first_wrong_shard = chain.stopped_at};
   if (chain.stopped_at) {

@@ -87,8 +87,7 @@ bool condition_repeats_count(const Op& op, std::vector<Type> inputs) {
 
   const Dim pass = Dim::symbol("<pass>", std::numeric_limits<uint32_t>::max());
   inputs[0].set_integers({pass});
-  // Guess that each integer from 0 is a counter and that each other one stays, and drop what is not borne
-  // out.
+  // Guess that each integer from 0 is a counter and that each other one stays, and drop what is refuted.
   std::vector<size_t> guessed;
   for (size_t i = 2; i < inputs.size(); ++i)
     if (is_integer(inputs[i].element) && op.input(i).scalar().is_known()) guessed.push_back(i);
