@@ -179,7 +179,7 @@ Model merge_folder(const fs::path& folder, const std::shared_ptr<WeightStore>& w
 /// A join can show a runtime more sizes than it saw in either model.
 void keep_loadable(Model& merged, bool is_one_source, const Observer& observer) {
   if (!infer_shapes(merged).invalid_nodes.empty() || !sizes_stop_loading(merged)) return;
-  warn_of_open_sizes(open_sizes_to_load(merged, Graph()), observer);
+  warn_of_open_sizes(open_sizes_to_load(merged), observer);
   if (is_one_source || !sizes_stop_loading(merged)) return;
 
   // The sizes are computed, so no declaration hides them.

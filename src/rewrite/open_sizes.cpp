@@ -178,7 +178,8 @@ void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& obs
                              list_names({opened.begin(), opened.end()})));
 }
 
-std::set<std::string> open_sizes_to_load(Model& model, const Graph& source) {
+std::set<std::string> open_sizes_to_load(Model& model) {
+  const Graph source;  // with none, each input may lose its sizes and no output does
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   const std::vector<onnx::ValueInfoProto*> edges = inputs_and_cut_tensors(model, source);
 

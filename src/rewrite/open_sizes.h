@@ -18,12 +18,12 @@ enum class Runtime : uint8_t {
 /// declared sizes. Only models that are at risk are tried, and only those that ONNX's checker can judge.
 bool sizes_stop_loading(const Model& model, Runtime runtime = Runtime::kStrict);
 
-/// Declares as few inputs and cut tensors as it takes without their fixed sizes, so that the model loads, and
-/// returns their names. The sizes that `source` declares for its own inputs stay. Changes nothing if that
-/// does not help.
-std::set<std::string> open_sizes_to_load(Model& model, const Graph& source);
+/// Declares as few inputs as it takes without their fixed sizes, so that the model loads, and returns their
+/// names. Changes nothing if that does not help.
+std::set<std::string> open_sizes_to_load(Model& model);
 
-/// Declares every input and cut tensor in that way, and returns the names of those that had a size to lose.
+/// Declares every input and cut tensor without its fixed sizes, and returns the names of those that had one
+/// to lose. The sizes that `source` declares for its own inputs stay.
 std::set<std::string> open_all_sizes(Model& model, const Graph& source);
 
 void warn_of_open_sizes(const std::set<std::string>& opened, const Observer& observer);
