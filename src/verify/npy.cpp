@@ -88,7 +88,9 @@ struct PackedStrings {
   std::string data;
 
   /// "U5" or "S5"
-  [[nodiscard]] std::string descr() const;
+  [[nodiscard]] std::string descr() const {
+    return is_unicode ? fmt::format("U{}", width / sizeof(char32_t)) : fmt::format("S{}", width);
+  }
 };
 
 constexpr int kBitsInTrailByte = 6;
@@ -142,10 +144,6 @@ PackedStrings padded(const std::vector<std::string>& items, bool is_unicode) {
   for (const std::string& item : items) packed.width = std::max(packed.width, item.size());
   for (const std::string& item : items) packed.data.append(item).append(packed.width - item.size(), '\0');
   return packed;
-}
-
-std::string PackedStrings::descr() const {
-  return is_unicode ? fmt::format("U{}", width / sizeof(char32_t)) : fmt::format("S{}", width);
 }
 
 /// Throws a FileError for a number that is no code point.
