@@ -1,11 +1,76 @@
 #include "onnxsplit/shapes.h"
 
-#include "api/annotated_model.h"
+#include "api/write_model.h"
+#include "base/messages.h"
+#include "cut/declarations.h"
 #include "manifest/json.h"
+#include "model/limits.h"
 #include "prepare/diagnostics.h"
+#include "shapes/dim/dim_parser.h"
+#include "shapes/inference.h"
+#include "write/model_files.h"
+#include "write/publish_model.h"
 
 namespace onnxsplit {
 namespace {
+
+/// Fills in what a declaration leaves open. An input's dimension gets the name that other shapes use.
+onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueInfoProto& inferred) {
+  const auto& known = inferred.type().tensor_type();
+  if (!declared.type().has_tensor_type() || !known.has_shape()) return declared;
+  auto& tensor = *declared.mutable_type()->mutable_tensor_type();
+  if (!tensor.has_shape()) *tensor.mutable_shape() = known.shape();
+  if (tensor.shape().dim_size() != known.shape().dim_size()) return declared;
+  for (int axis = 0; axis < known.shape().dim_size(); ++axis) {
+    auto& dim = *tensor.mutable_shape()->mutable_dim(axis);
+    if (dim.has_dim_value() ? dim.dim_value() < 0 : is_placeholder(dim.dim_param()))
+      dim.MergeFrom(known.shape().dim(axis));
+  }
+  return declared;
+}
+
+void annotate(Model& model, const Inference& shapes) {
+  onnx::GraphProto annotations;
+  for (const ValueId id : model.graph.inputs)
+    *annotations.add_input() =
+        completed(declare_input(model, shapes, id), declare_inferred(model, shapes, id));
+  for (const ValueId id : model.graph.outputs)
+    *annotations.add_output() =
+        completed(declare_output(model, shapes, id), declare_inferred(model, shapes, id));
+  for (ValueId id = 0; id < model.graph.values.size(); ++id) {
+    const Value& value = model.graph.values[id];
+    const bool is_inner = value.producer != kNone || value.stored != nullptr;
+    const bool is_typed = shapes.types[id].element != TensorProto::UNDEFINED || shapes.types[id].other;
+    if (is_inner && is_typed && value.input == nullptr && value.output == nullptr)
+      *annotations.add_value_info() = declare_inferred(model, shapes, id);
+  }
+  onnx::GraphProto& graph = *model.proto->mutable_graph();
+  *graph.mutable_input() = annotations.input();
+  *graph.mutable_output() = annotations.output();
+  *graph.mutable_value_info() = annotations.value_info();
+}
+
+/// Beside the source it shares the source's data files; anywhere else it gets its own.
+Storage storage_for(const Model& model, const fs::path& path) {
+  if (!model.has_external_data) return {.mode = Weights::kEmbed, .folder = folder_of(path)};
+  const bool is_beside =
+      same_file(folder_of(path), folder_of(model.path())) && can_reference(model, folder_of(path));
+  return {.mode = is_beside ? Weights::kReference : Weights::kExternal, .folder = folder_of(path)};
+}
+
+/// Writes the model with inferred value_info, so that it loads where it is written. Uses the model up.
+void write_annotated_model(Model model, const Inference& shapes, const fs::path& path,
+                           const Observer& observer) {
+  require_file_name(path);
+  annotate(model, shapes);
+  ModelFiles laid_out = lay_out_model(model, path.filename().string(), storage_for(model, path));
+  if (laid_out.files.front().contents.size() > kMaxProtobufBytes)
+    fail<ModelError>(
+        "with its shapes the model is past the 2 GiB that an ONNX file can hold; first move its weights out "
+        "with {}",
+        command("split", {{"num-splits", "1"}, {"weights", "external"}}));
+  publish_model(*model.weights, std::move(laid_out), folder_of(path), observer);
+}
 
 ShapeReport list_shapes(const Graph& graph, const Inference& shapes) {
   ShapeReport report;

@@ -1,5 +1,5 @@
-#include "onnxsplit/check.h"
 #include "onnxsplit/shapes.h"
+#include "onnxsplit/check.h"
 #include "support/models.h"
 
 namespace onnxsplit::test {
