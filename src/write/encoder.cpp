@@ -25,60 +25,51 @@ namespace {
 class MessageLayout {
  public:
   /// `shell` has all fields but those that will be added.
-  explicit MessageLayout(const google::protobuf::Message& shell);
+  explicit MessageLayout(const google::protobuf::Message& shell) {
+    google::protobuf::UnknownFieldSet fields;
+    if (!fields.ParseFromString(shell.SerializeAsString())) {
+      layout_.append(shell.SerializeAsString());  // its unknown groups nest deeper than protobuf reads
+      return;
+    }
+
+    for (int index = 0; index < fields.field_count(); ++index) {
+      google::protobuf::UnknownFieldSet one;
+      one.AddField(fields.field(index));
+      std::string bytes;
+      std::ignore = one.SerializeToString(&bytes);
+      shell_[fields.field(index).number()] += bytes;
+    }
+  }
 
   /// `number` may not be below that of an earlier call.
-  void add(int number, const FileLayout& value);
-  void add(int number, const google::protobuf::Message& value);
+  void add(int number, const FileLayout& value) {
+    append_shell_up_to(number);
+    layout_.append_field(number, value);
+  }
+
+  void add(int number, const google::protobuf::Message& value) {
+    // Protobuf keeps the order itself, except that it writes unknown fields last.
+    if (!value.GetReflection()->GetUnknownFields(value).empty())
+      return add(number, MessageLayout(value).finish());
+    append_shell_up_to(number);
+    layout_.append_field(number, value);
+  }
 
   /// Uses the object up.
-  FileLayout finish();
+  FileLayout finish() {
+    append_shell_up_to(std::numeric_limits<int>::max());
+    return std::move(layout_);
+  }
 
  private:
-  void append_shell_up_to(int number);
+  void append_shell_up_to(int number) {
+    for (; !shell_.empty() && shell_.begin()->first <= number; shell_.erase(shell_.begin()))
+      layout_.append(shell_.begin()->second);
+  }
 
   std::map<int, std::string> shell_;  // the bytes of the fields that are still to come, by number
   FileLayout layout_;
 };
-
-MessageLayout::MessageLayout(const google::protobuf::Message& shell) {
-  google::protobuf::UnknownFieldSet fields;
-  if (!fields.ParseFromString(shell.SerializeAsString())) {
-    layout_.append(shell.SerializeAsString());  // its unknown groups nest deeper than protobuf reads
-    return;
-  }
-
-  for (int index = 0; index < fields.field_count(); ++index) {
-    google::protobuf::UnknownFieldSet one;
-    one.AddField(fields.field(index));
-    std::string bytes;
-    std::ignore = one.SerializeToString(&bytes);
-    shell_[fields.field(index).number()] += bytes;
-  }
-}
-
-void MessageLayout::add(int number, const FileLayout& value) {
-  append_shell_up_to(number);
-  layout_.append_field(number, value);
-}
-
-void MessageLayout::add(int number, const google::protobuf::Message& value) {
-  // Protobuf keeps the order itself, except that it writes unknown fields last.
-  if (!value.GetReflection()->GetUnknownFields(value).empty())
-    return add(number, MessageLayout(value).finish());
-  append_shell_up_to(number);
-  layout_.append_field(number, value);
-}
-
-FileLayout MessageLayout::finish() {
-  append_shell_up_to(std::numeric_limits<int>::max());
-  return std::move(layout_);
-}
-
-void MessageLayout::append_shell_up_to(int number) {
-  for (; !shell_.empty() && shell_.begin()->first <= number; shell_.erase(shell_.begin()))
-    layout_.append(shell_.begin()->second);
-}
 
 bool may_hold_tensors(const google::protobuf::Descriptor* type) {
   static const std::array kTypes = {TensorProto::descriptor(), onnx::SparseTensorProto::descriptor(),
