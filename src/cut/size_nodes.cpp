@@ -8,6 +8,8 @@
 // is divided by what could be 0.
 #include "cut/size_nodes.h"
 
+#include <onnx/defs/attr_proto_util.h>
+
 #include <algorithm>
 
 #include "base/messages.h"
@@ -82,10 +84,7 @@ void SizeNodes::make(const std::string& name, const Type& type) {
       constants_of(type.shape.value_or(Shape())).value_or(std::vector<int64_t>());
 
   const std::string list = add_node("Concat", parts, dims.size() == 1 ? name : "");
-  onnx::AttributeProto& axis = *nodes_.back().add_attribute();
-  axis.set_name("axis");
-  axis.set_type(onnx::AttributeProto::INT);
-  axis.set_i(0);
+  *nodes_.back().add_attribute() = onnx::MakeAttribute("axis", int64_t{0});
   if (dims.size() != 1) add_node("Reshape", {list, constant(dims)}, name);
 }
 
@@ -125,10 +124,8 @@ std::string SizeNodes::make(const Atom& atom) {
 
 std::string SizeNodes::constant(const std::vector<int64_t>& values) {
   std::string name = add_node("Constant", {});
-  onnx::AttributeProto& value = *nodes_.back().add_attribute();
-  value.set_name("value");
-  value.set_type(onnx::AttributeProto::TENSOR);
-  *value.mutable_t() = integer_tensor(TensorProto::INT64, {std::ssize(values)}, values);
+  *nodes_.back().add_attribute() =
+      onnx::MakeAttribute("value", integer_tensor(TensorProto::INT64, {std::ssize(values)}, values));
   return name;
 }
 

@@ -4,6 +4,8 @@
 // along which axis it is divided. No rule divides an axis that is summed over.
 #include "prove/pieces.h"
 
+#include <onnx/defs/attr_proto_util.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -241,12 +243,7 @@ std::optional<Operation> whole_operation(const std::vector<Step>& steps) {
     whole = std::move(own);
   }
 
-  if (columns != 0) {
-    onnx::AttributeProto count;
-    count.set_type(onnx::AttributeProto::INT);
-    count.set_i(columns);
-    whole->attributes["N"] = encode_attribute(count);
-  }
+  if (columns != 0) whole->attributes["N"] = encode_attribute(onnx::MakeAttribute("N", columns));
   return whole;
 }
 

@@ -8,6 +8,8 @@
 // And it seeds a random op by its index in the graph, which is another in a shard. We seed it by its name.
 #include "verify/run_edits.h"
 
+#include <onnx/defs/attr_proto_util.h>
+
 #include <algorithm>
 #include <array>
 
@@ -39,15 +41,9 @@ void add_seeds(EditedNodes& nodes) {
     if (!lacks_seed(node)) continue;
 
     const auto number = static_cast<int64_t>(std::hash<std::string>()(node.output(0)) % kSeedCount);
-    onnx::AttributeProto& seed = *node.add_attribute();
-    seed.set_name("seed");
-    if (node.op_type() == "Dropout") {
-      seed.set_type(onnx::AttributeProto::INT);
-      seed.set_i(number);
-    } else {
-      seed.set_type(onnx::AttributeProto::FLOAT);
-      seed.set_f(static_cast<float>(number));
-    }
+    *node.add_attribute() = node.op_type() == "Dropout"
+                                ? onnx::MakeAttribute("seed", number)
+                                : onnx::MakeAttribute("seed", static_cast<float>(number));
   }
 }
 
