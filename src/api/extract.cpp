@@ -32,7 +32,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
 
   const Observer once = warning_once(observer);
   const auto make_part = [&] {
-    Model part = extract_part(model, analysis.shapes, selected);
+    Model part = extract_part(model, analysis.shapes, selected, NodeCopies::kOwn);
     require_whole_contexts(model, part, "the part");
     override_types(part, named.types);
     require_typed_edges(part, once);

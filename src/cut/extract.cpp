@@ -45,12 +45,18 @@ void copy_annotations(const Model& model, const Inference& shapes, const Shard& 
 
 }  // namespace
 
-Model extract_part(const Model& model, const Inference& shapes, const Shard& part) {
+Model extract_part(const Model& model, const Inference& shapes, const Shard& part, NodeCopies nodes) {
   Model result = empty_like(model);
   onnx::GraphProto& graph = *result.proto->mutable_graph();
 
   for (const onnx::NodeProto& node : part.rebuilt) *graph.add_node() = node;
-  for (const NodeId id : part.nodes) *graph.add_node() = *model.graph.nodes[id].proto;
+  for (const NodeId id : part.nodes) {
+    const onnx::NodeProto* node = model.graph.nodes[id].proto;
+    if (nodes == NodeCopies::kOwn)
+      *graph.add_node() = *node;
+    else
+      graph.mutable_node()->UnsafeArenaAddAllocated(const_cast<onnx::NodeProto*>(node));
+  }
   for (const ValueId id : part.inputs) *graph.add_input() = declare_input(model, shapes, id);
   for (const ValueId id : part.initializers) copy_weight(model, shapes, id, graph);
   for (const ValueId id : part.outputs) *graph.add_output() = declare_output(model, shapes, id);

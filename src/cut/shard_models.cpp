@@ -114,7 +114,9 @@ void ShardCutter::name_apart(Model& model, const Shard& shard, size_t index) con
 }
 
 Model ShardCutter::cut(const Shard& shard, size_t index, std::set<std::string>& opened) const {
-  const auto make_part = [&] { return extract_part(analysis_.model, analysis_.shapes, shard); };
+  const auto make_part = [&] {
+    return extract_part(analysis_.model, analysis_.shapes, shard, NodeCopies::kBorrowed);
+  };
   Model model = loadable_part(analysis_, make_part, UnusedInputs::kRemove, opened);
   name_apart(model, shard, index);
   return model;

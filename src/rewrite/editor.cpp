@@ -1,7 +1,5 @@
 #include "rewrite/editor.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
 namespace onnxsplit {
@@ -90,35 +88,43 @@ void GraphEditor::describe(onnx::ValueInfoProto info) { *added_.add_value_info()
 
 void GraphEditor::rename_value(ValueId id, std::string name) {
   renames_[model_.graph.name(id)] = std::move(name);
+  renamed_values_.insert(id);
 }
 
 void GraphEditor::rename_node(NodeId id, std::string name) { node_renames_[id] = std::move(name); }
 
-void GraphEditor::commit_nodes(onnx::GraphProto& graph) {
-  // The index only reads the protos, but the model is ours to change.
-  const auto proto_of = [&](NodeId id) { return const_cast<onnx::NodeProto*>(model_.graph.nodes[id].proto); };
-  for (const auto& [id, name] : node_renames_) proto_of(id)->set_name(name);
-  if (replacements_.empty()) return;
+/// A node may be borrowed from another model, so one that changes is copied first.
+std::vector<onnx::NodeProto*> GraphEditor::edited_nodes() {
+  const std::vector<Node>& nodes = model_.graph.nodes;
+  absl::flat_hash_set<std::string_view> node_names;  // ONNX Runtime refuses two nodes of one name in a graph
+  for (NodeId id = 0; id < nodes.size() && !replacements_.empty(); ++id)
+    if (!replacements_.contains(id))
+      node_names.insert(node_renames_.contains(id) ? node_renames_.at(id) : nodes[id].proto->name());
 
-  // ONNX Runtime refuses two nodes of one name in a graph.
-  absl::flat_hash_set<std::string> node_names;
-  for (NodeId id = 0; id < model_.graph.nodes.size(); ++id)
-    if (!replacements_.contains(id)) node_names.insert(proto_of(id)->name());
+  std::vector<onnx::NodeProto*> edited;
+  const auto add_copy = [&](const onnx::NodeProto& node) {
+    edited.push_back(google::protobuf::Arena::Create<onnx::NodeProto>(model_.arena.get(), node));
+    rename_values(*edited.back(), renames_);
+  };
+  const auto is_renamed = [&](ValueId id) { return renamed_values_.contains(id); };
 
-  // On the model's arena, so that moving a node copies nothing.
-  auto& ordered = *google::protobuf::Arena::Create<onnx::GraphProto>(model_.arena.get())->mutable_node();
-  for (NodeId id = 0; id < model_.graph.nodes.size(); ++id) {
-    const auto replacement = replacements_.find(id);
-    if (replacement == replacements_.end()) {
-      ordered.Add()->Swap(proto_of(id));
-      continue;
-    }
-    for (onnx::NodeProto& node : replacement->second) {
-      while (!node.name().empty() && !node_names.insert(node.name()).second) *node.mutable_name() += '_';
-      *ordered.Add() = std::move(node);
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    const Node& node = nodes[id];
+    if (const auto replacement = replacements_.find(id); replacement != replacements_.end()) {
+      for (onnx::NodeProto& added : replacement->second) {
+        while (node_names.contains(added.name()) && !added.name().empty()) *added.mutable_name() += '_';
+        node_names.insert(added.name());
+        add_copy(added);
+      }
+    } else if (node_renames_.contains(id) || std::ranges::any_of(node.reads, is_renamed) ||
+               std::ranges::any_of(node.outputs, is_renamed)) {
+      add_copy(*node.proto);
+      if (node_renames_.contains(id)) edited.back()->set_name(node_renames_.at(id));
+    } else {
+      edited.push_back(const_cast<onnx::NodeProto*>(node.proto));
     }
   }
-  graph.mutable_node()->Swap(&ordered);
+  return edited;
 }
 
 void GraphEditor::commit_weights(onnx::GraphProto& graph) {
@@ -135,9 +141,11 @@ void GraphEditor::commit_weights(onnx::GraphProto& graph) {
 
 void GraphEditor::commit() {
   onnx::GraphProto& graph = *model_.proto->mutable_graph();
-  commit_nodes(graph);
+  const std::vector<onnx::NodeProto*> nodes = edited_nodes();
+  graph.mutable_node()->UnsafeArenaExtractSubrange(0, graph.node_size(), nullptr);
   commit_weights(graph);
   if (!renames_.empty()) rename_values(graph, renames_);
+  for (onnx::NodeProto* node : nodes) graph.mutable_node()->UnsafeArenaAddAllocated(node);
   index_model(model_);
 }
 

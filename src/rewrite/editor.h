@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <map>
 
 #include "model/model.h"
@@ -39,7 +41,7 @@ class GraphEditor {
 
   NameCounts& value_names();
   Renames names_to_fit(const onnx::NodeProto& node, const onnx::GraphProto& body);
-  void commit_nodes(onnx::GraphProto& graph);
+  std::vector<onnx::NodeProto*> edited_nodes();
   void commit_weights(onnx::GraphProto& graph);
 
   Model& model_;
@@ -47,6 +49,7 @@ class GraphEditor {
   std::map<NodeId, std::vector<onnx::NodeProto>> replacements_;
   std::map<NodeId, std::string> node_renames_;
   Renames renames_;
+  absl::flat_hash_set<ValueId> renamed_values_;
   onnx::GraphProto added_;  // weights, and what describes values
 };
 

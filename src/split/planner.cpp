@@ -8,7 +8,6 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
 #include "cut/shard_models.h"
 #include "manifest/manifest.h"
 #include "plan/open_dims.h"
@@ -53,8 +52,6 @@ Result cut_and_lay_out(const Drafts& drafts, const std::vector<Plan>& plans, con
 
   Result result = timed(observer, "laying out", [&] { return lay_out_result(planned, shards, storage); });
   warn_of_copies(shards, storage, observer);
-  // Freeing a large graph takes a third as long as cutting it.
-  for_each_in_parallel(shards.size(), [&](size_t index) { shards[index] = {}; });
   return result;
 }
 
