@@ -63,7 +63,7 @@ bool is_safe_arithmetic(const Numbers& numbers, const Numbered& value) {
       !has_known_elements(numbers.local_type(value.name)))
     return false;
 
-  const auto is_constant = [](const Type* type) { return known_constant(*type).has_value(); };
+  const auto is_constant = [](const Type* type) { return known_tensor(*type).has_value(); };
   if (node.is("Range")) return std::ranges::all_of(inputs, is_constant);
   const auto is_valid_list = [&](const Type* type) {
     const bool is_list = type->shape->size() == 1 && (!node.is("Slice") || type->static_count() == 1);

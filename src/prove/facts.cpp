@@ -149,11 +149,4 @@ std::optional<Shape> known_integers(const Type& type) {
   return values;
 }
 
-std::optional<TensorProto> known_constant(const Type& type) {
-  const std::optional<Shape> elements = known_integers(type);
-  const auto values = elements ? constants_of(*elements) : std::nullopt;
-  if (!values) return std::nullopt;
-  return integer_tensor(type.element, *constants_of(*type.shape), *values);
-}
-
 }  // namespace onnxsplit::proof

@@ -45,7 +45,4 @@ Facts learn_other(FlatModel& other, const FlatModel& source, const Facts& source
 /// The elements of a small tensor of integers or bools, if each is a known expression.
 std::optional<Shape> known_integers(const Type& type);
 
-/// The same as a tensor, if each is a constant.
-std::optional<TensorProto> known_constant(const Type& type);
-
 }  // namespace onnxsplit::proof

@@ -62,7 +62,7 @@ class DeepInference {
 
     for (const ValueId id : index.outer) {
       const Type& type = types[outer.graph.find(index.values[id].name)];
-      std::optional<TensorProto> constant = type.constant != nullptr ? *type.constant : known_constant(type);
+      std::optional<TensorProto> constant = type.constant != nullptr ? *type.constant : known_tensor(type);
       if (constant) {
         constant->set_name(index.name(id));
         *graph.add_initializer() = std::move(*constant);

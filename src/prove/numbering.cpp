@@ -176,7 +176,7 @@ class Numberer {
 
   Number number_output(Definition definition, const Numbered& output) {
     const Type& type = *numbers_.type(output.name);
-    const std::optional<TensorProto> constant = known_constant(type);
+    const std::optional<TensorProto> constant = known_tensor(type);
     const std::optional<std::string> key = constant ? std::nullopt : keys_.key_of(type);
     Number size = kNone;
     if (constant) size = table_.weight(*constant);
@@ -200,7 +200,7 @@ class Numberer {
 
   Number number_inner_output(Definition definition, const Numbered& output) {
     const Number twin = table_.find(definition);
-    if (const std::optional<TensorProto> constant = known_constant(numbers_.local_type(output.name))) {
+    if (const std::optional<TensorProto> constant = known_tensor(numbers_.local_type(output.name))) {
       if (shared_.source_count == 0) shared_.inner_constants.insert(definition);
       if (twin == kNone || shared_.inner_constants.contains(definition)) return table_.weight(*constant);
     }
@@ -277,13 +277,13 @@ class Numberer {
     if (rows == 0) return;
     const Type* ids = numbers_.type(node.proto->input(1));
     const Type* result = numbers_.type(first_output(*node.proto));
-    if (result != nullptr && known_constant(*result)) return;
+    if (result != nullptr && known_tensor(*result)) return;
 
     shared_.lookups.push_back({.step = step,
                                .rows = rows,
                                .id_rank = rank_of(ids),
                                .element = result != nullptr ? result->element : 0,
-                               .has_known_ids = ids != nullptr && known_constant(*ids)});
+                               .has_known_ids = ids != nullptr && known_tensor(*ids)});
   }
 
   [[nodiscard]] bool is_random(Number step) const {

@@ -17,23 +17,11 @@ Model model_for(const Model& model, const Node& node) {
   return body;
 }
 
-/// The tensor that a value is known to be, since the body's shapes may depend on it.
-std::optional<TensorProto> known_tensor(const Type& type) {
-  if (type.constant != nullptr && type.static_count().value_or(INT64_MAX) <= kMaxTrackedElements)
-    return *type.constant;
-  const bool has_whole_numbers = is_integer(type.element) || type.element == TensorProto::BOOL;
-  if (!type.contents || !type.shape || !has_whole_numbers) return std::nullopt;
-
-  Shape elements;
-  for (const Element& element : *type.contents) elements.push_back(element.value);
-  const auto dims = constants_of(*type.shape);
-  const auto values = constants_of(elements);
-  if (!dims || !values) return std::nullopt;
-  return integer_tensor(type.element, *dims, *values);
-}
-
 void supply(onnx::GraphProto& graph, std::string_view name, const Type& type) {
-  if (std::optional<TensorProto> tensor = known_tensor(type)) {
+  // The body's shapes may depend on the values.
+  const bool is_stored =
+      type.constant != nullptr && type.static_count().value_or(INT64_MAX) <= kMaxTrackedElements;
+  if (std::optional<TensorProto> tensor = is_stored ? *type.constant : known_tensor(type)) {
     tensor->set_name(name);
     *graph.add_initializer() = std::move(*tensor);
     return;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <span>
+
 #include "shapes/type.h"
 
 // Arithmetic on the known elements of small tensors, as a runtime would do it in a given element type.
-// Whatever rounding or wrapping could change comes out unknown.
+// Whatever runtimes may round or wrap differently comes out unknown.
 namespace onnxsplit {
 
 enum class Binary : uint8_t {
@@ -24,11 +26,13 @@ enum class Binary : uint8_t {
   kXor,
 };
 
-enum class Unary : uint8_t { kNeg, kAbs, kNot, kFloor, kCeil, kSqrt, kReciprocal };
+enum class Unary : uint8_t { kNeg, kAbs, kNot, kFloor, kCeil, kRound, kSign, kRelu, kSqrt, kReciprocal };
 
 /// `element_type` is that of the operands.
 Element compute(Binary operation, const Element& a, const Element& b, int element_type);
 Element compute(Unary operation, const Element& a, int element_type);
+/// Of all the elements, which a runtime may take in any order. There must be one.
+Element reduce(Binary operation, std::span<const Element> elements, int element_type);
 Element convert(const Element& a, int from_type, int to_type);
 
 }  // namespace onnxsplit

@@ -105,12 +105,35 @@ std::string to_text(const Shape& shape) {
   return fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
+std::optional<TensorProto> known_tensor(const Type& type) {
+  const std::optional<std::vector<int64_t>> dims = type.shape ? constants_of(*type.shape) : std::nullopt;
+  if (!dims || !type.contents || type.static_count() != std::ssize(*type.contents)) return std::nullopt;
+
+  const bool is_whole = is_integer(type.element) || type.element == TensorProto::BOOL;
+  if (!is_whole && type.element != TensorProto::FLOAT && type.element != TensorProto::DOUBLE)
+    return std::nullopt;
+
+  std::vector<int64_t> bits;
+  for (const Element& element : *type.contents) {
+    const std::optional<int64_t> value = element.value.constant();
+    if (is_whole && value && element.divisor == 1)
+      bits.push_back(*value);
+    else if (is_whole || !element.number || std::isnan(*element.number))
+      return std::nullopt;
+    else if (type.element == TensorProto::FLOAT)
+      bits.push_back(std::bit_cast<uint32_t>(static_cast<float>(*element.number)));
+    else
+      bits.push_back(std::bit_cast<int64_t>(*element.number));
+  }
+  return integer_tensor(type.element, *dims, bits);
+}
+
 Type type_of(const TensorProto& tensor) {
   Type type{.element = tensor.data_type(), .shape = Shape(tensor.dims().begin(), tensor.dims().end())};
   if (tensor.data_location() == TensorProto::EXTERNAL) return type;
   type.constant = &tensor;
-  constexpr int64_t kMaxFloats = 8;  // scales and factors, but not every small bias
-  if (type.static_count().value_or(INT64_MAX) > (is_integer(type.element) ? kMaxTrackedElements : kMaxFloats))
+  constexpr int64_t kMaxFloats = 16;  // scales and factors, but not every small bias
+  if (type.static_count().value_or(INT64_MAX) > (is_real(type.element) ? kMaxFloats : kMaxTrackedElements))
     return type;
   Elements elements;
   if (const auto integers = read_integers(tensor))

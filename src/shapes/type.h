@@ -16,6 +16,7 @@ struct Element {
   Dim value;
   Dim divisor = 1;
   std::optional<double> number;
+  double inverted = 0;  ///< the x, where this is a Div of 1 by x
 
   static Element of_number(double number);
   /// Whether a float can hold it without rounding, given sizes below 2^24.
@@ -40,6 +41,7 @@ struct Type {
   /// Set where the rank itself depends on sizes, as behind a Squeeze with no axes. No stored rank is true
   /// then.
   bool rank_varies = false;
+  bool has_no_zero = false;          ///< known of a filled tensor, however large
   std::optional<uint32_t> max_rank;  ///< where the rank is unknown
   const TensorProto* constant = nullptr;
   const onnx::NodeProto* blocked_by = nullptr;  ///< the first cause, where the type or the rank is unknown
@@ -61,6 +63,9 @@ struct Type {
 Dim product(const Shape& shape, size_t from = 0, size_t to = SIZE_MAX);
 std::optional<std::vector<int64_t>> constants_of(const Shape& dims);
 std::string to_text(const Shape& shape);
+
+/// A small tensor whose elements are all constants, as a runtime would compute it bit for bit.
+std::optional<TensorProto> known_tensor(const Type& type);
 
 Type type_of(const TensorProto& tensor);
 Type type_of(const onnx::SparseTensorProto& tensor);

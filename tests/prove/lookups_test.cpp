@@ -76,7 +76,7 @@ TEST(Lookups, WithConstantIdsMustBeRightForEachOfThem) {
   EXPECT_THAT(after("is_a = {0, 1, 0}", "is_a = {0, 1, 1}"), differs(""));
   EXPECT_THAT(after("bool[3, 1]", "bool[3]"), differs(""));
   EXPECT_THAT(after("bool[3, 1]", "bool[1, 3]"), differs(""));
-  EXPECT_THAT(after("{12, 13, 14, 15}", "{12, 13, 99, 15}"), differs("weight 'b'"));
+  EXPECT_THAT(after("{12, 13, 14, 15}", "{12, 13, 99, 15}"), differs("first at byte 2"));
 }
 
 TEST(Lookups, DoNotTakeTheWholeForPiecesThatAcceptMoreIds) {

@@ -43,11 +43,14 @@ void fold_inputs(Op& op, Binary operation) {
   for (size_t i = 0; i < op.input_count(); ++i)
     if (!op.input(i).contents) return;
   if (!has_small_output(op)) return;
-  Elements result = stretched(op, 0);
-  for (size_t i = 1; i < op.input_count(); ++i) {
-    const Elements next = stretched(op, i);
-    for (size_t k = 0; k < result.size(); ++k)
-      result[k] = compute(operation, result[k], next[k], op.input(0).element);
+
+  std::vector<Elements> inputs(op.input_count());
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = stretched(op, i);
+  Elements result(inputs.front().size());
+  Elements operands(inputs.size());
+  for (size_t k = 0; k < result.size(); ++k) {
+    for (size_t i = 0; i < inputs.size(); ++i) operands[i] = inputs[i][k];
+    result[k] = reduce(operation, operands, op.input(0).element);
   }
   op.output().set_contents(std::move(result));
 }
@@ -81,6 +84,7 @@ void infer_predicate(Op& op) { op.output() = {.element = TensorProto::BOOL, .sha
 void infer_cast(Op& op) {
   const int to = op.has_input(1) ? op.input(1).element : static_cast<int>(op.integer("to", 0));
   op.output().element = to;
+  op.output().has_no_zero = op.input(0).has_no_zero && to == TensorProto::BOOL;
   map_contents(op, [&](const Element& element) { return convert(element, op.input(0).element, to); });
 }
 
@@ -115,17 +119,17 @@ void infer_where(Op& op) {
   op.output().set_contents(std::move(result));
 }
 
-/// Whether any axis is reduced.
-bool reduce_shape(Op& op) {
+/// The axes that are reduced, with none for all. Nothing if the input stays as it is.
+std::optional<std::vector<int64_t>> reduce_shape(Op& op) {
   const Shape& input = op.shape(0);
   const Shape listed = op.list("axes", 1).value_or(Shape(1));
   if (listed.empty() && op.integer("noop_with_empty_axes", 0) != 0) {
     op.output().shape = input;
-    return false;
+    return std::nullopt;
   }
   if (op.integer("keepdims", 1) != 0) op.output().shape = Shape(input.size());
   op.output().shape = reduced_shape(op, input, need(constants_of(listed)));
-  return true;
+  return constants_of(listed);
 }
 
 void infer_reduce(Op& op) { reduce_shape(op); }
@@ -133,27 +137,38 @@ void infer_reduce(Op& op) { reduce_shape(op); }
 template <Binary kOperation>
 void infer_folding_reduce(Op& op) {
   const Type& input = op.input(0);
-  if (!reduce_shape(op) || !input.contents || input.contents->empty() || !is_integer(input.element)) return;
-  const auto fold = [&](const Element& a, const Element& b) {
-    return compute(kOperation, a, b, input.element);
-  };
-  op.output().set_contents(
-      {std::accumulate(input.contents->begin() + 1, input.contents->end(), input.contents->front(), fold)});
+  const std::vector<int64_t> axes = need(reduce_shape(op));
+  if (!input.contents || input.contents->empty()) return;
+
+  // With the reduced axes last, each result comes from a run of elements.
+  const SmallTensor small = need(SmallTensor::of(input));
+  std::vector<int64_t> order(small.dims.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](int64_t axis) {
+    return std::ranges::count(axes, axis) + std::ranges::count(axes, axis - std::ssize(order)) == 0;
+  });
+  const Elements elements = small.transpose(order).elements;
+
+  Elements results(need(op.output().static_count()));
+  const size_t length = elements.size() / results.size();
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = reduce(kOperation, std::span(elements).subspan(i * length, length), input.element);
+  op.output().set_contents(std::move(results));
 }
 
 void infer_cumsum(Op& op) {
   const bool plain =
       op.integer("exclusive", 0) == 0 && op.integer("reverse", 0) == 0 && op.shape(0).size() == 1;
-  Dim total = 0;
+  Elements so_far;
   map_contents(op, [&](const Element& element) {
-    total = total + element.value;
-    return plain && op.input(0).element == TensorProto::INT64 ? Element{.value = total} : Element{};
+    so_far.push_back(element);
+    return plain ? reduce(Binary::kAdd, so_far, op.input(0).element) : Element{};
   });
 }
 
 constexpr auto kArithmeticRules = std::to_array<Rule>({
     {"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu HardSigmoid HardSwish "
-     "Hardmax LeakyRelu Log LogSoftmax Mish Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus "
+     "Hardmax LeakyRelu Log LogSoftmax Mish Selu Shrink Sigmoid Sin Sinh Softmax Softplus "
      "Softsign Swish Tan Tanh ThresholdedRelu Trilu MemcpyFromHost MemcpyToHost",
      infer_same_shape},
     {"IsInf IsNaN", infer_predicate, kTypedByRule},
@@ -162,6 +177,9 @@ constexpr auto kArithmeticRules = std::to_array<Rule>({
     {"Not", infer_unary<Unary::kNot>},
     {"Floor", infer_unary<Unary::kFloor>},
     {"Ceil", infer_unary<Unary::kCeil>},
+    {"Round", infer_unary<Unary::kRound>},
+    {"Sign", infer_unary<Unary::kSign>},
+    {"Relu", infer_unary<Unary::kRelu>},
     {"Sqrt", infer_unary<Unary::kSqrt>},
     {"Reciprocal", infer_unary<Unary::kReciprocal>},
     {"Cast CastLike", infer_cast, kTypedByRule, 6},

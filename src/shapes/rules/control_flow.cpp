@@ -58,6 +58,7 @@ std::vector<Type> settle(const Op& op, std::vector<Type>& inputs, std::span<Type
   for (Type& type : carried) {
     type.contents = nullptr;
     type.constant = nullptr;
+    type.has_no_zero = false;
   }
   for (;;) {
     std::vector<Type> outputs = run_body(op, "body", inputs, first_output + op.output_count());

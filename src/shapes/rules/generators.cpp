@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "shapes/contents.h"
 #include "shapes/element_math.h"
 #include "shapes/rules/rules.h"
 
@@ -46,7 +47,9 @@ void infer_constant_of_shape(Op& op) {
   output.element = fill.element;
   output.shape = need(op.integers(0));
   const int64_t count = output.static_count().value_or(-1);
-  if (fill.contents && fill.contents->size() == 1 && count >= 0 && count <= kMaxTrackedElements)
+  if (!fill.contents || fill.contents->size() != 1) return;
+  output.has_no_zero = convert(fill.contents->front(), fill.element, TensorProto::BOOL).value == 1;
+  if (count >= 0 && count <= kMaxTrackedElements)
     output.set_contents(Elements(count, fill.contents->front()));
 }
 
@@ -82,17 +85,40 @@ void infer_range(Op& op) {
   const Dim count = exact ? max(0, ceil_div(span.value * delta.divisor, delta.value * span.divisor)) : Dim();
   op.output().shape = {count};
   const int64_t length = count.constant().value_or(INT64_MAX);
-  if (!is_integer(type) || length > kMaxTrackedElements) return;
-  Shape values;
-  for (int64_t i = 0; i < length; ++i) values.push_back(start.value + delta.value * i);
-  op.output().set_integers(values);
+  if (length > kMaxTrackedElements) return;
+
+  // A runtime may add the step up or multiply it, so floats are known only where neither rounds.
+  const auto is_short = [](const Element& element) {
+    return element.is_exact() && std::abs(*element.number) < 1024;
+  };
+  if (!is_integer(type) &&
+      !(start.number && delta.number && is_short(start) &&
+        is_short(Element::of_number(*delta.number * static_cast<double>(length))) && is_short(delta)))
+    return;
+  Elements values;
+  for (Element next = start; std::ssize(values) < length; next = compute(Binary::kAdd, next, delta, type))
+    values.push_back(next);
+  op.output().set_contents(std::move(values));
 }
 
 void infer_one_hot(Op& op) {
   Shape shape = op.shape(0);
   const size_t axis = checked_axis(op.integer("axis", -1), shape.size() + 1);
   shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), op.input(1).scalar());
-  op.output().shape = std::move(shape);
+  op.output().shape = shape;
+
+  const auto& off_and_on = op.input(2).contents;
+  if (!op.input(0).contents || !off_and_on || off_and_on->size() != 2) return;
+  Elements elements = need(SmallTensor::of(op.output())).elements;
+  const int64_t depth = need(shape[axis].constant());
+  const int64_t inner = need(product(shape, axis + 1).constant());
+  for (int64_t at = 0; at < std::ssize(elements); ++at) {
+    const Element& index = (*op.input(0).contents)[(at / inner / depth * inner) + (at % inner)];
+    const int64_t place = need(index.value.constant());
+    if (index.divisor != 1 || (place < 0 && op.opset() < 11)) return;
+    elements[at] = (*off_and_on)[(place < 0 ? place + depth : place) == at / inner % depth ? 1 : 0];
+  }
+  op.output().set_contents(std::move(elements));
 }
 
 constexpr auto kGeneratorsRules = std::to_array<Rule>({

@@ -1,8 +1,10 @@
 // Ops that take parts of a tensor.
 #include <array>
 #include <numeric>
+#include <set>
 
 #include "shapes/contents.h"
+#include "shapes/element_math.h"
 #include "shapes/rules/rules.h"
 
 namespace onnxsplit {
@@ -70,6 +72,17 @@ void infer_slice(Op& op) {
   if (small) op.output().set_contents(std::move(small->elements));
 }
 
+/// The elements of input 1, as counted from the start of an axis.
+std::vector<int64_t> indices_into(const Op& op, int64_t size) {
+  std::vector<int64_t> indices = need(constants_of(need(op.integers(1))));
+  for (int64_t& index : indices) {
+    if (index < -size || index >= size)
+      fail<InvalidNode>("the index {} is out of range for the size {}", index, size);
+    if (index < 0) index += size;
+  }
+  return indices;
+}
+
 void infer_gather(Op& op) {
   const Shape& data = op.shape(0, 1);
   const size_t axis = checked_axis(op.integer("axis", 0), data.size());
@@ -78,14 +91,27 @@ void infer_gather(Op& op) {
     fail<InvalidNode>("it gathers from the empty axis {} of {}", axis, to_text(data));
   if (!op.input(0).contents || !op.input(1).contents) return;
   const SmallTensor small = need(SmallTensor::of(op.input(0)));
-  std::vector<int64_t> indices = need(constants_of(need(op.integers(1))));
-  for (int64_t& index : indices) {
-    const int64_t size = small.dims[axis];
-    if (index < -size || index >= size)
-      fail<InvalidNode>("the index {} is out of range for the size {}", index, size);
-    if (index < 0) index += size;
-  }
-  op.output().set_contents(small.take(axis, indices).elements);
+  op.output().set_contents(small.take(axis, indices_into(op, small.dims[axis])).elements);
+}
+
+void infer_gather_elements(Op& op) {
+  op.output().shape = op.input(1).shape;
+  if (op.shape(0).size() == 1) infer_gather(op);
+}
+
+/// Exporters write to a list of sizes in this way.
+void infer_scatter(Op& op) {
+  infer_same_shape(op);
+  const auto& updates = op.input(2).contents;
+  if (op.shape(0).size() != 1 || !op.input(0).contents || !updates || op.text("reduction", "none") != "none")
+    return;
+
+  Elements elements = *op.input(0).contents;
+  const std::vector<int64_t> indices = indices_into(op, std::ssize(elements));
+  if (indices.size() != updates->size() || std::set(indices.begin(), indices.end()).size() != indices.size())
+    return;
+  for (size_t i = 0; i < indices.size(); ++i) elements[indices[i]] = (*updates)[i];
+  op.output().set_contents(std::move(elements));
 }
 
 // ONNX's inference reads out of bounds where batch_dims or the indices' last size is out of range.
@@ -164,11 +190,59 @@ void infer_top_k(Op& op) {
   op.output(0).shape = op.output(1).shape = shape;
 }
 
+/// Where a tensor is not 0, counted through all its elements.
+std::vector<int64_t> places_not_zero(const Type& type) {
+  Shape truths;
+  if (type.contents) {
+    for (const Element& element : *type.contents)
+      truths.push_back(convert(element, type.element, TensorProto::BOOL).value);
+  } else if (type.constant == nullptr) {
+    throw Undetermined();
+  } else if (const auto floats = read_floats(*type.constant)) {
+    for (const double number : *floats)
+      truths.push_back(convert(Element::of_number(number), type.element, TensorProto::BOOL).value);
+  } else {
+    for (const int64_t value : need(read_integers(*type.constant))) truths.emplace_back(value);
+  }
+
+  std::vector<int64_t> places;
+  for (int64_t at = 0; at < std::ssize(truths); ++at)
+    if (need(truths[at].constant()) != 0) places.push_back(at);
+  return places;
+}
+
 // A scalar gives [0, n] in ONNX's words and [1, n] in ONNX Runtime.
 void infer_non_zero(Op& op) {
-  const std::optional<Shape>& input = op.input(0).shape;
-  op.output() = {.element = TensorProto::INT64,
-                 .shape = Shape{input && !input->empty() ? std::ssize(*input) : Dim(), {}}};
+  Type& output = op.output() = {.element = TensorProto::INT64, .shape = Shape(2)};
+  const Shape& input = op.shape(0);
+  if (input.empty()) return;
+  const bool is_filled = op.input(0).has_no_zero;
+  output.shape = {std::ssize(input), is_filled ? product(input) : Dim()};
+
+  const std::vector<int64_t> places = places_not_zero(op.input(0));
+  output.shape->back() = std::ssize(places);
+  Shape indices;
+  for (size_t axis = 0; axis < input.size(); ++axis)
+    for (const int64_t place : places)
+      indices.push_back(floor_mod(floor_div(place, product(input, axis + 1)), input[axis]));
+  output.set_integers(indices);
+}
+
+void infer_compress(Op& op) {
+  const bool flattens = op.attribute("axis") == nullptr;
+  if (flattens) op.output().shape = Shape(1);
+  Shape shape = flattens ? Shape{product(op.shape(0))} : op.shape(0, 1);
+  const size_t axis = checked_axis(op.integer("axis", 0), shape.size());
+  const Dim size = std::exchange(shape[axis], Dim());
+  op.output().shape = shape;
+
+  const std::vector<int64_t> kept = places_not_zero(op.input(1));
+  if (!kept.empty() && !surely_at_most(kept.back() + 1, size)) return;
+  (*op.output().shape)[axis] = std::ssize(kept);
+  if (!op.input(0).contents) return;
+  SmallTensor small = need(SmallTensor::of(op.input(0)));
+  if (flattens) small.dims = {std::ssize(small.elements)};
+  op.output().set_contents(small.take(axis, kept).elements);
 }
 
 constexpr auto kIndexingRules = std::to_array<Rule>({
@@ -178,7 +252,10 @@ constexpr auto kIndexingRules = std::to_array<Rule>({
     {"Split", infer_split, 0, 2},
     {"TopK", infer_top_k, 0, 10},
     {"NonZero", infer_non_zero, kTypedByRule},
-    {"Scatter ScatterElements ScatterND TensorScatter", infer_same_shape},
+    {"Compress", infer_compress},
+    {"GatherElements", infer_gather_elements},
+    {"Scatter ScatterElements ScatterND", infer_scatter},
+    {"TensorScatter", infer_same_shape},
 });
 
 }  // namespace
