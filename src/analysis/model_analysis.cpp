@@ -5,6 +5,22 @@
 #include "base/parallel.h"
 
 namespace onnxsplit {
+namespace {
+
+/// Whether all inputs are static, or some data that the model measures is.
+bool has_static_sizes(const ModelAnalysis& analysis) {
+  const auto is_static = [&](ValueId id) { return analysis.shapes.types[id].static_count().has_value(); };
+  const auto measures_static_data = [&](const Step& step) {
+    const Node& node = analysis.model.graph.nodes[step.node];
+    return only_measures(node) && is_static(node.reads.front()) &&
+           std::ranges::none_of(step.before,
+                                [&](StepId maker) { return analysis.traffic.is_shape_operand[maker]; });
+  };
+  return std::ranges::all_of(analysis.model.graph.inputs, is_static) ||
+         std::ranges::any_of(analysis.flow.steps, measures_static_data);
+}
+
+}  // namespace
 
 uint64_t ModelAnalysis::weight_bytes(std::span<const StepId> steps, const Ids& others) const {
   std::vector<WeightId> weights(others.begin(), others.end());
@@ -46,6 +62,10 @@ ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& 
                          .dims = dims};
   analysis.traffic = measure_traffic(model, analysis.flow, analysis.shapes);
   analysis.timeline = order_steps(model, analysis.flow, analysis.traffic, analysis.layers);
+  analysis.proven_shapes = std::async(std::launch::deferred, [&model, dims] {
+    return infer_shapes(model, {.dims = dims, .distrust_declarations = true});
+  });
+  analysis.folds_sizes = !dims.empty() || has_static_sizes(analysis);
   return analysis;
 }
 

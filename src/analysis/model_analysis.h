@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "analysis/timeline.h"
 
 namespace onnxsplit {
@@ -13,6 +15,11 @@ struct ModelAnalysis {
   Traffic traffic;
   Timeline timeline;
   DimSizes dims;
+  /// An inference that distrusts declarations. It runs when it is first asked for.
+  std::shared_future<Inference> proven_shapes;
+  /// Whether its parts fold the arithmetic on sizes. A model whose sizes are open keeps it, since runtimes
+  /// fuse ops by those patterns.
+  bool folds_sizes = false;
   /// By position: the step belongs with the one before, as two of one piece of a divided weight do.
   std::vector<bool> is_joined = std::vector<bool>(flow.steps.size());
 

@@ -39,7 +39,7 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
     return part;
   };
   std::set<std::string> opened;
-  Model part = loadable_part(analysis, make_part, UnusedInputs::kKeep, opened);
+  Model part = loadable_part(analysis, make_part, UnusedInputs::kKeep, opened, !named.types.empty());
   warn_of_open_sizes(opened, observer);
   rename_tensors(part, options.renames);
 

@@ -3,15 +3,35 @@
 // the other form declares no more than the source did, and folds nothing that would give a size away.
 #include "cut/loadable_part.h"
 
+#include <algorithm>
+
 #include "rewrite/fold_for_loading.h"
 #include "rewrite/open_sizes.h"
 
 namespace onnxsplit {
+namespace {
+
+/// Whether the part declares no size that rests on the source's stored shapes alone, which may be stale.
+bool has_proven_sizes(const ModelAnalysis& source, const Model& part) {
+  return std::ranges::all_of(part.graph.inputs, [&](ValueId input) {
+    const ValueId id = source.model.graph.find(part.graph.values[input].name);
+    if (source.model.graph.values[id].producer == kNone) return true;
+    const auto agree = [](const Dim& declared, const Dim& proven) {
+      return !declared.constant() || declared == proven;
+    };
+    return std::ranges::equal(source.shapes.types[id].shape.value_or(Shape()),
+                              source.proven_shapes.get().types[id].shape.value_or(Shape()), agree);
+  });
+}
+
+}  // namespace
 
 Model loadable_part(const ModelAnalysis& source, const std::function<Model()>& make_part, UnusedInputs inputs,
-                    std::set<std::string>& opened) {
+                    std::set<std::string>& opened, bool has_given_types) {
   Model folded = make_part();
-  fold_for_loading(folded, source.dims.empty() ? Folding::kIfsAndTopK : Folding::kAll, inputs);
+  const bool folds_all =
+      has_given_types || (source.folds_sizes && (!source.dims.empty() || has_proven_sizes(source, folded)));
+  fold_for_loading(folded, folds_all ? Folding::kSizes : Folding::kIfsAndTopK, inputs);
   if (!source.shapes.invalid_nodes.empty() || !sizes_stop_loading(folded)) return folded;
 
   Model plain = make_part();

@@ -71,7 +71,7 @@ class Rebuilder {
       possible &= read != Method::kNone;
     }
     if (copies) return methods_[&node] = Method::kCopy;
-    if (node.outputs.size() == 1 && sizes().can_make(sources_.proven_shapes().types[id]))
+    if (node.outputs.size() == 1 && sizes().can_make(analysis_.proven_shapes.get().types[id]))
       return methods_[&node] = Method::kFromDims;
     return methods_[&node] = possible ? Method::kCopyOntoRebuilt : Method::kNone;
   }
@@ -80,7 +80,7 @@ class Rebuilder {
     note_read(id);
     if (!is_operand(id) || !result_.values.insert(id).second) return;
     if (methods_.at(&maker(id)) == Method::kFromDims) {
-      sizes().make(analysis_.model.graph.name(id), sources_.proven_shapes().types[id]);
+      sizes().make(analysis_.model.graph.name(id), analysis_.proven_shapes.get().types[id]);
       return;
     }
     result_.copied_nodes.insert(analysis_.model.graph.values[id].producer);
@@ -88,7 +88,7 @@ class Rebuilder {
   }
 
   SizeNodes& sizes() {
-    if (!sizes_) sizes_.emplace(analysis_.model, sources_.proven_shapes(), tensors_);
+    if (!sizes_) sizes_.emplace(analysis_.model, analysis_.proven_shapes.get(), tensors_);
     return *sizes_;
   }
 

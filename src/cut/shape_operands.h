@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <vector>
 
@@ -21,14 +20,6 @@ struct SizeSources {
   const ModelAnalysis& analysis;
   /// By step: it runs where the plan puts it, and what it makes is not rebuilt.
   std::vector<bool> is_pinned = std::vector<bool>(analysis.flow.steps.size());
-  mutable std::optional<Inference> inferred;
-
-  /// An inference that distrusts declarations. It is asked for only where copying will not do.
-  [[nodiscard]] const Inference& proven_shapes() const {
-    if (!inferred)
-      inferred = infer_shapes(analysis.model, {.dims = analysis.dims, .distrust_declarations = true});
-    return *inferred;
-  }
 };
 
 /// Rebuilds those of a shard's sorted `inputs` that are shape operands, as far as its other inputs and those

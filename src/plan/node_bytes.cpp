@@ -19,7 +19,7 @@ std::vector<bool> kept_steps(const ModelAnalysis& analysis, const std::vector<ui
   for (StepId id = 0; id < steps.size(); ++id) {
     const auto is_here = [&](StepId maker) { return segment_of[maker] == segment_of[id] && is_local[maker]; };
     const Step& step = steps[id];
-    is_local[id] = !is_operand[id] || (analysis.dims.empty() && std::ranges::all_of(step.before, is_here));
+    is_local[id] = !is_operand[id] || (!analysis.folds_sizes && std::ranges::all_of(step.before, is_here));
   }
 
   std::vector<bool> is_kept(steps.size());

@@ -22,10 +22,10 @@ constexpr int kFirstOpsetToFoldInside = 9;
 
 bool may_be_folded(const Node& node) { return node.is("Shape") || node.is("Size") || node.is("If"); }
 
-bool may_be_folded_inside(const Node& outer, SizesToFold which) {
+bool may_be_folded_inside(const Node& outer, Folding what) {
   bool found = false;
   for_each_nested(outer, [&](const Node& node) {
-    found |= &node != &outer && (which == SizesToFold::kAll ? may_be_folded(node) : node.is("TopK"));
+    found |= &node != &outer && (what >= Folding::kSizes ? may_be_folded(node) : node.is("TopK"));
   });
   return found;
 }
@@ -77,16 +77,16 @@ void put_back(const Model& body, const Graph& index, onnx::GraphProto& subgraph)
   erase_fields_if(*subgraph.mutable_initializer(), is_captured);
 }
 
-bool fold_at_any_depth(Model& model, SizesToFold which);
+bool fold_at_any_depth(Model& model, Folding what, const DimSizes& dims = {});
 
-bool fold_in_subgraphs(Model& model, SizesToFold which) {
+bool fold_in_subgraphs(Model& model, Folding what, const DimSizes& dims) {
   const Graph& graph = model.graph;
-  const auto has_work = [&](const Node& node) { return may_be_folded_inside(node, which); };
+  const auto has_work = [&](const Node& node) { return may_be_folded_inside(node, what); };
   if (opset_version(model.proto->opset_import(), "") < kFirstOpsetToFoldInside ||
       std::ranges::none_of(graph.nodes, has_work))
     return false;
 
-  const Inference shapes = infer_shapes(model, {.distrust_declarations = true});
+  const Inference shapes = infer_shapes(model, {.dims = dims, .distrust_declarations = true});
   GraphEditor editor(model);
   bool has_changed = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
@@ -98,8 +98,8 @@ bool fold_in_subgraphs(Model& model, SizesToFold which) {
       if (!attribute.has_g()) continue;
       const Subgraph& subgraph = *node.subgraph(attribute.name());
       Model body = subgraph_model(model, shapes.types, node, subgraph, {});
-      const bool has_inlined = which == SizesToFold::kAll && inline_decided_ifs(body, {});
-      const bool has_folded = fold_at_any_depth(body, which);
+      const bool has_inlined = what >= Folding::kSizes && inline_decided_ifs(body, {});
+      const bool has_folded = fold_at_any_depth(body, what);
       if (!(has_inlined || has_folded) || shadows_a_name(graph, subgraph.graph, body.graph)) continue;
       remove_unused(body, UnusedInputs::kKeep);
       put_back(body, subgraph.graph, *attribute.mutable_g());
@@ -111,19 +111,18 @@ bool fold_in_subgraphs(Model& model, SizesToFold which) {
   return has_changed;
 }
 
-bool fold_at_any_depth(Model& model, SizesToFold which) {
-  const bool has_folded = fold_sizes(model, which);
-  return fold_in_subgraphs(model, which) || has_folded;
+bool fold_at_any_depth(Model& model, Folding what, const DimSizes& dims) {
+  const bool has_folded = fold_sizes(model, what, dims);
+  return fold_in_subgraphs(model, what, dims) || has_folded;
 }
 
 }  // namespace
 
-void fold_for_loading(Model& model, Folding what, UnusedInputs inputs) {
-  const bool is_all = what == Folding::kAll;
+void fold_for_loading(Model& model, Folding what, UnusedInputs inputs, const DimSizes& dims) {
+  const bool is_all = what >= Folding::kSizes;
   bool has_changed = is_all && inline_measuring_functions(model);
-  has_changed |= inline_decided_ifs(model, {});
-  has_changed |= what >= Folding::kIfsAndTopK &&
-                 fold_at_any_depth(model, is_all ? SizesToFold::kAll : SizesToFold::kOfTopK);
+  has_changed |= inline_decided_ifs(model, dims);
+  has_changed |= what >= Folding::kIfsAndTopK && fold_at_any_depth(model, what, dims);
   has_changed |= is_all && store_reshaped_tables(model);
   if (has_changed) remove_unused(model, inputs);
 }

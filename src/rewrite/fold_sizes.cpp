@@ -43,6 +43,28 @@ std::vector<bool> nodes_after_sizes(const Model& model) {
   return is_after;
 }
 
+/// By node: whether it computes something new from constants alone.
+std::vector<bool> nodes_on_constants(const Model& model, Folding what) {
+  const Graph& graph = model.graph;
+  std::vector<bool> is_constant(graph.nodes.size());
+  std::vector<bool> is_weight(graph.nodes.size());
+  std::vector<bool> computes(graph.nodes.size());
+  const auto holds = [&](const std::vector<bool>& of_node, ValueId id) {
+    return graph.values[id].producer == kNone ? !model.is_input(id) : of_node[graph.values[id].producer];
+  };
+
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    const bool converts =
+        node.is("Identity") || node.is("Cast") || node.is("Transpose") || node.is("Reshape");
+    is_constant[id] = std::ranges::all_of(node.reads, [&](ValueId read) { return holds(is_constant, read); });
+    is_weight[id] =
+        what < Folding::kWeights && converts && node.has_input(0) && holds(is_weight, node.inputs[0]);
+    computes[id] = is_constant[id] && !is_weight[id] && !node.is("Constant");
+  }
+  return computes;
+}
+
 /// By node: whether it gives something to a node that holds a TopK.
 std::vector<bool> nodes_before_top_k(const Model& model) {
   const Graph& graph = model.graph;
@@ -56,24 +78,14 @@ std::vector<bool> nodes_before_top_k(const Model& model) {
   return is_before;
 }
 
-/// Floats are left to the runtime, so that they round as it rounds them.
-std::optional<TensorProto> known_value(const Type& type) {
-  if (!type.contents || (!is_integer(type.element) && type.element != TensorProto::BOOL)) return std::nullopt;
-  Shape elements;
-  for (const Element& element : *type.contents) elements.push_back(element.value);
-
-  const std::optional<std::vector<int64_t>> values = constants_of(elements);
-  const std::optional<std::vector<int64_t>> dims = type.shape ? constants_of(*type.shape) : std::nullopt;
-  return values && dims ? std::optional(integer_tensor(type.element, *dims, *values)) : std::nullopt;
-}
-
 /// A named tensor for each output, or nothing unless all are known.
 std::vector<TensorProto> known_outputs(const Graph& graph, const Node& node, const Inference& shapes) {
   std::vector<TensorProto> values;
   for (const ValueId output : node.outputs) {
     if (output == kNone) continue;
-    std::optional<TensorProto> value = known_value(shapes.types[output]);
-    if (!value) return {};
+    std::optional<TensorProto> value = known_tensor(shapes.types[output]);
+    // A runtime packs a product's matrix once it is a constant, and then rounds otherwise.
+    if (!value || (is_real(value->data_type()) && value->dims_size() > 1)) return {};
     values.emplace_back(std::move(*value)).set_name(graph.name(output));
   }
   return values;
@@ -91,16 +103,16 @@ onnx::NodeProto constant_node(const onnx::NodeProto& replaced, TensorProto value
 
 }  // namespace
 
-bool fold_sizes(Model& model, SizesToFold which) {
+bool fold_sizes(Model& model, Folding what, const DimSizes& dims) {
   const Graph& graph = model.graph;
   std::vector<bool> is_wanted = nodes_after_sizes(model);
-  if (which == SizesToFold::kOfTopK) {
-    const std::vector<bool> is_before = nodes_before_top_k(model);
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) is_wanted[id] = is_wanted[id] && is_before[id];
-  }
+  const bool is_for_top_k = what < Folding::kSizes;
+  const std::vector<bool> others = is_for_top_k ? nodes_before_top_k(model) : nodes_on_constants(model, what);
+  for (NodeId id = 0; id < graph.nodes.size(); ++id)
+    is_wanted[id] = is_for_top_k ? is_wanted[id] && others[id] : is_wanted[id] || others[id];
   if (std::ranges::count(is_wanted, true) == 0) return false;
 
-  const Inference shapes = infer_shapes(model, {.distrust_declarations = true});
+  const Inference shapes = infer_shapes(model, {.dims = dims, .distrust_declarations = true});
   const bool has_constants = opset_version(model.proto->opset_import(), "") >= kIntegerConstantsOpset;
   GraphEditor editor(model);
   bool has_folded = false;
