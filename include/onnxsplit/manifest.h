@@ -26,6 +26,7 @@ struct Settings {
   bool inline_functions = false;
   /// The shards take past_seq_len and total_seq_len in place of the mask, as in a static GenAI pipeline.
   bool length_inputs = false;
+  bool fix_defaults = false;
 };
 
 struct ShardInput : Tensor {

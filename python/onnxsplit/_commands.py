@@ -17,7 +17,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str]
 Size: TypeAlias = int | str
 Sizes: TypeAlias = Mapping[str, int]
-FixedInputs: TypeAlias = Mapping[str, bool | int | float | str]
+FixedInputs: TypeAlias = Mapping[str, bool | int | float | str | Sequence[Any]]
 Weights: TypeAlias = Literal["auto", "external", "embed", "reference", "shared"]
 
 
@@ -35,6 +35,7 @@ def split(
     separate_head: bool = False,
     block: Names | None = None,
     fix_input: FixedInputs | None = None,
+    fix_defaults: bool = False,
     dim: Sizes | None = None,
     variant: Mapping[str, FixedInputs] | None = None,
     weights: Weights | None = None,
@@ -71,7 +72,9 @@ def split(
         separate_embeddings: Make one more shard of what comes before the first layer.
         separate_head: Make one more shard of what comes after the last layer.
         block: The blocks whose children are the layers.
-        fix_input: Make these one-element inputs constants, and replace each If that they decide by its branch.
+        fix_input: Make these inputs constants, and replace each If that they decide by its branch. A value is a
+            number, a bool, or nested lists of those.
+        fix_defaults: Make each input that has a default a constant.
         dim: Give symbolic dimensions a size, in every shard.
         variant: Write a set of shards for each entry, with the same cuts and over the same data files. An entry fixes
             dimensions and inputs: `{"prefill": {"sequence_length": 64}, "decode": {"sequence_length": 1}}`.
@@ -120,6 +123,7 @@ def inspect(
     *,
     block: Names | None = None,
     fix_input: FixedInputs | None = None,
+    fix_defaults: bool = False,
     cuts: bool = False,
     workload: Sizes | None = None,
     recompute: bool = False,
@@ -130,6 +134,7 @@ def inspect(
         model: The .onnx file.
         block: As for `split`.
         fix_input: As for `split`.
+        fix_defaults: As for `split`.
         cuts: Also list every place where the model can be cut.
         workload: Count flops and memory at these sizes.
         recompute: Leave out of the cuts what `split` would then work out again.
@@ -160,6 +165,7 @@ def extract(
     rename: Mapping[str, str] | None = None,
     block: Names | None = None,
     fix_input: FixedInputs | None = None,
+    fix_defaults: bool = False,
     dim: Sizes | None = None,
     weights: Weights | None = None,
     max_tensor_size: Size | None = None,
@@ -176,6 +182,7 @@ def extract(
         rename: Give tensors other names, from old to new.
         block: As for `split`.
         fix_input: As for `split`.
+        fix_defaults: As for `split`.
         dim: As for `split`.
         weights: As for `split`.
         max_tensor_size: As for `split`.

@@ -192,6 +192,6 @@ def _is_fixed_value(value: Any, fixed: str) -> bool:
     import numpy as np  # ONNX Runtime brings it, and the rest of the package needs neither
 
     array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
-    number = float(_TRUTH_WORDS.get(fixed.lower(), fixed))
-    expected = array.dtype.type(number) if array.dtype.kind == "f" else number
-    return array.size == 1 and bool(array.item() == expected)
+    numbers = [float(_TRUTH_WORDS.get(word, word)) for word in re.findall(r"[^][,\s]+", fixed.lower())]
+    expected = np.array(numbers, array.dtype if array.dtype.kind == "f" else None)
+    return bool(np.array_equal(array.ravel(), expected))

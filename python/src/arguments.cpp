@@ -60,13 +60,18 @@ void Arguments::read_variants(const char* keyword, std::vector<VariantOptions>& 
 
 std::map<std::string, std::string> Arguments::texts_of(const std::map<std::string, nb::object>& values) {
   std::map<std::string, std::string> texts;
-  for (const auto& [name, value] : values) {
-    const std::string text = text_of(value);
-    const bool is_truth_value = text == "True" || text == "False";
-    const char* const lowered = text == "True" ? "true" : "false";
-    texts[name] = is_truth_value ? lowered : text;
-  }
+  for (const auto& [name, value] : values) texts[name] = literal_of(value);
   return texts;
+}
+
+std::string Arguments::literal_of(nb::handle value) {
+  if (nb::hasattr(value, "tolist")) return literal_of(value.attr("tolist")());  // as NumPy's arrays have
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value) ? "true" : "false";
+  if (!nb::isinstance<nb::list>(value) && !nb::isinstance<nb::tuple>(value)) return text_of(value);
+
+  std::string items;
+  for (const nb::handle item : value) items += (items.empty() ? "" : ",") + literal_of(item);
+  return "[" + items + "]";
 }
 
 bool Arguments::convert(nb::handle given, DimSizes& sizes) {

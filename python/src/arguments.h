@@ -107,6 +107,7 @@ class Arguments {
   }
 
   static std::string text_of(nb::handle value);
+  static std::string literal_of(nb::handle value);
   static std::map<std::string, std::string> texts_of(const std::map<std::string, nb::object>& values);
   [[nodiscard]] bool is_given(const char* keyword) const;
   [[noreturn]] void refuse(const char* keyword, const std::string& expectation) const;

@@ -18,6 +18,7 @@ using Path = std::filesystem::path;
 void read_layer_keywords(const Arguments& given, Settings& settings) {
   given.read("block", settings.blocks);
   given.read_texts("fix_input", settings.fixed_inputs);
+  given.read("fix_defaults", settings.fix_defaults);
 }
 
 void read_weights(const Arguments& given, std::optional<Weights>& weights) {

@@ -130,7 +130,7 @@ void require_same_in_windows(const Model& source, const Settings& settings, cons
                              const FixedLength& fixed, const Observer& observer) {
   Model model = load_model(source.path(), source.weights);
   open_changing_sizes(model, settings.dims, bindings, fixed.mask);
-  fix_inputs(model, {.fixed_inputs = settings.fixed_inputs}, {});
+  fix_inputs(model, {.fixed_inputs = settings.fixed_inputs, .fix_defaults = settings.fix_defaults}, {});
 
   // A branch may hold a call, and a function an If.
   for (bool has_opened = true; has_opened;) {

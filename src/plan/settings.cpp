@@ -33,6 +33,7 @@ nlohmann::ordered_json settings_to_json(const Settings& settings) {
       {"weights", kWeightsNames.at(static_cast<size_t>(settings.weights.value_or(Weights::kAuto)))}};
   if (!settings.blocks.empty()) json["block"] = settings.blocks;
   if (!settings.fixed_inputs.empty()) json["fix_input"] = settings.fixed_inputs;
+  if (settings.fix_defaults) json["fix_defaults"] = true;
   if (!settings.dims.empty()) json["dim"] = settings.dims;
   if (settings.max_tensor_size) json["max_tensor_size"] = *settings.max_tensor_size;
   if (settings.max_file_size) json["max_file_size"] = *settings.max_file_size;
@@ -49,6 +50,7 @@ Settings settings_from_json(const nlohmann::json& object) {
   settings.fixed_inputs = object.value("fix_input", settings.fixed_inputs);
   settings.dims = object.value("dim", settings.dims);
   settings.weights = weights_named(object.value("weights", "auto"));
+  settings.fix_defaults = object.value("fix_defaults", false);
   settings.recompute = object.value("recompute", false);
   settings.inline_functions = object.value("inline_functions", false);
   settings.length_inputs = object.value("length_inputs", false);
@@ -67,6 +69,7 @@ Settings completed_by(Settings settings, const Settings& recorded) {
   if (!settings.weights) settings.weights = recorded.weights;
   if (!settings.max_tensor_size) settings.max_tensor_size = recorded.max_tensor_size;
   if (!settings.max_file_size) settings.max_file_size = recorded.max_file_size;
+  settings.fix_defaults |= recorded.fix_defaults;
   settings.recompute |= recorded.recompute;
   settings.inline_functions |= recorded.inline_functions;
   settings.length_inputs |= recorded.length_inputs;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/messages.h"
-#include "rewrite/fix_inputs.h"
+#include "rewrite/fixed_value.h"
 #include "shapes/dim/dim_parser.h"
 #include "shapes/symbols.h"
 
@@ -49,6 +49,18 @@ void fill_dims(onnx::TypeProto& type, const DimSizes& dims) {
 
 }  // namespace
 
+void assume_defaults(Model& source, const Settings& settings) {
+  if (!settings.fix_defaults) return;
+  google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> kept;
+  for (const ValueId id : source.graph.inputs) {
+    const Value& input = source.graph.values[id];
+    if (!input.has_weight() || !source.is_input(id) || settings.fixed_inputs.contains(source.graph.name(id)))
+      *kept.Add() = *input.input;
+  }
+  *source.proto->mutable_graph()->mutable_input() = kept;
+  index_model(source);
+}
+
 Conditions conditions_for(const Model& source, const Settings& settings) {
   const Graph& graph = source.graph;
   Conditions conditions{.dims = settings.dims};
@@ -59,6 +71,7 @@ Conditions conditions_for(const Model& source, const Settings& settings) {
   }
   for (const auto& [name, size] : settings.dims)
     conditions.stated.push_back(fmt::format("{}={}", name, size));
+  if (settings.fix_defaults) conditions.stated.emplace_back("inputs at their defaults");
   if (settings.length_inputs) conditions.stated.emplace_back("lengths that match the mask");
 
   std::vector<Type> named(graph.inputs.size());

@@ -17,6 +17,9 @@ struct Conditions {
   std::vector<std::string> stated;  ///< "batch=1"
 };
 
+/// Under `fix_defaults`, takes each input that has a default off the source's inputs.
+void assume_defaults(Model& source, const Settings& settings);
+
 /// A fixed input that the source does not have is no condition.
 Conditions conditions_for(const Model& source, const Settings& settings);
 

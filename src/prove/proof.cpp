@@ -122,6 +122,7 @@ ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& fil
                         const InterfaceCheck& check_interface, const Observer& observer) {
   const auto store = std::make_shared<WeightStore>();
   Model model = load_model(source, store);
+  assume_defaults(model, settings);
   if (settings.length_inputs) replace_mask_by_lengths(model, settings.dims);
   std::vector<Model> others;
   others.reserve(files.size());

@@ -76,7 +76,9 @@ std::string why_whole(const Model& model, const WeightReaders& readers, ValueId 
   if (value.producer != kNone && (reader == kNone || stored_tensor(model, id) == nullptr))
     return fmt::format("it lies inside {}", describe_node(*model.graph.nodes[value.producer].proto));
   const std::string node = describe_node(*model.graph.nodes[reader].proto);
-  if (model.is_input(id)) return fmt::format("it is also an input, which callers may feed to {}", node);
+  if (model.is_input(id))
+    return fmt::format("it is also an input, which callers may feed to {} ({} makes it a constant)", node,
+                       option("fix-defaults", "true"));
   if (const std::string unknown = unknown_attribute(model.graph.nodes[reader]); !unknown.empty())
     return fmt::format("{} needs it whole, as its attribute '{}' may change how it reads it", node, unknown);
   return fmt::format("{} needs it whole", node);

@@ -11,7 +11,4 @@ void fix_inputs(Model& model, const Settings& settings, const Observer& observer
 /// Replaces each If that fixed inputs decide by its branch and, if `settings` say so, each call by its nodes.
 void inline_calls_and_ifs(Model& model, const Settings& settings, const Observer& observer);
 
-/// The value of a one-element input, from the text that a user gave for it.
-TensorProto fixed_value(const Model& model, const std::string& name, const std::string& text);
-
 }  // namespace onnxsplit

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
-#include "rewrite/fix_inputs.h"
+#include "rewrite/fixed_value.h"
 #include "verify/npz.h"
 
 namespace onnxsplit {

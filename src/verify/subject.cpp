@@ -37,10 +37,10 @@ Subject::Subject(Model source, Variant shards, const DimSizes& sizes, const Obse
       fixed(fixed_arrays(model, variant.settings)),
       dims(joined_sizes(variant.settings.dims, sizes)),
       shapes(prepare_and_infer(model, variant.settings, dims, observer)) {
-  if (!variant.settings.length_inputs) return;
-  mask = find_length_source(model).mask;
-  is_model_edited = !mask.empty() && drop_needless_evictions(model, dims);
-  if (is_model_edited) shapes = infer_shapes(model, {.dims = dims});
+  if (variant.settings.length_inputs) mask = find_length_source(model).mask;
+  const bool has_dropped = !mask.empty() && drop_needless_evictions(model, dims);
+  if (has_dropped) shapes = infer_shapes(model, {.dims = dims});
+  is_model_edited = has_dropped || variant.settings.fix_defaults;
 }
 
 void Subject::complete(Feed& feed) const {

@@ -21,7 +21,8 @@ struct Subject {
   Inference shapes;
   std::vector<Feed> feeds;  ///< with none, inputs are made up
   std::string mask;         ///< if the shards take its lengths
-  /// The source refuses a cache as short as the shards', so it runs as they do, without evicting from it.
+  /// The source runs as the shards do: without evicting from a cache that is too short for that, or with its
+  /// defaults as constants, which a runtime packs and then rounds otherwise.
   bool is_model_edited = false;
 };
 

@@ -20,11 +20,14 @@ std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
-/// The pairs in "a=1,b=2". A comma ends a pair only after its value, so that "min(a, b)=3" is one.
+/// The pairs in "a=1,b=2". A comma ends a pair only after its value, so that "min(a, b)=3" and "a=[1,2]"
+/// are one each.
 std::vector<std::string> split_pairs(const std::string& text) {
   std::vector<std::string> pairs;
   for (size_t start = 0; start < text.size() || pairs.empty();) {
-    const size_t end = std::min(text.find(',', text.find('=', start)), text.size());
+    size_t end = std::min(text.find('=', start), text.size());
+    for (int depth = 0; end < text.size() && (text[end] != ',' || depth > 0); ++end)
+      depth += (text[end] == '[' ? 1 : 0) - (text[end] == ']' ? 1 : 0);
     pairs.push_back(text.substr(start, end - start));
     start = end + 1;
   }
@@ -155,9 +158,10 @@ void add_layer_flags(CLI::App& command, Settings& settings) {
       ->type_name("NAME")
       ->allow_extra_args(false);
 
-  add_pairs(
-      command, "--fix-input", "NAME=VALUE", settings.fixed_inputs, unless_empty,
-      "Make a one-element input a constant, and replace each If that this decides by its branch; repeatable");
+  add_pairs(command, "--fix-input", "NAME=VALUE", settings.fixed_inputs, unless_empty,
+            "Make an input a constant, such as true or [480,640], and replace each If that this decides by "
+            "its branch; repeatable");
+  command.add_flag("--fix-defaults", settings.fix_defaults, "Make each input that has a default a constant");
 }
 
 std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options) {

@@ -22,7 +22,7 @@ void add_renames(CLI::App& command, std::map<std::string, std::string>& renames)
 void add_connections(CLI::App& command, std::vector<std::pair<std::string, std::string>>& connections);
 CLI::Option* add_variants(CLI::App& command, std::vector<VariantOptions>& variants);
 void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help);
-/// --block and --fix-input
+/// --block, --fix-input and --fix-defaults
 void add_layer_flags(CLI::App& command, Settings& settings);
 /// --inputs and --save-inputs
 std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options);
