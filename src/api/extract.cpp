@@ -7,6 +7,7 @@
 #include "cut/loadable_part.h"
 #include "manifest/result_files.h"
 #include "model/compiled_contexts.h"
+#include "plan/open_dims.h"
 #include "prepare/diagnostics.h"
 #include "prepare/prepare.h"
 #include "rewrite/open_sizes.h"
@@ -41,6 +42,10 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
   std::set<std::string> opened;
   Model part = loadable_part(analysis, make_part, UnusedInputs::kKeep, opened, !named.types.empty());
   warn_of_open_sizes(opened, observer);
+  if (named.types.empty())
+    warn_of_open_dims(analysis, {&part, 1}, !settings.dims.empty(), "", observer);
+  else
+    warn_of_open_dims(analyze_model(part, {}, {}), {&part, 1}, true, "", observer);
   rename_tensors(part, options.renames);
 
   warn_of_tables_for_cpu(prepare(part, settings, {.of_graph = false}, observer), observer);

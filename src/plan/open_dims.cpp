@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/open_causes.h"
 #include "base/messages.h"
 #include "plan/variant_list.h"
 
@@ -19,7 +20,7 @@ bool is_declared_static(const Value& value) {
 }
 
 /// The source's values that these shards have with no static shape. Inputs and outputs come first.
-std::vector<ValueId> open_values(const ModelAnalysis& analysis, const std::vector<Model>& shards) {
+std::vector<ValueId> open_values(const ModelAnalysis& analysis, std::span<const Model> shards) {
   std::vector<ValueId> edges;
   std::vector<ValueId> inner;
   for (const Model& shard : shards) {
@@ -35,44 +36,40 @@ std::vector<ValueId> open_values(const ModelAnalysis& analysis, const std::vecto
   return edges;
 }
 
-std::set<std::string> unfixed_symbols(const ModelAnalysis& analysis, const std::vector<ValueId>& open) {
-  std::set<std::string> symbols;
-  for (const ValueId id : open)
-    if (analysis.model.is_input(id))
-      for (const Dim& dim : analysis.shapes.types[id].shape.value_or(Shape())) symbols.merge(symbols_in(dim));
-  return symbols;
-}
-
 }  // namespace
 
-void warn_of_open_dims(const ModelAnalysis& analysis, const std::vector<Model>& shards,
+void warn_of_open_dims(const ModelAnalysis& analysis, std::span<const Model> shards, bool wants_static,
                        const std::string& variant, const Observer& observer) {
-  if (analysis.dims.empty()) return;
+  const Model& model = analysis.model;
+  const auto has_default = [&](ValueId id) {
+    return model.is_input(id) && model.graph.values[id].has_weight();
+  };
+  if (!wants_static && std::ranges::none_of(model.graph.inputs, has_default)) return;
   const std::vector<ValueId> open = open_values(analysis, shards);
 
   // --dim is also a way to fix just the batch.
-  if (const std::set<std::string> unfixed = unfixed_symbols(analysis, open); !unfixed.empty()) {
+  if (const std::vector<std::string> unfixed = open_symbols(analysis, open); !unfixed.empty()) {
     if (!variant.empty())
       warn(observer, fmt::format("{}the shards are not static, as no size is given for {}",
-                                 variant_prefix(variant), list_names({unfixed.begin(), unfixed.end()})));
+                                 variant_prefix(variant), list_names(unfixed)));
     return;
   }
 
   const Inference& shapes = analysis.shapes;
   std::set<const onnx::NodeProto*> told;
   for (const ValueId id : open) {
-    const onnx::NodeProto* cause = shapes.blocker(id);
-    if (cause == nullptr || told.size() == kMaxCausesTold || !told.insert(cause).second) continue;
-    const auto reason = shapes.reasons.find(cause);
-    const std::string name = analysis.model.graph.name(id);
+    const onnx::NodeProto* blocker = shapes.blocker(id);
+    if (blocker == nullptr || told.size() == kMaxCausesTold || !told.insert(blocker).second) continue;
+    const OpenCause cause = explain_open_size(analysis, *blocker);
+    if (!wants_static && cause.kind != OpenCause::Kind::kDefaults) continue;
+
+    const std::string name = model.graph.name(id);
     warn(observer,
-         fmt::format(
-             "{}a dimension of '{}' stays open ({}), because of {}: {}; a device that needs static "
-             "shapes cannot run that part",
-             variant_prefix(variant), name,
-             describe_type(describe_tensor(name, shapes.symbols.spell(shapes.types[id]))),
-             describe_node(*cause),
-             reason != shapes.reasons.end() ? reason->second : "the sizes of the inputs do not decide it"));
+         fmt::format("{}a dimension of '{}' stays open ({}), because of {}: {}; a device that needs static "
+                     "shapes cannot run that part",
+                     variant_prefix(variant), name,
+                     describe_type(describe_tensor(name, shapes.symbols.spell(shapes.types[id]))),
+                     describe_node(*blocker), cause.text));
   }
 }
 

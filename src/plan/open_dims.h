@@ -4,8 +4,9 @@
 
 namespace onnxsplit {
 
-/// For shards that were meant to be static: says which dimensions are not, and why.
-void warn_of_open_dims(const ModelAnalysis& analysis, const std::vector<Model>& shards,
+/// Says which dimensions of the shards are open, and why. Unless the user `wants_static` ones, it tells only
+/// of those that the inputs' defaults keep open.
+void warn_of_open_dims(const ModelAnalysis& analysis, std::span<const Model> shards, bool wants_static,
                        const std::string& variant, const Observer& observer);
 
 }  // namespace onnxsplit

@@ -42,7 +42,7 @@ Result cut_and_lay_out(const Drafts& drafts, const std::vector<Plan>& plans, con
     const Draft& draft = drafts[index];
     std::vector<Model> own = timed(
         observer, "cutting", [&] { return ShardCutter(draft.analysis, observer).cut(plans[index].shards); });
-    warn_of_open_dims(draft.analysis, own, draft.variant.name, observer);
+    warn_of_open_dims(draft.analysis, own, !draft.analysis.dims.empty(), draft.variant.name, observer);
     std::ranges::move(own, std::back_inserter(shards));
     planned.push_back({.variant = draft.variant.name,
                        .analysis = draft.analysis,
