@@ -30,10 +30,12 @@ Inspection describe(const ModelAnalysis& analysis) {
   inspection.weight_bytes += listed_bytes(model.proto->graph().node());
   for (const Function& function : model.functions)
     inspection.weight_bytes += listed_bytes(function.proto->node());
-  for (const ValueId id : model.graph.inputs)
-    if (model.is_input(id))
-      inspection.inputs.push_back(
-          describe_tensor(model.graph.name(id), declare_input(model, analysis.shapes, id).type()));
+  for (const ValueId id : model.graph.inputs) {
+    if (!model.is_input(id)) continue;
+    const auto named =
+        completed(declare_input(model, analysis.shapes, id), declare_inferred(model, analysis.shapes, id));
+    inspection.inputs.push_back(describe_tensor(named.name(), named.type()));
+  }
   for (const ValueId id : model.graph.outputs)
     inspection.outputs.push_back(
         describe_tensor(model.graph.name(id), declare_output(model, analysis.shapes, id).type()));

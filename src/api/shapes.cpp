@@ -6,28 +6,12 @@
 #include "manifest/json.h"
 #include "model/limits.h"
 #include "prepare/diagnostics.h"
-#include "shapes/dim/dim_parser.h"
 #include "shapes/inference.h"
 #include "write/model_files.h"
 #include "write/publish_model.h"
 
 namespace onnxsplit {
 namespace {
-
-/// Fills in what a declaration leaves open. An input's dimension gets the name that other shapes use.
-onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueInfoProto& inferred) {
-  const auto& known = inferred.type().tensor_type();
-  if (!declared.type().has_tensor_type() || !known.has_shape()) return declared;
-  auto& tensor = *declared.mutable_type()->mutable_tensor_type();
-  if (!tensor.has_shape()) *tensor.mutable_shape() = known.shape();
-  if (tensor.shape().dim_size() != known.shape().dim_size()) return declared;
-  for (int axis = 0; axis < known.shape().dim_size(); ++axis) {
-    auto& dim = *tensor.mutable_shape()->mutable_dim(axis);
-    if (dim.has_dim_value() ? dim.dim_value() < 0 : is_placeholder(dim.dim_param()))
-      dim.MergeFrom(known.shape().dim(axis));
-  }
-  return declared;
-}
 
 void annotate(Model& model, const Inference& shapes) {
   onnx::GraphProto annotations;

@@ -60,6 +60,20 @@ onnx::ValueInfoProto declare_inferred(const Model& model, const Inference& shape
   return info;
 }
 
+onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueInfoProto& inferred) {
+  const auto& known = inferred.type().tensor_type();
+  if (!declared.type().has_tensor_type() || !known.has_shape()) return declared;
+  auto& tensor = *declared.mutable_type()->mutable_tensor_type();
+  if (!tensor.has_shape()) *tensor.mutable_shape() = known.shape();
+  if (tensor.shape().dim_size() != known.shape().dim_size()) return declared;
+  for (int axis = 0; axis < known.shape().dim_size(); ++axis) {
+    auto& dim = *tensor.mutable_shape()->mutable_dim(axis);
+    if (dim.has_dim_value() ? dim.dim_value() < 0 : is_placeholder(dim.dim_param()))
+      dim.MergeFrom(known.shape().dim(axis));
+  }
+  return declared;
+}
+
 std::optional<onnx::ValueInfoProto> confirmed_value_info(const Model& model, const Inference& shapes,
                                                          ValueId id) {
   const onnx::ValueInfoProto* stored = model.graph.values[id].stored;

@@ -11,6 +11,9 @@ onnx::ValueInfoProto declare_output(const Model& model, const Inference& shapes,
 /// The inferred type, in the value's stored entry if it has one.
 onnx::ValueInfoProto declare_inferred(const Model& model, const Inference& shapes, ValueId id);
 
+/// Fills in what a declaration leaves open. An input's dimension gets the name that other shapes use.
+onnx::ValueInfoProto completed(onnx::ValueInfoProto declared, const onnx::ValueInfoProto& inferred);
+
 /// The value's stored value_info, if inference confirms it. A stale one would mislead a runtime.
 std::optional<onnx::ValueInfoProto> confirmed_value_info(const Model& model, const Inference& shapes,
                                                          ValueId id);
