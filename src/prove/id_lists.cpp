@@ -20,6 +20,19 @@ TensorProto held_copy(const NumberTable& table, ViewId id) {
 
 }  // namespace
 
+std::optional<Integers> whole_floats_in(const NumberTable& table, Number value) {
+  const ViewId id = table.view_of(value);
+  if (id == kNone || table.views()[id].element != TensorProto::FLOAT) return std::nullopt;
+
+  Integers wholes;
+  const std::optional<std::vector<double>> numbers = read_floats(held_copy(table, id));
+  for (const double number : *numbers) {
+    if (std::abs(number) > kLargestExactFloat || std::trunc(number) != number) return std::nullopt;
+    wholes.push_back(static_cast<int64_t>(number));
+  }
+  return wholes;
+}
+
 const std::optional<Count>& IdLists::count_in(Number value) {
   const auto [known, is_new] = counts_.try_emplace(value);
   if (is_new) known->second = find_count(value);
@@ -89,18 +102,13 @@ std::optional<ListLookup> IdLists::lookup_in_scales(const Step& gather) const {
   const ViewId id = table_.view_of(quantized->input(2));
   if (id == kNone) return std::nullopt;
   const View& scales = table_.views()[id];
-  if (scales.element != TensorProto::FLOAT || scales.dims.size() != 2 || scales.dims.back() != 1 ||
-      !holds_ones(*quantized, scales.dims.front()))
+  if (scales.dims.size() != 2 || scales.dims.back() != 1 || !holds_ones(*quantized, scales.dims.front()))
     return std::nullopt;
 
-  ListLookup lookup{.length = scales.dims.front(),
+  ListLookup lookup{.scales = whole_floats_in(table_, quantized->input(2)).value_or(Integers()),
+                    .length = scales.dims.front(),
                     .ids = quantized->input(1),
                     .steps = {gather.number(), quantized->number()}};
-  const std::optional<std::vector<double>> values = read_floats(held_copy(table_, id));
-  for (const double scale : *values) {
-    if (std::abs(scale) > kLargestExactFloat || std::trunc(scale) != scale) return std::nullopt;
-    lookup.scales.push_back(static_cast<int32_t>(scale));
-  }
   return lookup.scales.empty() ? std::nullopt : std::optional(std::move(lookup));
 }
 

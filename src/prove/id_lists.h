@@ -12,6 +12,9 @@ namespace onnxsplit::proof {
 /// A float holds each integer up to this.
 inline constexpr int64_t kLargestExactFloat = int64_t{1} << 24;
 
+/// The elements of a weight of floats, if each is a whole number that a float holds exactly.
+std::optional<Integers> whole_floats_in(const NumberTable& table, Number value);
+
 /// A list that is 0, 1, 2 and so on.
 struct Count {
   int64_t length = 0;
@@ -20,8 +23,8 @@ struct Count {
 
 /// A node that gives, for each id, the entry of a constant list.
 struct ListLookup {
-  Number list = kNone;          ///< for a Gather, which fails on an id that is out of range
-  std::vector<int32_t> scales;  ///< else the list itself, and such an id gives 0
+  Number list = kNone;  ///< for a Gather, which fails on an id that is out of range
+  Integers scales;      ///< else the list itself, and such an id gives 0
   int64_t length = 0;
   Number ids = kNone;
   Ids steps;  ///< that make the result, apart from those of the list and the ids

@@ -70,10 +70,14 @@ void IdRange::advance(int64_t count, int64_t most) {
 }
 
 Line IdRange::constant(Number value) {
-  const std::optional<Integers> elements = integers_in(table_, value);
+  require(table_.view_of(value) != kNone);
+  const View& view = table_.views()[table_.view_of(value)];
+  const Integers& dims = view.dims;
+  const bool is_float = view.element == TensorProto::FLOAT && view.kind == View::Kind::kHeld;
+  const std::optional<Integers> elements =
+      is_float ? whole_floats_in(table_, value) : integers_in(table_, value);
   require(elements.has_value());
-  const Integers& dims = table_.views()[table_.view_of(value)].dims;
-  if (dims.empty() && dims != constant_dims_) return {.start = elements->front()};
+  if (dims.empty() && dims != constant_dims_) return {.start = elements->front(), .is_float = is_float};
 
   require(constant_dims_ && dims.size() >= constant_dims_->size());
   Integers padded = *constant_dims_;
@@ -81,7 +85,8 @@ Line IdRange::constant(Number value) {
   require(dims == padded);
   if (position_.slope != 0) length_ = 1;
   return {.start = (*elements)[position_.start],
-          .added_axes = std::ssize(dims) - std::ssize(*constant_dims_)};
+          .added_axes = std::ssize(dims) - std::ssize(*constant_dims_),
+          .is_float = is_float};
 }
 
 Line IdRange::apply(const Step& step, int depth) {
@@ -143,7 +148,7 @@ Line IdRange::looked_up(const Step& gather, int depth) {
 }
 
 /// The range ends where the entries leave their line.
-Line IdRange::stored_line(const std::vector<int32_t>& entries, int64_t position, const Line& index) {
+Line IdRange::stored_line(const Integers& entries, int64_t position, const Line& index) {
   Line line{.start = entries[position], .added_axes = index.added_axes, .is_float = true};
   if (index.slope == 0 || length_ == 1) return line;
 

@@ -58,7 +58,7 @@ class IdRange {
   Line constant(Number value);
   Line apply(const Step& step, int depth);
   Line looked_up(const Step& gather, int depth);
-  Line stored_line(const std::vector<int32_t>& entries, int64_t position, const Line& index);
+  Line stored_line(const Integers& entries, int64_t position, const Line& index);
   [[nodiscard]] Line converted(const Step& cast, Line line) const;
   Line combine(const Step& step, const Line& a, const Line& b);
   [[nodiscard]] Line unsqueezed(const Step& step, Line line) const;
