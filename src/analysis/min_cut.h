@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/numeric/int128.h>
+
 #include <cstdint>
 #include <vector>
 
@@ -8,25 +10,28 @@ namespace onnxsplit {
 /// A flow network, for finding the cheapest way to part its source from its sink.
 class Network {
  public:
+  /// Wide enough for one cost to outweigh all those of a lesser kind.
+  using Capacity = absl::int128;
+
   static constexpr size_t kSource = 0;
   static constexpr size_t kSink = 1;
-  static constexpr int64_t kUncuttable = int64_t{1} << 62;
+  static constexpr Capacity kUncuttable = absl::MakeInt128(int64_t{1} << 50, 0);
 
-  size_t add_vertex();
+  size_t add_vertex() { return vertices_++; }
   /// It costs `capacity` to have `from` on the source's side and `to` on the sink's.
-  void add_edge(size_t from, size_t to, int64_t capacity);
+  void add_edge(size_t from, size_t to, Capacity capacity);
 
-  /// By vertex: whether it is on the sink's side of the minimum cut that keeps the most with the source.
+  /// By vertex: whether it is on the sink's side of the minimum cut that keeps the most with the source. This
+  /// uses the network up.
   std::vector<bool> sink_side();
 
  private:
-  struct Edge {
-    size_t to;
-    int64_t room;
-  };
+  class Preflow;
 
-  std::vector<Edge> edges_;  // an edge and its reverse are neighbours
-  std::vector<std::vector<size_t>> edges_from_ = std::vector<std::vector<size_t>>(2);
+  size_t vertices_ = 2;
+  // By edge. An edge and its reverse are neighbours.
+  std::vector<uint32_t> heads_;
+  std::vector<Capacity> rooms_;
 };
 
 }  // namespace onnxsplit
