@@ -19,6 +19,9 @@ using Dimension = std::variant<std::int64_t, std::string>;
 /// Sizes for symbolic dimensions, by name.
 using DimSizes = std::map<std::string, std::int64_t>;
 
+/// Nodes by op type, such as "Conv" or "com.microsoft.QLinearAdd".
+using OpCounts = std::map<std::string, std::size_t>;
+
 struct Tensor {
   std::string name;
   std::string type;                             ///< "float", "seq(int64)"...; empty if unknown
@@ -43,6 +46,9 @@ struct Observer {
 
 /// "float[batch_size, 4]"
 ONNXSPLIT_API std::string describe_type(const Tensor& tensor);
+
+/// "98 Conv, 26 Clip": the most frequent first.
+ONNXSPLIT_API std::string describe_ops(const OpCounts& ops);
 
 /// "1.5 GB"
 ONNXSPLIT_API std::string describe_size(std::uint64_t bytes);

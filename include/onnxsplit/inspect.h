@@ -48,6 +48,7 @@ struct Inspection {
   std::uint64_t peak_bytes = 0;
   std::optional<std::vector<CutSummary>> cuts;
   std::size_t cuts_left_out = 0;  ///< the places that are too wide to be listed
+  OpCounts ops;
 };
 
 struct InspectOptions {

@@ -50,6 +50,9 @@ struct ShardSummary {
   // At the manifest's workload, if it has one.
   std::optional<std::uint64_t> flops;
   std::optional<std::uint64_t> peak_bytes;
+
+  OpCounts ops;                   ///< empty in an older manifest
+  std::optional<bool> on_device;  ///< only with a list of ops; false for the host's
 };
 
 /// One set of shards, of several that have the same cuts and the same data files.
@@ -57,6 +60,19 @@ struct Variant {
   std::string name;
   Settings settings;
   std::vector<ShardSummary> shards;
+};
+
+/// What the shards were planned to keep to, as far as it was given.
+struct Limits {
+  std::vector<std::string> supported_ops;
+  std::vector<std::string> unsupported_ops;
+};
+
+/// What keeps work off a device that has a list of ops.
+struct OffDevice {
+  std::string cause;              ///< an op type, a name from the list, or open sizes
+  std::uint64_t flops = 0;        ///< that cannot move to the device while it is there
+  std::size_t nodes_between = 0;  ///< that it puts on the host between two of the device's shards
 };
 
 /// What manifest.json holds; docs/manifest.md explains each key.
@@ -77,7 +93,13 @@ struct Manifest {
   /// The inputs with a default that no shard holds, each with its serialized TensorProto unless that is
   /// large.
   std::map<std::string, std::optional<std::string>> unread_defaults;
+  Limits limits;
+  std::vector<OffDevice> off_device;  ///< the worst first
 };
+
+/// For a split by a list of ops: a line on the device's share of the flops, and one for each of the worst
+/// causes.
+ONNXSPLIT_API std::vector<std::string> describe_offload(const Manifest& manifest);
 
 ONNXSPLIT_API std::string to_json(const Manifest& manifest);
 

@@ -46,6 +46,10 @@ struct SplitOptions {
   std::vector<Device> devices;
   DimSizes workload;  ///< the sizes at which costs are counted; the shards stay dynamic
   std::vector<VariantOptions> variants;
+
+  // Another way to cut, which `num_splits` and `max_size` then limit. Each is a list, or the path of a file.
+  std::vector<std::string> supported_ops;
+  std::vector<std::string> unsupported_ops;
 };
 
 /// Cuts `model` into shards in `folder`, and returns the manifest that it wrote beside them.

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from _onnxsplit_command import name_runtime
 from onnxsplit import _core
@@ -15,6 +15,7 @@ from onnxsplit._results import CheckReport, Inspection, Manifest, ProveReport, S
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str]
+OpList: TypeAlias = StrPath | Collection[str]
 Size: TypeAlias = int | str
 Sizes: TypeAlias = Mapping[str, int]
 FixedInputs: TypeAlias = Mapping[str, bool | int | float | str | Sequence[Any]]
@@ -30,6 +31,8 @@ def split(
     assignments: Manifest | Mapping[str, Any] | StrPath | None = None,
     cut_at: Sequence[Names] | None = None,
     devices: str | Sequence[Size] | None = None,
+    supported_ops: OpList | None = None,
+    unsupported_ops: OpList | None = None,
     balance: Literal["layers", "bytes", "flops", "memory"] | None = None,
     separate_embeddings: bool = False,
     separate_head: bool = False,
@@ -55,9 +58,9 @@ def split(
 ) -> Manifest:
     """Cut a model into shards that give the same results.
 
-    Say where to cut with one of `num_splits`, `max_size`, `assignments`, `cut_at` and `devices`. With none of them,
-    the plan in the model's metadata is used. If the call fails or is interrupted, an earlier result in `output` stays
-    whole.
+    Say where to cut with one of `num_splits`, `max_size`, `assignments`, `cut_at`, `devices` and the lists of ops.
+    With none of them, the plan in the model's metadata is used. If the call fails or is interrupted, an earlier result
+    in `output` stays whole.
 
     Args:
         model: The .onnx file.
@@ -68,6 +71,9 @@ def split(
         cut_at: A boundary for each entry: a shard ends with just what it needs. An entry is a tensor, a node or a
             module, or a list of those.
         devices: Make a shard for each device, that fits its memory: "8GB@3,2GB", or a list. `@3` is a speed.
+        supported_ops: Cut for a device that runs only these op types, at static shapes: a list, its text, or a file.
+            The host runs the rest. `num_splits` is then the most shards, and `max_size` is for the device's.
+        unsupported_ops: The same, for a device that runs all but these op types, nodes or modules.
         balance: Deal the layers evenly (the default), or give the heaviest shard the least bytes, flops or memory.
         separate_embeddings: Make one more shard of what comes before the first layer.
         separate_head: Make one more shard of what comes after the last layer.
@@ -107,6 +113,7 @@ def split(
     if output is None:
         output = f"{Path(model).stem}_splits" if isinstance(model, str | os.PathLike) else ""
     assignments = _plan_text(assignments)
+    supported_ops, unsupported_ops = _list_text(supported_ops), _list_text(unsupported_ops)
     if isinstance(cut_at, list | tuple):
         cut_at = [",".join(map(str, names)) if isinstance(names, list | tuple) else names for names in cut_at]
 
@@ -269,6 +276,13 @@ def _plan_text(plan: Manifest | Mapping[str, Any] | StrPath | None) -> str | Non
     if isinstance(plan, Mapping):
         return json.dumps(dict(plan), default=int)  # for NumPy's integers
     return os.fspath(plan) if isinstance(plan, os.PathLike) else plan
+
+
+def _list_text(ops: OpList | None) -> str | None:
+    if isinstance(ops, os.PathLike):
+        return os.fspath(ops)
+    is_collection = isinstance(ops, Collection) and not isinstance(ops, str)
+    return "".join(f"{op}\n" for op in ops) if ops is not None and is_collection else cast(str | None, ops)
 
 
 def _require_proven(model: StrPath, folder: StrPath) -> None:

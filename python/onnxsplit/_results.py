@@ -47,6 +47,17 @@ class Shard(Record):
     outputs: list[ShardOutput]
     flops: int | None = None
     peak_bytes: int | None = None
+    ops: dict[str, int] = field(default_factory=dict)
+    on_device: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OffDevice(Record):
+    """An op type, a listed name or open sizes, with the work that it keeps off a device."""
+
+    cause: str
+    flops: int
+    nodes_between: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +94,8 @@ class Manifest(Record):
     unread_defaults: dict[str, str | None] = field(default_factory=dict)
     workload: dict[str, int] = field(default_factory=dict)
     variants: dict[str, Variant] = field(default_factory=dict)
+    limits: dict[str, Any] = field(default_factory=dict)
+    off_device: list[OffDevice] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +140,7 @@ class Inspection(Record):
     embeddings: Layer
     head: Layer
     notes: list[str]
+    ops: dict[str, int] = field(default_factory=dict)
     workload: dict[str, int] = field(default_factory=dict)
     flops: int | None = None
     peak_bytes: int | None = None

@@ -47,6 +47,8 @@ Work split_command(const Arguments& given) {
   given.read("assignments", options.assignments);
   given.read("cut_at", options.cut_at);
   given.read_devices("devices", options.devices);
+  given.read("supported_ops", options.supported_ops);
+  given.read("unsupported_ops", options.unsupported_ops);
 
   given.read_choice<Balance>("balance",
                              {{"layers", Balance::kLayers},

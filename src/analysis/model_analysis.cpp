@@ -12,7 +12,7 @@ bool has_static_sizes(const ModelAnalysis& analysis) {
   const auto is_static = [&](ValueId id) { return analysis.shapes.types[id].static_count().has_value(); };
   const auto measures_static_data = [&](const Step& step) {
     const Node& node = analysis.model.graph.nodes[step.node];
-    return only_measures(node) && is_static(node.reads.front()) &&
+    return only_measures(node) && !node.reads.empty() && is_static(node.reads.front()) &&
            std::ranges::none_of(step.before,
                                 [&](StepId maker) { return analysis.traffic.is_shape_operand[maker]; });
   };
@@ -40,8 +40,8 @@ void ModelAnalysis::keep_together(const absl::flat_hash_map<std::string, uint32_
   }
 }
 
-ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks,
-                            const DimSizes& dims) {
+ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims,
+                            const std::vector<bool>& is_placed) {
   // Neither needs the other, and on a large graph each takes about as long.
   std::optional<Inference> shapes;
   Flow flow;
@@ -50,7 +50,7 @@ ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& 
     if (task == 0) {
       shapes = infer_shapes(model, {.dims = dims});
     } else {
-      flow = trace_flow(model);
+      flow = trace_flow(model, is_placed);
       layers = find_layers(model, flow, blocks);
     }
   });

@@ -35,6 +35,8 @@ struct ModelAnalysis {
   [[nodiscard]] uint64_t weight_bytes(std::span<const StepId> steps, const Ids& others = {}) const;
 };
 
-ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims);
+/// For `is_placed`, see `trace_flow`.
+ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& blocks, const DimSizes& dims,
+                            const std::vector<bool>& is_placed = {});
 
 }  // namespace onnxsplit

@@ -3,6 +3,7 @@
 #include "analysis/closed_body.h"
 #include "cut/declarations.h"
 #include "manifest/json.h"
+#include "model/op_types.h"
 #include "plan/cut_list.h"
 #include "prepare/diagnostics.h"
 #include "prepare/prepare.h"
@@ -24,7 +25,8 @@ Inspection describe(const ModelAnalysis& analysis) {
       .embeddings = summarize(analysis, "embeddings",
                               analysis.layers.list.empty() ? StepRange() : analysis.timeline.embeddings()),
       .head = summarize(analysis, "head", analysis.timeline.head()),
-      .notes = analysis.layers.notes};
+      .notes = analysis.layers.notes,
+      .ops = count_ops(model.graph)};
   for_each_tensor(*model.proto,
                   [&](const TensorProto& tensor) { inspection.weight_bytes += tensor_bytes(tensor); });
   inspection.weight_bytes += listed_bytes(model.proto->graph().node());
@@ -109,6 +111,7 @@ std::string to_json(const Inspection& inspection) {
   };
   Json json = {{"source", inspection.source},
                {"nodes", inspection.nodes},
+               {"ops", inspection.ops},
                {"weight_bytes", inspection.weight_bytes},
                {"inputs", json_array(inspection.inputs, json_of)},
                {"outputs", json_array(inspection.outputs, json_of)},

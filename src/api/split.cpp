@@ -38,18 +38,20 @@ Model load_with_schemas(const fs::path& source) {
   return model;
 }
 
-Manifest run_pipeline(const fs::path& source, const fs::path& folder, SplitOptions options,
+Manifest run_pipeline(const fs::path& source, const fs::path& folder, const SplitOptions& options,
                       const Observer& observer) {
   // Read the graph; the weights stay on disk.
   Model model = timed(observer, "loading", [&] { return load_with_schemas(source); });
   if (!options.report.empty()) require_report_name(model, options.report);
-  const std::optional<Assignments> given = given_plan(model, options);
+  Goal goal = goal_for(model, options, observer);
+  const std::optional<Assignments>& given = goal.given;
   std::vector<Variant> variants = variants_for(model, options, given);
 
   if (!options.genai_config.empty() && !variants.front().name.empty()) {
     fit_to_static_pipeline(model, options.genai_config, variants, observer);
     // A plan has said where these go, and a list of devices has none for them.
-    if (!given && options.devices.empty()) options.separate_embeddings = options.separate_head = true;
+    if (!given && options.devices.empty())
+      goal.options.separate_embeddings = goal.options.separate_head = true;
   }
 
   const Storage storage = storage_from(variants.front().settings, folder);
@@ -58,9 +60,9 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, SplitOptio
 
   // A manifest lists what was inlined and sliced. To find more might change its cuts.
   const bool repeats_manifest = given && given->settings.weights;
-  Drafts drafts(std::move(model), std::move(variants), {.are_found = !repeats_manifest}, observer);
-  auto [plan, result] =
-      plan_shards(drafts, {.options = options, .given = given, .storage = storage}, observer);
+  const Rewrites rewrites{.are_found = !repeats_manifest, .ops = goal.ops ? &*goal.ops : nullptr};
+  Drafts drafts(std::move(model), std::move(variants), rewrites, observer);
+  auto [plan, result] = plan_shards(drafts, goal, storage, observer);
   if (storage.max_file_size)
     for (const ShardSummary& shard : result.manifest.shards)
       warn_of_many_data_files(shard.file, shard.data_files.size(), observer);

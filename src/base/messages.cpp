@@ -55,9 +55,14 @@ std::string list_names(const std::vector<std::string>& names, size_t most) {
   return shown == names.size() ? listed : fmt::format("{} and {} more", listed, names.size() - shown);
 }
 
-std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
+std::string nearest_name(std::string_view typed, const std::vector<std::string>& candidates) {
   const auto close = close_to(typed, candidates);
-  return close.empty() ? "" : fmt::format(" (did you mean '{}'?)", close.front().second);
+  return close.empty() ? "" : std::string(close.front().second);
+}
+
+std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
+  const std::string nearest = nearest_name(typed, candidates);
+  return nearest.empty() ? "" : fmt::format(" (did you mean '{}'?)", nearest);
 }
 
 std::string suggest_several(std::string_view typed, const std::vector<std::string>& candidates) {
@@ -81,6 +86,14 @@ std::string count_of(size_t count, std::string_view noun) {
 std::string name_range(const std::vector<std::string>& names) {
   if (names.empty()) return "";
   return names.size() == 1 ? names.front() : fmt::format("{} to {}", names.front(), names.back());
+}
+
+std::string describe_ops(const OpCounts& ops) {
+  std::vector<std::pair<std::string, size_t>> ordered(ops.begin(), ops.end());
+  std::ranges::stable_sort(ordered, std::greater(), &std::pair<std::string, size_t>::second);
+  std::string text;
+  for (const auto& [op, count] : ordered) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, op);
+  return text;
 }
 
 std::string describe_type(const Tensor& tensor) {

@@ -31,6 +31,9 @@ void explain(const Observer& observer, const std::string& message);
 /// "'a', 'b' and 3 more", or "none".
 std::string list_names(const std::vector<std::string>& names, size_t most = 8);
 
+/// Empty if no candidate is close.
+std::string nearest_name(std::string_view typed, const std::vector<std::string>& candidates);
+
 /// " (did you mean 'x'?)", or nothing if no candidate is close.
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates);
 

@@ -73,6 +73,11 @@ ShardBuilder::ShardBuilder(const ModelAnalysis& analysis, bool recomputes)
       is_recomputed_(recomputes ? find_side_tables(analysis)
                                 : std::vector<bool>(analysis.flow.steps.size())) {}
 
+void ShardBuilder::pin_all() {
+  pins_all_ = true;
+  sources_.is_pinned.assign(sources_.is_pinned.size(), true);
+}
+
 std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, size_t count) {
   for (;;) {
     std::vector<Shard> shards = build_once(shard_of, count);
@@ -81,7 +86,7 @@ std::vector<Shard> ShardBuilder::build(const std::vector<uint32_t>& shard_of, si
       if (shard.outputs.empty()) has_new_pins |= pin_work_of(shard, shards, shard_of);
     if (has_new_pins) continue;
 
-    sources_.is_pinned.assign(sources_.is_pinned.size(), false);
+    sources_.is_pinned.assign(sources_.is_pinned.size(), pins_all_);
     return shards;
   }
 }
@@ -168,6 +173,19 @@ Shard ShardBuilder::build_alone(const StepRange& range, bool gives_operands) {
     std::ranges::remove_copy(analysis_.node_of(step).outputs, std::back_inserter(outputs), kNone);
   }
   return gather(timeline.steps(range), running, std::move(outputs), range.end == timeline.order.size());
+}
+
+Shard ShardBuilder::build_of(std::span<const StepId> steps) {
+  const absl::flat_hash_set<StepId> own(steps.begin(), steps.end());
+  const auto is_given = [&](ValueId id) {
+    return id != kNone && (analysis_.model.graph.values[id].output != nullptr ||
+                           std::ranges::any_of(analysis_.flow.readers[id],
+                                               [&](StepId reader) { return !own.contains(reader); }));
+  };
+  std::vector<ValueId> outputs;
+  for (const StepId step : steps)
+    std::ranges::copy_if(analysis_.node_of(step).outputs, std::back_inserter(outputs), is_given);
+  return gather(steps, steps, std::move(outputs), false);
 }
 
 Shard ShardBuilder::gather(std::span<const StepId> planned, std::span<const StepId> running,

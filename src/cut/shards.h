@@ -13,12 +13,18 @@ class ShardBuilder {
   /// By step: each shard that reads it gets a copy.
   [[nodiscard]] const std::vector<bool>& is_recomputed() const { return is_recomputed_; }
 
+  /// From now on each step runs just where the plan puts it, even one that only computes a size.
+  void pin_all();
+
   /// The shards for a shard index by step. Each index up to `count` must have a step.
   std::vector<Shard> build(const std::vector<uint32_t>& shard_of, size_t count);
   /// The shards that start at these positions of the timeline.
   std::vector<Shard> build(const Positions& starts);
   /// One shard, without a look at the others: they may or may not need its shape operands.
   Shard build_alone(const StepRange& range, bool gives_operands);
+
+  /// The same for any steps, once all are pinned.
+  Shard build_of(std::span<const StepId> steps);
 
  private:
   std::vector<Shard> build_once(const std::vector<uint32_t>& shard_of, size_t count);
@@ -30,6 +36,7 @@ class ShardBuilder {
   const ModelAnalysis& analysis_;
   SizeSources sources_;
   std::vector<bool> is_recomputed_;
+  bool pins_all_ = false;
 };
 
 /// Throws a PlanError, which names the op to blame, if the type of something that crosses a cut is unknown.

@@ -36,6 +36,8 @@ Json json_of(const ShardSummary& shard) {
       {"nodes", shard.nodes}, {"weight_bytes", shard.weight_bytes}, {"file_bytes", shard.file_bytes}};
   if (shard.flops) json["flops"] = *shard.flops;
   if (shard.peak_bytes) json["peak_bytes"] = *shard.peak_bytes;
+  if (shard.on_device) json["on_device"] = *shard.on_device;
+  if (!shard.ops.empty()) json["ops"] = shard.ops;
   json["inputs"] = json_array(shard.inputs, input);
   json["outputs"] = json_array(shard.outputs, output);
   return json;
@@ -64,7 +66,9 @@ ShardSummary shard_in(const nlohmann::json& json) {
                      .layers = json.at("layers"),
                      .nodes = json.at("nodes"),
                      .weight_bytes = json.at("weight_bytes"),
-                     .file_bytes = json.at("file_bytes")};
+                     .file_bytes = json.at("file_bytes"),
+                     .ops = json.value("ops", OpCounts())};
+  if (json.contains("on_device")) shard.on_device = json.at("on_device").get<bool>();
   if (json.contains("flops")) shard.flops = json.at("flops").get<uint64_t>();
   if (json.contains("peak_bytes")) shard.peak_bytes = json.at("peak_bytes").get<uint64_t>();
   if (fs::path(shard.file).filename() != shard.file)
@@ -101,7 +105,8 @@ Manifest parse_manifest(const std::string& text) {
                     .split_assignments = std::move(plan.names),
                     .shard_starts = std::move(plan.starts),
                     .settings = std::move(plan.settings),
-                    .extra_files = json.value("extra_files", std::vector<std::string>())};
+                    .extra_files = json.value("extra_files", std::vector<std::string>()),
+                    .limits = std::move(plan.limits)};
   if (json.contains("workload")) manifest.workload = json.at("workload").get<DimSizes>();
   for (const auto& block : json.at("blocks"))
     manifest.blocks.push_back({.name = block.at("name"), .count = block.at("count")});
@@ -111,6 +116,9 @@ Manifest parse_manifest(const std::string& text) {
     manifest.outputs.push_back(tensor_in(output));
   const nlohmann::json defaults = json.value("unread_defaults", nlohmann::json::object());
   for (const auto& [name, value] : defaults.items()) manifest.unread_defaults[name] = bytes_in(value);
+  for (const auto& off : json.value("off_device", nlohmann::json::array()))
+    manifest.off_device.push_back(
+        {.cause = off.at("cause"), .flops = off.at("flops"), .nodes_between = off.at("nodes_between")});
   manifest.shards = shards_in(json);
   manifest.variants = std::move(plan.variants);
   for (Variant& variant : manifest.variants) variant.shards = shards_in(json.at("variants").at(variant.name));
@@ -127,6 +135,10 @@ std::string to_json(const Manifest& manifest) {
   json["split_assignments"] = json_of(manifest.split_assignments);
   if (!manifest.shard_starts.empty()) json["shard_starts"] = json_of(manifest.shard_starts);
   json["settings"] = settings_to_json(manifest.settings);
+  if (Json limits = limits_to_json(manifest.limits); !limits.empty()) json["limits"] = std::move(limits);
+  for (const OffDevice& off : manifest.off_device)
+    json["off_device"].push_back(
+        {{"cause", off.cause}, {"flops", off.flops}, {"nodes_between", off.nodes_between}});
   if (manifest.workload) json["workload"] = *manifest.workload;
   if (!manifest.extra_files.empty()) json["extra_files"] = manifest.extra_files;
   const auto tensor = [](const Tensor& declared) { return json_of(declared); };

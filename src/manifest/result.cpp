@@ -6,6 +6,7 @@
 #include "base/messages.h"
 #include "cut/declarations.h"
 #include "manifest/unread_defaults.h"
+#include "model/op_types.h"
 #include "plan/workload_costs.h"
 
 namespace onnxsplit {
@@ -79,7 +80,10 @@ Variant describe_variant(const PlannedModel& planned, std::span<const Model> sha
                               .data_files = files[index].data_files,
                               .nodes = shards[index].graph.nodes.size(),
                               .weight_bytes = planned.plan.shards[index].weight_bytes,
-                              .file_bytes = files[index].file_bytes});
+                              .file_bytes = files[index].file_bytes,
+                              .ops = count_ops(shards[index].graph)});
+  for (size_t index = 0; index < planned.plan.placement.on_device.size(); ++index)
+    variant.shards[index].on_device = planned.plan.placement.on_device[index];
 
   describe_edges(planned.analysis.model, shards, variant.shards);
   list_layers(planned.analysis, planned.plan, variant.shards);
@@ -96,7 +100,8 @@ Manifest describe_plan(const PlannedModel& planned) {
                     .blocks = analysis.layers.blocks(),
                     .split_assignments = plan.placement.used.names,
                     .shard_starts = plan.placement.used.starts,
-                    .settings = planned.settings};
+                    .settings = planned.settings,
+                    .off_device = plan.off_device};
   if (plan.costs) manifest.workload = plan.costs->workload.sizes;
   describe_interface(analysis, manifest);
   return manifest;

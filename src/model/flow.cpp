@@ -47,7 +47,7 @@ class Tracer {
         weight_of_function_(model.functions.size(), kNone),
         visited_by_(graph_.values.size(), kNone) {}
 
-  Flow trace() {
+  Flow trace(const std::vector<bool>& is_placed) {
     flow_.step_of.assign(graph_.nodes.size(), kNone);
     flow_.varies.assign(graph_.values.size(), false);
     flow_.readers.resize(graph_.values.size());
@@ -57,7 +57,8 @@ class Tracer {
     const std::vector<bool> live = live_nodes();
     std::vector<bool> is_step(graph_.nodes.size());
     for (NodeId id = 0; id < graph_.nodes.size(); ++id)
-      is_step[id] = live[id] && mark_varying(graph_.nodes[id]) && runs_once(graph_.nodes[id]);
+      is_step[id] = live[id] && mark_varying(graph_.nodes[id], !is_placed.empty() && is_placed[id]) &&
+                    runs_once(graph_.nodes[id]);
 
     const std::vector<bool> is_shared = shared_copies(live, is_step);
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
@@ -101,9 +102,9 @@ class Tracer {
            std::ranges::any_of(node.subgraphs, holds_random, &Subgraph::graph);
   }
 
-  bool mark_varying(const Node& node) {
-    const bool random = is_random(graph_, node);
-    if (!random && std::ranges::none_of(node.reads, [&](ValueId id) { return flow_.varies[id]; }))
+  bool mark_varying(const Node& node, bool is_placed) {
+    if (!is_placed && !is_random(graph_, node) &&
+        std::ranges::none_of(node.reads, [&](ValueId id) { return flow_.varies[id]; }))
       return false;
     for (const ValueId output : node.outputs)
       if (output != kNone) flow_.varies[output] = true;
@@ -255,7 +256,9 @@ bool Weight::is_matrix() const {
   return std::ranges::count_if(tensor->dims(), [](int64_t dim) { return dim > 1; }) >= 2;
 }
 
-Flow trace_flow(const Model& model) { return Tracer(model).trace(); }
+Flow trace_flow(const Model& model, const std::vector<bool>& is_placed) {
+  return Tracer(model).trace(is_placed);
+}
 
 bool is_copied(const Flow& flow, const Node& node) {
   return is_dequantize(node) ||

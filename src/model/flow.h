@@ -38,12 +38,13 @@ struct Flow {
   std::vector<Step> steps;  ///< in topological order
   std::vector<Weight> weights;
   std::vector<StepId> step_of;  ///< by node; kNone for one that is no step
-  std::vector<bool> varies;     ///< by value: it depends on an input or on a random op
+  std::vector<bool> varies;     ///< by value: it depends on an input, a random op or a placed node
   std::vector<Ids> readers;     ///< by value: the steps that have it as a source
   Ids output_weights;           ///< those behind outputs that no step makes
 };
 
-Flow trace_flow(const Model& model);
+/// `is_placed` is by node, or empty. Those nodes are steps even if they compute constants.
+Flow trace_flow(const Model& model, const std::vector<bool>& is_placed = {});
 
 /// Whether each shard that reads this node's outputs gets its own copy of the node.
 bool is_copied(const Flow& flow, const Node& node);

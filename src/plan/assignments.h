@@ -8,7 +8,8 @@ namespace onnxsplit {
 struct Placement {
   std::vector<uint32_t> shard_of;  ///< by step
   size_t shards = 0;
-  Assignments used;  ///< the entries that matched, in running order
+  Assignments used;             ///< the entries that matched, in running order
+  std::vector<bool> on_device;  ///< by shard; only with a list of ops
 };
 
 /// The name by which a plan knows a position of the timeline.

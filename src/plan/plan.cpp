@@ -1,13 +1,12 @@
 #include "plan/plan.h"
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/closed_body.h"
 #include "base/messages.h"
 #include "plan/boundaries.h"
-#include "plan/device_list.h"
 #include "plan/devices.h"
+#include "plan/op_plan.h"
 #include "plan/shared_cuts.h"
 #include "plan/variant_list.h"
 
@@ -26,8 +25,10 @@ bool balances_costs(const SplitOptions& options) {
 }
 
 /// Null unless the options call for them.
-std::shared_ptr<const WorkloadCosts> costs_for(const ShardBuilder& builder, const SplitOptions& options) {
-  if (options.workload.empty() && options.devices.empty() && !balances_costs(options)) return nullptr;
+std::shared_ptr<const WorkloadCosts> costs_for(const ShardBuilder& builder, const Goal& goal) {
+  const SplitOptions& options = goal.options;
+  if (options.workload.empty() && options.devices.empty() && !balances_costs(options) && !goal.ops)
+    return nullptr;
   auto costs = std::make_shared<const WorkloadCosts>(count_costs(builder, options.workload));
   require_runnable(*costs);
   return costs;
@@ -44,29 +45,66 @@ OrTooSmall<Positions> choose_starts(Scenarios scenarios, const SplitOptions& opt
 }
 
 /// For the first variant.
-OrTooSmall<Placement> choose_placement(Scenarios scenarios, const SplitOptions& options,
-                                       const std::optional<Assignments>& given, bool trusts_sums,
+OrTooSmall<Placement> choose_placement(Scenarios scenarios, const Goal& goal, bool trusts_sums,
                                        const Observer& observer) {
+  const SplitOptions& options = goal.options;
   const ModelAnalysis& analysis = scenarios.front().analysis();
-  if (given) return apply_assignments(analysis, *given, observer);
+  const auto follow = [&](const Assignments& assignments, std::vector<bool> on_device) {
+    Placement placement = apply_assignments(analysis, assignments, observer);
+    placement.on_device = std::move(on_device);
+    return placement;
+  };
+  if (goal.given) return follow(*goal.given, goal.given->on_device);
 
-  std::vector<size_t> shard_at;
-  if (!options.cut_at.empty()) {
-    shard_at = cut_at_boundaries(analysis, separate_parts(analysis, options), options.cut_at);
-  } else {
-    OrTooSmall<Positions> starts = choose_starts(scenarios, options, trusts_sums, observer);
-    if (auto* too_small = std::get_if<TooSmall>(&starts)) return std::move(*too_small);
-    shard_at = shards_from_starts(std::get<Positions>(starts), analysis.timeline.order.size());
+  if (goal.ops) {
+    OrTooSmall<Placement> chosen =
+        OpPlanner(scenarios.front(), *goal.ops, observer).place(options.num_splits, options.max_size);
+    const auto* placement = std::get_if<Placement>(&chosen);
+    if (placement == nullptr) return chosen;
+    std::vector<size_t> shard_at;
+    for (const StepId step : analysis.timeline.order) shard_at.push_back(placement->shard_of[step]);
+    return follow(assignments_for(analysis, shard_at), placement->on_device);
   }
-  return apply_assignments(analysis, assignments_for(analysis, shard_at), observer);
+
+  if (!options.cut_at.empty())
+    return follow(assignments_for(analysis, cut_at_boundaries(analysis, separate_parts(analysis, options),
+                                                              options.cut_at)),
+                  {});
+
+  OrTooSmall<Positions> starts = choose_starts(scenarios, options, trusts_sums, observer);
+  if (auto* too_small = std::get_if<TooSmall>(&starts)) return std::move(*too_small);
+  return follow(assignments_for(analysis, shards_from_starts(std::get<Positions>(starts),
+                                                             analysis.timeline.order.size())),
+                {});
 }
 
 /// Whether the model is to become several shards.
-bool must_cut(Scenario& scenario, const SplitOptions& options, const std::optional<Assignments>& given) {
-  if (given) return std::ranges::any_of(given->names, [](const auto& entry) { return entry.second > 0; });
+bool must_cut(Scenario& scenario, const Goal& goal) {
+  const SplitOptions& options = goal.options;
+  if (goal.given)
+    return std::ranges::any_of(goal.given->names, [](const auto& entry) { return entry.second > 0; });
+  if (goal.ops) return true;
   if (!options.max_size) return options.num_splits.value_or(options.devices.size()) > 1;
   const Shard whole = scenario.builder.build_alone({.begin = 0, .end = scenario.places.back()}, false);
   return scenario.measure(whole, 0) > *options.max_size;
+}
+
+Plan build_plan(Scenario& scenario, Placement placement, const Goal& goal, const Observer& observer) {
+  Plan plan{.placement = std::move(placement),
+            .was_given = goal.given.has_value(),
+            .costs = scenario.costs,
+            .devices = goal.options.devices};
+  if (goal.ops) {
+    const OpPlanner planner(scenario, *goal.ops, observer);
+    planner.adopt(plan.placement);
+    plan.off_device = planner.explain(plan.placement);
+  }
+
+  plan.shards = scenario.builder.build(plan.placement.shard_of, plan.placement.shards);
+  require_typed_cuts(scenario.analysis(), plan.shards);
+  // What has open sizes runs on the host, and its costs decide nothing.
+  if (plan.costs && !goal.ops) warn_of_guesses(*plan.costs, observer);
+  return plan;
 }
 
 auto sharing_cuts(const Scenario& first, const Scenario& other, const auto& share) {
@@ -80,32 +118,7 @@ auto sharing_cuts(const Scenario& first, const Scenario& other, const auto& shar
 
 }  // namespace
 
-std::optional<Assignments> given_plan(const Model& model, const SplitOptions& options) {
-  const std::array ways = {options.num_splits.has_value(), options.max_size.has_value(),
-                           options.assignments.has_value(), !options.cut_at.empty(),
-                           !options.devices.empty()};
-  if (std::ranges::count(ways, true) > 1)
-    fail<UsageError>("give only one of {}, {}, {}, {} and {}", option("num-splits"), option("max-size"),
-                     option("devices"), option("assignments"), option("cut-at"));
-  if (options.num_splits == 0U) fail<UsageError>("{} must be 1 or more", option("num-splits"));
-  require_valid(options.devices);
-  if (options.num_splits || options.max_size || !options.cut_at.empty() || !options.devices.empty())
-    return std::nullopt;
-
-  const auto& metadata = model.proto->metadata_props();
-  const auto stored = std::ranges::find(metadata, "split_assignments", &onnx::StringStringEntryProto::key);
-  if (!options.assignments && stored == metadata.end())
-    fail<UsageError>("say where to cut: {}, {}, {}, {} or {}", option("num-splits", "N"),
-                     option("max-size", "SIZE"), option("devices", "LIST"), option("assignments", "PLAN"),
-                     option("cut-at", "NAME"));
-  if (options.separate_embeddings || options.separate_head)
-    fail<UsageError>("a plan already says where the embeddings and the head go; drop {} and {}, or use {}",
-                     option("separate-embeddings"), option("separate-head"), option("num-splits"));
-  return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
-}
-
-OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const SplitOptions& options,
-                                         const std::optional<Assignments>& given, bool trusts_sums,
+OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const Goal& goal, bool trusts_sums,
                                          const Observer& observer) {
   const Scenario& first = scenarios.front();
   if (first.analysis().model.graph.outputs.empty())
@@ -113,30 +126,27 @@ OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const SplitOptions
 
   for (Scenario& scenario : scenarios) {
     const ModelAnalysis& analysis = scenario.analysis();
-    if (analysis.layers.names() != first.analysis().layers.names() && must_cut(scenario, options, given))
+    if (analysis.layers.names() != first.analysis().layers.names() && must_cut(scenario, goal))
       sharing_cuts(first, scenario, [&] { require_same_layers(first.analysis(), analysis); });
     in_variant(scenario.variant, [&] {
-      if (analysis.layers.list.empty() && must_cut(scenario, options, given)) require_open_body(analysis);
-      scenario.costs = costs_for(scenario.builder, options);
+      if (analysis.layers.list.empty() && must_cut(scenario, goal)) require_open_body(analysis);
+      scenario.costs = costs_for(scenario.builder, goal);
     });
   }
 
-  OrTooSmall<Placement> chosen = in_variant(
-      first.variant, [&] { return choose_placement(scenarios, options, given, trusts_sums, observer); });
+  OrTooSmall<Placement> chosen =
+      in_variant(first.variant, [&] { return choose_placement(scenarios, goal, trusts_sums, observer); });
   if (auto* too_small = std::get_if<TooSmall>(&chosen)) return std::move(*too_small);
 
+  const Placement& placement = std::get<Placement>(chosen);
   std::vector<Plan> plans;
   for (Scenario& scenario : scenarios) {
-    const auto follow = [&] {
-      return follow_placement(first.analysis(), std::get<Placement>(chosen), scenario.analysis(), observer);
-    };
-    Plan& plan = plans.emplace_back(Plan{.placement = sharing_cuts(first, scenario, follow),
-                                         .was_given = given.has_value(),
-                                         .costs = scenario.costs,
-                                         .devices = options.devices});
-    plan.shards = scenario.builder.build(plan.placement.shard_of, plan.placement.shards);
-    in_variant(scenario.variant, [&] { require_typed_cuts(scenario.analysis(), plan.shards); });
-    if (plan.costs) warn_of_guesses(*plan.costs, observer);
+    Placement own = sharing_cuts(first, scenario, [&] {
+      return follow_placement(first.analysis(), placement, scenario.analysis(), observer);
+    });
+    own.on_device = (plans.empty() ? placement : plans.front().placement).on_device;
+    plans.push_back(
+        in_variant(scenario.variant, [&] { return build_plan(scenario, std::move(own), goal, observer); }));
   }
   return plans;
 }

@@ -101,6 +101,13 @@ std::vector<Variant> variants_in(const Json& plan, std::string_view text) {
   return variants;
 }
 
+std::vector<bool> sides_in(const Json& plan) {
+  std::vector<bool> on_device;
+  for (const Json& shard : plan.value("shards", Json::array()))
+    if (shard.contains("on_device")) on_device.push_back(shard.at("on_device"));
+  return on_device;
+}
+
 Assignments parse_json_plan(std::string_view text) {
   try {
     const Json plan = map_text(parse_json(text), from_json_text);
@@ -116,7 +123,9 @@ Assignments parse_json_plan(std::string_view text) {
     return {.names = indexes_in(plan.at("split_assignments")),
             .starts = indexes_in(plan.value("shard_starts", Json::object())),
             .settings = settings_from_json(plan.value("settings", Json::object())),
-            .variants = variants_in(plan, text)};
+            .variants = variants_in(plan, text),
+            .limits = limits_from_json(plan.value("limits", Json::object())),
+            .on_device = sides_in(plan)};
   } catch (const Json::exception& error) {
     fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with {}", error.what(),
                     command("split", {{"dry-run", "true"}, {"json", "true"}}));

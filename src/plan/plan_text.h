@@ -13,6 +13,8 @@ struct Assignments {
   ShardIndexes starts;  ///< tensors: from the node that makes one to the end of its layer
   Settings settings;
   std::vector<Variant> variants;  ///< without their shards
+  Limits limits;
+  std::vector<bool> on_device;  ///< by shard, if the plan says
 };
 
 /// Reads a manifest, a JSON object of name to shard, or Olive's `a=0;b=1`.

@@ -64,6 +64,20 @@ Settings settings_from_json(const nlohmann::json& object) {
   return settings;
 }
 
+nlohmann::ordered_json limits_to_json(const Limits& limits) {
+  nlohmann::ordered_json json = nlohmann::ordered_json::object();
+  if (!limits.supported_ops.empty()) json["supported_ops"] = limits.supported_ops;
+  if (!limits.unsupported_ops.empty()) json["unsupported_ops"] = limits.unsupported_ops;
+  return json;
+}
+
+Limits limits_from_json(const nlohmann::json& object) {
+  Limits limits;
+  limits.supported_ops = object.value("supported_ops", limits.supported_ops);
+  limits.unsupported_ops = object.value("unsupported_ops", limits.unsupported_ops);
+  return limits;
+}
+
 Settings completed_by(Settings settings, const Settings& recorded) {
   if (settings.blocks.empty()) settings.blocks = recorded.blocks;
   if (!settings.weights) settings.weights = recorded.weights;

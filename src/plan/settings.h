@@ -6,9 +6,11 @@
 
 namespace onnxsplit {
 
-// Settings as a manifest records them.
+// Settings and limits as a manifest records them.
 nlohmann::ordered_json settings_to_json(const Settings& settings);
 Settings settings_from_json(const nlohmann::json& object);
+nlohmann::ordered_json limits_to_json(const Limits& limits);
+Limits limits_from_json(const nlohmann::json& object);
 
 /// `settings`, with what they leave open taken from `recorded`.
 Settings completed_by(Settings settings, const Settings& recorded);

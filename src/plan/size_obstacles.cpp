@@ -34,7 +34,7 @@ uint64_t weight_bytes_in(const ModelAnalysis& analysis, const StepRange& range) 
                                is_last(analysis, range) ? analysis.flow.output_weights : Ids());
 }
 
-Reading heaviest_reading(const ModelAnalysis& analysis, const StepRange& range) {
+Reading heaviest_reading(const ModelAnalysis& analysis, std::span<const StepId> steps, bool gives_outputs) {
   Reading heaviest;
   const auto consider = [&](const Ids& weights, StepId step) {
     for (const WeightId id : weights) {
@@ -44,9 +44,13 @@ Reading heaviest_reading(const ModelAnalysis& analysis, const StepRange& range) 
     }
   };
 
-  for (const StepId step : analysis.timeline.steps(range)) consider(analysis.flow.steps[step].weights, step);
-  if (is_last(analysis, range)) consider(analysis.flow.output_weights, kNone);
+  for (const StepId step : steps) consider(analysis.flow.steps[step].weights, step);
+  if (gives_outputs) consider(analysis.flow.output_weights, kNone);
   return heaviest;
+}
+
+Reading heaviest_reading(const ModelAnalysis& analysis, const StepRange& range) {
+  return heaviest_reading(analysis, analysis.timeline.steps(range), is_last(analysis, range));
 }
 
 /// The ranges between neighbouring cuts whose weights take half of the limit or more; one for each weight.
@@ -86,38 +90,45 @@ std::string describe_untyped(const ModelAnalysis& analysis, const StepRange& ran
                                       : "store its type in the model's value_info");
 }
 
-std::string describe_obstacle(const ModelAnalysis& analysis, const CutPoints& points,
-                              const Obstacle& obstacle) {
-  const StepRange& range = obstacle.range;
-  if (const ValueId id = untyped_value(analysis, points, range); id != kNone)
-    return describe_untyped(analysis, range, id);
+/// For a shard of `bytes`, of which `weights` are weights. The room for a piece of the heaviest takes the
+/// scales and biases beside it to shrink alike.
+TooSmall blame_reading(const ModelAnalysis& analysis, const Reading& reading, uint64_t weights,
+                       uint64_t bytes, uint64_t limit) {
+  const auto [heaviest, step] = reading;
+  TooSmall cause{.obstacle = "nodes and their names take too much room", .needed = bytes};
+  if (heaviest == nullptr) return cause;
+  if (heaviest->bytes >= bytes / kLeastShareToBlame)
+    cause.obstacle =
+        fmt::format("the weight '{}' takes {} bytes, beside {}", heaviest->name, heaviest->bytes,
+                    step == kNone ? "the model's outputs" : describe_node(*analysis.node_of(step).proto));
 
-  const auto [weight, step] = heaviest_reading(analysis, range);
-  if (weight == nullptr || weight->bytes < obstacle.bytes / kLeastShareToBlame)
-    return "nodes and their names take too much room";
-  const std::string reader =
-      step == kNone ? "the model's outputs" : describe_node(*analysis.node_of(step).proto);
-  return fmt::format("the weight '{}' takes {} bytes, beside {}", weight->name, weight->bytes, reader);
-}
-
-/// The most bytes for a piece of the heaviest weight, if the scales and biases beside it shrink alike.
-/// 0 if dividing it cannot help.
-uint64_t room_for_pieces(const ModelAnalysis& analysis, const CutPoints& points, const Obstacle& obstacle,
-                         uint64_t limit) {
-  const Weight* heaviest = heaviest_reading(analysis, obstacle.range).weight;
-  if (heaviest == nullptr || heaviest->bytes < kMinPayloadBytes) return 0;
-  if (untyped_value(analysis, points, obstacle.range) != kNone) return 0;
-
-  const uint64_t weights = std::clamp(weight_bytes_in(analysis, obstacle.range), heaviest->bytes,
-                                      std::max(obstacle.bytes, heaviest->bytes));
-  const uint64_t all_else = std::max(obstacle.bytes, weights) - weights + kBytesForNames;
-  if (all_else >= limit) return 0;
+  weights = std::clamp(weights, heaviest->bytes, std::max(bytes, heaviest->bytes));
+  const uint64_t all_else = std::max(bytes, weights) - weights + kBytesForNames;
+  if (heaviest->bytes < kMinPayloadBytes || all_else >= limit) return cause;
 
   const double share = static_cast<double>(heaviest->bytes) / static_cast<double>(weights);
-  return std::min(static_cast<uint64_t>(share * static_cast<double>(limit - all_else)), heaviest->bytes - 1);
+  const uint64_t room =
+      std::min(static_cast<uint64_t>(share * static_cast<double>(limit - all_else)), heaviest->bytes - 1);
+  if (room > 0) cause.to_divide.emplace(heaviest->name, room);
+  return cause;
+}
+
+TooSmall blame_range(const ModelAnalysis& analysis, const CutPoints& points, const Obstacle& obstacle,
+                     uint64_t limit) {
+  const StepRange& range = obstacle.range;
+  if (const ValueId id = untyped_value(analysis, points, range); id != kNone)
+    return {.obstacle = describe_untyped(analysis, range, id)};
+  return blame_reading(analysis, heaviest_reading(analysis, range), weight_bytes_in(analysis, range),
+                       obstacle.bytes, limit);
 }
 
 }  // namespace
+
+TooSmall blame_steps(const ModelAnalysis& analysis, std::span<const StepId> steps, uint64_t bytes,
+                     uint64_t limit) {
+  return blame_reading(analysis, heaviest_reading(analysis, steps, false), analysis.weight_bytes(steps),
+                       bytes, limit);
+}
 
 TooSmall find_obstacles(const ModelAnalysis& analysis, uint64_t limit, const Obstacle& met,
                         const std::function<uint64_t(const StepRange&)>& size_of) {
@@ -127,18 +138,15 @@ TooSmall find_obstacles(const ModelAnalysis& analysis, uint64_t limit, const Obs
     if (const uint64_t bytes = size_of(range); bytes > limit)
       obstacles.push_back({.range = range, .bytes = bytes});
   std::ranges::stable_sort(obstacles, std::greater(), &Obstacle::bytes);
-  const Obstacle& largest = obstacles.front();
 
-  std::map<std::string, uint64_t> rooms;
+  TooSmall all{.needed = obstacles.front().bytes};
   for (const Obstacle& obstacle : obstacles) {
-    const uint64_t room = room_for_pieces(analysis, points, obstacle, limit);
-    if (room == 0)
-      return {.obstacle = describe_obstacle(analysis, points, obstacle), .needed = largest.bytes};
-    rooms.try_emplace(std::string(heaviest_reading(analysis, obstacle.range).weight->name), room);
+    TooSmall cause = blame_range(analysis, points, obstacle, limit);
+    if (cause.to_divide.empty()) return {.obstacle = cause.obstacle, .needed = all.needed};
+    if (all.obstacle.empty()) all.obstacle = cause.obstacle;
+    all.to_divide.merge(cause.to_divide);
   }
-  return {.obstacle = describe_obstacle(analysis, points, largest),
-          .needed = largest.bytes,
-          .to_divide = std::move(rooms)};
+  return all;
 }
 
 }  // namespace onnxsplit

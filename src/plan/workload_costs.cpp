@@ -102,7 +102,7 @@ void warn_of_guesses(const WorkloadCosts& costs, const Observer& observer) {
   const auto& [tensors, ops, loops] = costs.graph.unknowns;
   if (!tensors.empty())
     warn(observer,
-         fmt::format("the size of {} is unknown, so costs take {} for each unknown axis and may be too low",
+         fmt::format("the size of {} is unknown, so costs take {} for each unknown axis and may be far off",
                      list_names(tensors, kMaxNamed), kNominalSize));
   if (!ops.empty())
     warn(observer, fmt::format("the cost of {} is unknown, so flops leave that work out",

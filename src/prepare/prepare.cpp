@@ -2,7 +2,9 @@
 #include "prepare/prepare.h"
 
 #include "analysis/closed_body.h"
+#include "offload/device_form.h"
 #include "rewrite/fix_inputs.h"
+#include "rewrite/fold_for_loading.h"
 #include "rewrite/length_inputs.h"
 #include "rewrite/slice_weights.h"
 
@@ -11,17 +13,24 @@ namespace onnxsplit {
 DividedModel prepare(Model& model, Settings& settings, const Rewrites& rewrites, const Observer& observer) {
   if (rewrites.of_graph) {
     fix_inputs(model, settings, observer);
-    if (rewrites.are_found && !settings.inline_functions && has_body_in_functions(model)) {
+    if (rewrites.are_found && !settings.inline_functions &&
+        (rewrites.ops != nullptr ? needs_inlining(model, *rewrites.ops) : has_body_in_functions(model))) {
       settings.inline_functions = true;
       inline_calls_and_ifs(model, settings, observer);
     }
     if (settings.length_inputs) replace_mask_by_lengths(model, settings.dims);
   }
+  if (rewrites.ops != nullptr) {
+    fold_for_loading(model, Folding::kWeights, UnusedInputs::kKeep, settings.dims);
+    store_constants(model);
+  }
   if (!rewrites.of_weights) return {};
 
   if (rewrites.are_found) settings.divided.merge(find_stacked_weights(model));
   slice_weights(model, settings.divided);
-  return divide_weights(model, settings, observer);
+  DividedModel divided = divide_weights(model, settings, observer);
+  if (rewrites.ops != nullptr) store_constants(model);
+  return divided;
 }
 
 }  // namespace onnxsplit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "offload/op_list.h"
 #include "rewrite/divide.h"
 
 namespace onnxsplit {
@@ -11,6 +12,9 @@ struct Rewrites {
   bool of_weights = true;  ///< those that slice and divide weights
   /// Whether to look for functions to inline and weights to slice, or to do only what the settings list.
   bool are_found = true;
+  /// If set, the model is to be cut by its ops. So all is folded now, and planning sees what shards will
+  /// hold.
+  const OpList* ops = nullptr;
 };
 
 /// Rewrites a model as the settings say, and adds to them what it has found. With the settings alone, a later

@@ -69,6 +69,7 @@ class Page {
     draw_choice();
     if (plan_.costs) draw_devices();
     draw_sizes(limit);
+    draw_ops();
     draw_cuts();
     draw_copies();
     add("</body></html>");
@@ -183,6 +184,17 @@ class Page {
                          limit.has_value()));
     }
     add("</table>");
+  }
+
+  void draw_ops() {
+    add(R"(<h2>Ops</h2><table><tr><th>Shard<th>Nodes by op type)");
+    for (size_t index = 0; index < manifest_.shards.size(); ++index) {
+      const ShardSummary& shard = manifest_.shards[index];
+      const char* const side = shard.on_device == true ? "&nbsp;device" : "&nbsp;host";
+      add("<tr><td>{}{}<td>{}", chip(index), shard.on_device ? side : "", escape(describe_ops(shard.ops)));
+    }
+    add("</table>");
+    for (const std::string& line : describe_offload(manifest_)) add("<p>{}</p>", escape(line));
   }
 
   void draw_cuts() {

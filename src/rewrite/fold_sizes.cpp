@@ -3,6 +3,7 @@
 #include <onnx/defs/attr_proto_util.h>
 
 #include <algorithm>
+#include <array>
 
 #include "rewrite/editor.h"
 #include "shapes/inference.h"
@@ -79,13 +80,13 @@ std::vector<bool> nodes_before_top_k(const Model& model) {
 }
 
 /// A named tensor for each output, or nothing unless all are known.
-std::vector<TensorProto> known_outputs(const Graph& graph, const Node& node, const Inference& shapes) {
+std::vector<TensorProto> known_outputs(const Graph& graph, const Node& node, const Inference& shapes,
+                                       const std::vector<bool>& is_packed) {
   std::vector<TensorProto> values;
   for (const ValueId output : node.outputs) {
     if (output == kNone) continue;
     std::optional<TensorProto> value = known_tensor(shapes.types[output]);
-    // A runtime packs a product's matrix once it is a constant, and then rounds otherwise.
-    if (!value || (is_real(value->data_type()) && value->dims_size() > 1)) return {};
+    if (!value || (is_real(value->data_type()) && value->dims_size() > 1 && is_packed[output])) return {};
     values.emplace_back(std::move(*value)).set_name(graph.name(output));
   }
   return values;
@@ -103,6 +104,16 @@ onnx::NodeProto constant_node(const onnx::NodeProto& replaced, TensorProto value
 
 }  // namespace
 
+std::vector<bool> packed_if_stored(const Graph& graph) {
+  constexpr auto kPackingOps =
+      std::to_array<std::string_view>({"MatMul", "Gemm", "ConvTranspose", "LSTM", "GRU", "RNN"});
+  std::vector<bool> is_packed(graph.values.size());
+  for (const Node& node : graph.nodes)
+    if (!node.is_standard || !node.subgraphs.empty() || std::ranges::count(kPackingOps, node.op) > 0)
+      for (const ValueId id : node.reads) is_packed[id] = true;
+  return is_packed;
+}
+
 bool fold_sizes(Model& model, Folding what, const DimSizes& dims) {
   const Graph& graph = model.graph;
   std::vector<bool> is_wanted = nodes_after_sizes(model);
@@ -114,11 +125,12 @@ bool fold_sizes(Model& model, Folding what, const DimSizes& dims) {
 
   const Inference shapes = infer_shapes(model, {.dims = dims, .distrust_declarations = true});
   const bool has_constants = opset_version(model.proto->opset_import(), "") >= kIntegerConstantsOpset;
+  const std::vector<bool> is_packed = packed_if_stored(graph);
   GraphEditor editor(model);
   bool has_folded = false;
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     if (!is_wanted[id]) continue;
-    std::vector<TensorProto> values = known_outputs(graph, graph.nodes[id], shapes);
+    std::vector<TensorProto> values = known_outputs(graph, graph.nodes[id], shapes, is_packed);
     if (values.empty()) continue;
 
     std::vector<onnx::NodeProto> constants;

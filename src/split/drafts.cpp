@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "offload/device_form.h"
 #include "plan/shared_cuts.h"
 #include "plan/variant_list.h"
 #include "prepare/diagnostics.h"
@@ -21,8 +22,12 @@ Draft::Draft(Model source, Variant asked, const Rewrites& rewrites, const Observ
     : variant(std::move(asked)),
       model(std::move(source)),
       divided(prepare(model, variant.settings, rewrites, observer)),
-      analysis(timed(observer, "finding shapes and layers",
-                     [&] { return analyze_model(model, variant.settings.blocks, variant.settings.dims); })) {
+      analysis(timed(observer, "finding shapes and layers", [&] {
+        return analyze_model(
+            model, variant.settings.blocks, variant.settings.dims,
+            rewrites.ops != nullptr ? host_nodes(model, *rewrites.ops) : std::vector<bool>());
+      })) {
+  if (rewrites.ops != nullptr) analysis.folds_sizes = false;  // that is done, and would add Constant nodes
   analysis.keep_together(divided.groups);
   report_analysis(analysis, observer);
 }

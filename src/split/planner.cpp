@@ -19,16 +19,17 @@
 namespace onnxsplit {
 namespace {
 
-std::vector<Scenario> scenarios_of(const Drafts& drafts, const Goal& goal) {
+std::vector<Scenario> scenarios_of(const Drafts& drafts, const Goal& goal, const Storage& storage) {
   std::vector<Scenario> scenarios;
   for (size_t index = 0; index < drafts.size(); ++index) {
     const Draft& draft = drafts[index];
     scenarios.push_back({.variant = draft.variant.name,
                          .builder = ShardBuilder(draft.analysis, draft.variant.settings.recompute),
                          .places = draft.places});
+    if (goal.ops) scenarios.back().builder.pin_all();
     if (!goal.options.max_size) continue;
     scenarios.back().measure = [&, cutter = ShardCutter(draft.analysis)](const Shard& shard, size_t at) {
-      return planned_bytes(cutter.cut(shard, at), shard_file_name(at, draft.variant.name), goal.storage);
+      return planned_bytes(cutter.cut(shard, at), shard_file_name(at, draft.variant.name), storage);
     };
   }
   return scenarios;
@@ -42,7 +43,9 @@ Result cut_and_lay_out(const Drafts& drafts, const std::vector<Plan>& plans, con
     const Draft& draft = drafts[index];
     std::vector<Model> own = timed(
         observer, "cutting", [&] { return ShardCutter(draft.analysis, observer).cut(plans[index].shards); });
-    warn_of_open_dims(draft.analysis, own, !draft.analysis.dims.empty(), draft.variant.name, observer);
+    // With a list of ops, what is open goes to the host.
+    const bool wants_static = !draft.analysis.dims.empty() && plans[index].placement.on_device.empty();
+    warn_of_open_dims(draft.analysis, own, wants_static, draft.variant.name, observer);
     std::ranges::move(own, std::back_inserter(shards));
     planned.push_back({.variant = draft.variant.name,
                        .analysis = draft.analysis,
@@ -60,7 +63,7 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
   for (const Variant& variant : variants_of(manifest)) {
     for (size_t index = 0; index < variant.shards.size(); ++index) {
       const ShardSummary& shard = variant.shards[index];
-      if (shard.file_bytes > options.max_size.value_or(UINT64_MAX))
+      if (shard.on_device != false && shard.file_bytes > options.max_size.value_or(UINT64_MAX))
         return fmt::format("{} would take {} bytes; raise {}", shard.file, shard.file_bytes,
                            option("max-size"));
       if (!options.devices.empty() && shard.peak_bytes > options.devices[index].memory_bytes)
@@ -72,9 +75,9 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
 }
 
 /// Nothing if a split with this limit would find a plan.
-std::optional<TooSmall> try_limit(Drafts& drafts, const Goal& goal, uint64_t limit) {
+std::optional<TooSmall> try_limit(Drafts& drafts, const Goal& goal, const Storage& storage, uint64_t limit) {
   for (drafts.undo_divisions();;) {
-    std::vector<Scenario> scenarios = scenarios_of(drafts, goal);
+    std::vector<Scenario> scenarios = scenarios_of(drafts, goal, storage);
     const std::optional<TooSmall> cause =
         try_size(scenarios, separate_parts(drafts[0].analysis, goal.options), limit);
     if (!cause) return std::nullopt;
@@ -82,15 +85,18 @@ std::optional<TooSmall> try_limit(Drafts& drafts, const Goal& goal, uint64_t lim
   }
 }
 
-std::string explain_refusal(Drafts& drafts, const Goal& goal, const TooSmall& cause) {
+std::string explain_refusal(Drafts& drafts, const Goal& goal, const Storage& storage, const TooSmall& cause) {
   if (!goal.options.max_size) return cause.obstacle;
   const uint64_t asked = *goal.options.max_size;
-  if (asked == largest_model_bytes(goal.storage))
+  if (goal.ops)
+    return fmt::format("no plan keeps each of the device's shards within {} bytes: {}; that part needs {}",
+                       asked, cause.obstacle, option("max-size", cause.needed));
+  if (asked == largest_model_bytes(storage))
     return fmt::format("no plan keeps each .onnx file within {} bytes: {}; use {}", asked, cause.obstacle,
                        option("weights", "external"));
 
-  const WorkingLimit found =
-      find_smallest_limit(asked, cause, [&](uint64_t limit) { return try_limit(drafts, goal, limit); });
+  const WorkingLimit found = find_smallest_limit(
+      asked, cause, [&](uint64_t limit) { return try_limit(drafts, goal, storage, limit); });
   return fmt::format("no plan keeps each shard within {} bytes: {}; {} limit that works is {}", asked,
                      found.obstacle, found.is_smallest ? "the smallest" : "a",
                      option("max-size", found.limit));
@@ -98,36 +104,37 @@ std::string explain_refusal(Drafts& drafts, const Goal& goal, const TooSmall& ca
 
 }  // namespace
 
-PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Observer& observer) {
+PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Storage& storage, const Observer& observer) {
   SplitOptions& options = goal.options;
-  if (options.max_size) options.max_size = std::min(*options.max_size, largest_model_bytes(goal.storage));
+  if (options.max_size) options.max_size = std::min(*options.max_size, largest_model_bytes(storage));
   // Under a cap on each file, laying out a shard that is too large is an error and no answer.
-  bool trusts_sums = options.max_size && goal.storage.mode != Weights::kEmbed && !goal.storage.max_file_size;
+  bool trusts_sums =
+      options.max_size && !goal.ops && storage.mode != Weights::kEmbed && !storage.max_file_size;
 
   for (;;) {
     const HeldWarnings round(observer);
-    std::vector<Scenario> scenarios = scenarios_of(drafts, goal);
-    auto outcome = timed(observer, "planning", [&] {
-      return plan_split(scenarios, options, goal.given, trusts_sums, round.observer());
-    });
+    std::vector<Scenario> scenarios = scenarios_of(drafts, goal, storage);
+    auto outcome = timed(observer, "planning",
+                         [&] { return plan_split(scenarios, goal, trusts_sums, round.observer()); });
 
     if (const auto* cause = std::get_if<TooSmall>(&outcome)) {
       const std::string prefix = variant_prefix(scenarios[cause->scenario].variant);
       if (const auto refusal = drafts.divide(*cause))
-        throw PlanError(prefix + explain_refusal(drafts, goal, *refusal));
+        throw PlanError(prefix + explain_refusal(drafts, goal, storage, *refusal));
       continue;
     }
 
     auto& plans = std::get<std::vector<Plan>>(outcome);
     drafts.warn_of_divisions(round.observer());
-    Result result = cut_and_lay_out(drafts, plans, goal.storage, round.observer());
+    Result result = cut_and_lay_out(drafts, plans, storage, round.observer());
     const std::optional<std::string> excess = find_excess(result.manifest, options);
     if (!excess) {
+      result.manifest.limits = goal.limits;
       round.tell();
       return {.plan = std::move(plans.front()), .result = std::move(result)};
     }
     if (!std::exchange(trusts_sums, false))
-      fail<PlanError>("the variants cannot share their cuts: {}", *excess);
+      fail<PlanError>("{}{}", drafts.size() > 1 ? "the variants cannot share their cuts: " : "", *excess);
   }
 }
 

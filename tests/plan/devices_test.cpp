@@ -104,7 +104,7 @@ TEST(Devices, AskForAWeightToBeDividedIfThatIsTheCause) {
   const auto plan_for = [&](const char* devices) {
     Scenario scenario{.builder = ShardBuilder(analysis), .places = places};
     return std::get<TooSmall>(plan_split(
-        {&scenario, 1}, {.devices = parse_devices(devices), .workload = {{"n", 1}}}, std::nullopt, {}, {}));
+        {&scenario, 1}, {.options = {.devices = parse_devices(devices), .workload = {{"n", 1}}}}, false, {}));
   };
   EXPECT_THAT(plan_for("120kB,120kB").to_divide, ElementsAre(testing::Key("head.weight")));
   EXPECT_THAT(plan_for("20kB,20kB").to_divide, IsEmpty());

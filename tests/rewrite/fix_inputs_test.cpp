@@ -1,3 +1,4 @@
+#include "support/running.h"
 #include "support/splitting.h"
 
 namespace onnxsplit::test {

@@ -1,5 +1,6 @@
 #include "onnxsplit/extract.h"
 #include "onnxsplit/prove.h"
+#include "support/running.h"
 #include "support/splitting.h"
 
 namespace onnxsplit::test {

@@ -49,6 +49,8 @@ void print_inspection(const Inspection& model, bool shows_all) {
              Style::kBold);
   print_tensors("Inputs", model.inputs, shows_all);
   print_tensors("Outputs", model.outputs, shows_all);
+  print_line("Ops", Style::kBold);
+  print_line("  " + describe_ops(model.ops));
   print_layers(model);
   if (!model.notes.empty()) print_line("Passed over", Style::kBold);
   for (const std::string& note : model.notes) print_line("  " + note);

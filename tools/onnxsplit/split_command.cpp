@@ -27,7 +27,7 @@ void print_crossing(const ShardSummary& shard) {
 }
 
 void print_costs(const ShardSummary& shard, const Device* device) {
-  if (!shard.flops || !shard.peak_bytes) return;
+  if (!shard.flops || !shard.peak_bytes || shard.on_device == false) return;
   const std::string memory =
       device != nullptr ? "of the device's " + describe_size(device->memory_bytes) : "of memory";
   print_line(fmt::format("    needs {} {}, and {}", describe_size(*shard.peak_bytes), memory,
@@ -43,6 +43,7 @@ void print_shards(const std::vector<ShardSummary>& shards, const SplitFlags& fla
     std::string layers = counted(shard.nodes, "node");
     if (!shard.layers.empty()) layers = shard.layers.front();
     if (shard.layers.size() > 1) layers += " to " + shard.layers.back();
+    if (shard.on_device) layers.insert(0, *shard.on_device ? "device  " : "host    ");
     print_line(fmt::format("{:<{}}  {} {:>9}  {}", shard.file, shards.back().file.size(),
                            bar(static_cast<double>(shard.file_bytes) / static_cast<double>(full), 16),
                            describe_size(shard.file_bytes), layers));
@@ -54,6 +55,8 @@ void print_shards(const std::vector<ShardSummary>& shards, const SplitFlags& fla
 void print_table(const Manifest& manifest, const SplitFlags& flags) {
   if (manifest.variants.empty()) print_shards(manifest.shards, flags);
   for (const Variant& variant : manifest.variants) print_shards(variant.shards, flags);
+
+  for (const std::string& line : describe_offload(manifest)) print_line(line);
 
   const std::string variants =
       manifest.variants.size() > 1 ? " in " + counted(manifest.variants.size(), "variant") : "";
@@ -101,6 +104,17 @@ void add_cut_flags(CLI::App& command, SplitOptions& options) {
           "--devices", [&options](const std::string& list) { options.devices = devices_in(list); },
           "Make a shard that fits each device's memory, as in 8GB@3,2GB,2GB, where @3 is three times as fast")
       ->type_name("LIST");
+  command
+      .add_option("--supported-ops", options.supported_ops,
+                  "Cut for a device that runs only these op types, at static shapes: Conv,Relu or a text "
+                  "file. Its host runs the rest. -n and --max-size may limit this")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  command
+      .add_option("--unsupported-ops", options.unsupported_ops,
+                  "The same, for a device that runs all but these op types, nodes or modules")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
   command
       .add_option_function<std::string>(
           "--assignments", [&options](const std::string& plan) { options.assignments = plan; },

@@ -34,6 +34,14 @@ class OpTable {
     return found != rows_.end() ? found->second : nullptr;
   }
 
+  /// Each as its domain and its name, in no order.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> ops() const {
+    std::vector<std::pair<std::string, std::string>> all;
+    all.reserve(rows_.size());
+    for (const auto& [key, row] : rows_) all.emplace_back(key);
+    return all;
+  }
+
  private:
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, const Row*> rows_;
 };

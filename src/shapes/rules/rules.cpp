@@ -4,7 +4,9 @@
 
 namespace onnxsplit {
 
-const Rule* find_rule(std::string_view domain, std::string_view op, int opset) {
+namespace {
+
+const OpTable<Rule>& rule_table() {
   static const OpTable<Rule> kTable = {
       {"",
        {arithmetic_rules(), generator_rules(), layout_rules(), indexing_rules(), linear_rules(),
@@ -15,7 +17,15 @@ const Rule* find_rule(std::string_view domain, std::string_view op, int opset) {
        {contrib_rules(), contrib_attention_rules(), contrib_recurrent_rules(), contrib_spatial_rules()}},
       {"com.microsoft.nchwc", {blocked_rules()}},
   };
-  const Rule* rule = kTable.find(domain, op);
+  return kTable;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> ops_with_rules() { return rule_table().ops(); }
+
+const Rule* find_rule(std::string_view domain, std::string_view op, int opset) {
+  const Rule* rule = rule_table().find(domain, op);
   const bool is_too_old = rule != nullptr && domain.empty() && opset < rule->since;
   return is_too_old ? nullptr : rule;
 }

@@ -38,6 +38,9 @@ Rules contrib_spatial_rules();
 // com.microsoft.nchwc
 Rules blocked_rules();
 
+/// Each as its domain and its name.
+std::vector<std::pair<std::string, std::string>> ops_with_rules();
+
 /// Null if the op is left to ONNX.
 const Rule* find_rule(std::string_view domain, std::string_view op, int opset);
 

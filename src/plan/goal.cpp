@@ -1,0 +1,78 @@
+#include "plan/goal.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/messages.h"
+#include "plan/device_list.h"
+
+namespace onnxsplit {
+namespace {
+
+bool lists_ops(const SplitOptions& options) {
+  return !options.supported_ops.empty() || !options.unsupported_ops.empty();
+}
+
+/// Whether the options say how to choose the cuts.
+bool require_one_way(const SplitOptions& options) {
+  const std::array ways = {options.num_splits.has_value(),
+                           options.max_size.has_value() && !(lists_ops(options) && options.num_splits),
+                           options.assignments.has_value(), !options.cut_at.empty(),
+                           !options.devices.empty()};
+  if (std::ranges::count(ways, true) > 1)
+    fail<UsageError>("give only one of {}, {}, {}, {} and {}", option("num-splits"), option("max-size"),
+                     option("devices"), option("assignments"), option("cut-at"));
+  if (options.num_splits == 0U) fail<UsageError>("{} must be 1 or more", option("num-splits"));
+  require_valid(options.devices);
+  return !options.assignments && (lists_ops(options) || std::ranges::count(ways, true) > 0);
+}
+
+Assignments given_plan(const Model& model, const SplitOptions& options) {
+  const auto& metadata = model.proto->metadata_props();
+  const auto stored = std::ranges::find(metadata, "split_assignments", &onnx::StringStringEntryProto::key);
+  if (!options.assignments && stored == metadata.end())
+    fail<UsageError>("say where to cut: {}, {}, {}, {}, {} or {}", option("num-splits", "N"),
+                     option("max-size", "SIZE"), option("devices", "LIST"), option("supported-ops", "LIST"),
+                     option("assignments", "PLAN"), option("cut-at", "NAME"));
+  if (options.separate_embeddings || options.separate_head)
+    fail<UsageError>("a plan already says where the embeddings and the head go; drop {} and {}, or use {}",
+                     option("separate-embeddings"), option("separate-head"), option("num-splits"));
+  return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
+}
+
+void require_only_ops_to_decide(const SplitOptions& options) {
+  for (const auto& [is_given, name] : {std::pair(!options.cut_at.empty(), "cut-at"),
+                                       {!options.devices.empty(), "devices"},
+                                       {options.balance != Balance::kLayers, "balance"},
+                                       {options.separate_embeddings, "separate-embeddings"},
+                                       {options.separate_head, "separate-head"},
+                                       {options.settings.recompute, "recompute"},
+                                       {!options.genai_config.empty(), "genai-config"}})
+    if (is_given)
+      fail<UsageError>(
+          "a list of ops decides where each node runs, so it cannot go with {}; drop that, and keep a part "
+          "on the host with {}",
+          option(name), option("unsupported-ops"));
+}
+
+}  // namespace
+
+Goal goal_for(const Model& model, const SplitOptions& options, const Observer& observer) {
+  Goal goal{.options = options};
+  if (!require_one_way(options)) goal.given = given_plan(model, options);
+
+  Limits& limits = goal.limits;
+  if (goal.given) limits = goal.given->limits;
+  if (!options.supported_ops.empty())
+    limits.supported_ops = read_op_list(model, options.supported_ops, Listed::kSupported, observer);
+  if (!options.unsupported_ops.empty())
+    limits.unsupported_ops = read_op_list(model, options.unsupported_ops, Listed::kUnsupported, observer);
+
+  if (!limits.supported_ops.empty() || !limits.unsupported_ops.empty()) {
+    require_only_ops_to_decide(options);
+    goal.ops.emplace(model, limits);
+  }
+  return goal;
+}
+
+}  // namespace onnxsplit

@@ -1,0 +1,73 @@
+#include "offload/op_list.h"
+
+#include "base/file.h"
+#include "support/models.h"
+
+namespace onnxsplit::test {
+namespace {
+
+struct Reading {
+  Strings entries;
+  Strings warnings;
+};
+
+Reading read_list(const std::string& text, Listed listed = Listed::kSupported) {
+  const Model model =
+      load(R"(g (float[2] x) => (float[2] y) { ["odd name (1)#2"] h = custom.Warp (x)  y = Relu (h) })");
+  Reading reading;
+  reading.entries = read_op_list(
+      model, {text}, listed, {.warning = [&](const std::string& told) { reading.warnings.push_back(told); }});
+  return reading;
+}
+
+TEST(OpList, IsReadAsPeoplePasteIt) {
+  for (const char* text :
+       {"Conv,Relu", "relu CONV conv", "Conv\r\nRelu\r\n", " 'Conv' ; \"Relu\", ", R"(["Conv", "Relu"])",
+        "('Conv', 'Relu')", "# ops, as of Softmax's day\nConv  # but not Erf, or Sin\nRelu // likewise",
+        "- Conv\n* **Relu**", "1. Conv\n2. `Relu`", "ai.onnx:Conv, onnx::Relu",
+        "Conv (2D only, like Pad), Relu", "Conv\tRelu", "Conv|Relu", "\uFEFF\u201CConv\u201D,\u00A0Relu",
+        "|---|---|\n| Conv | Yes | not before Pad |\n| Relu | \u2713 | |", "Conv\t11\tY\nRelu\t14\tY"}) {
+    const Reading reading = read_list(text);
+    EXPECT_THAT(reading.entries, ElementsAre("Conv", "Relu")) << text;
+    EXPECT_THAT(reading.warnings, IsEmpty()) << text;
+  }
+}
+
+TEST(OpList, KnowsTheOpsOfOtherDomains) {
+  EXPECT_THAT(
+      read_list("qlinearadd, com.microsoft:Gelu, gelu, WARP, Attention").entries,
+      ElementsAre("Attention", "Gelu", "com.microsoft.Gelu", "com.microsoft.QLinearAdd", "custom.Warp"));
+}
+
+TEST(OpList, WarnsOfAnUnknownNameWithTheNearest) {
+  EXPECT_THAT(
+      read_list("Conv, maxpol").warnings,
+      ElementsAre(HasSubstr("'maxpol' in --supported-ops is no known op type (did you mean 'MaxPool'?)")));
+}
+
+TEST(OpList, LeavesOutTheRowsThatATableSaysNoTo) {
+  const Reading reading = read_list("| Conv | Y |\n| Einsum | No |\n| Erf | \u274C |");
+  EXPECT_THAT(reading.entries, ElementsAre("Conv"));
+  EXPECT_THAT(reading.warnings, ElementsAre(HasSubstr("'Einsum', 'Erf'")));
+}
+
+TEST(OpList, TakesTheNamesOfNodesAsTheyAre) {
+  EXPECT_THAT(read_list("erf, odd name (1)#2, /head/box", Listed::kUnsupported).entries,
+              ElementsAre("/head/box", "Erf", "odd name (1)#2"));
+}
+
+TEST(OpList, ComesFromAFileOrSaysWhyNot) {
+  const fs::path file = scratch("ops");
+  write_file(file, "Conv\nRelu\n");
+  EXPECT_THAT(read_list(file.string()).entries, ElementsAre("Conv", "Relu"));
+
+  write_file(file, std::string("\xFF\xFE"
+                               "C\0o\0",
+                               6));
+  EXPECT_THAT(error_of([&] { read_list(file.string()); }), HasSubstr("save it as UTF-8"));
+  EXPECT_THAT(error_of([] { read_list("no_such_list.txt"); }), HasSubstr("no_such_list.txt"));
+  EXPECT_THAT(error_of([] { read_list("# nothing"); }), HasSubstr("--supported-ops lists nothing"));
+}
+
+}  // namespace
+}  // namespace onnxsplit::test
