@@ -6,10 +6,9 @@
 //                                               larger
 //
 // Giving each task the earliest level that suits it shows how few shards can hold all flops. The rest is a
-// minimum cut (Ishikawa's construction). A task has a vertex for each cut, which is on the source's side if
-// the task runs after that cut. So the edge between two of its vertices is cut if the task is on the level
-// between, and carries what that level costs it. Only the cuts between a task's earliest and latest level
-// need a vertex.
+// minimum cut. A task has a vertex for each cut, which is on the source's side if the task runs after that
+// cut. Each rule is then one vertex that implies another, and each cost a difference of two. Only the cuts
+// between a task's earliest and latest level need a vertex.
 #include "offload/alternation.h"
 
 #include <algorithm>
@@ -17,6 +16,7 @@
 
 #include "analysis/min_cut.h"
 #include "base/messages.h"
+#include "offload/loose_ends.h"
 
 namespace onnxsplit {
 namespace {
@@ -29,6 +29,9 @@ using Levels = std::vector<int64_t>;  // by task
 constexpr size_t kMaxVertices = 4'000'000;
 /// Once all flops are on the device, more shards can only save on what crosses. We try this many more.
 constexpr size_t kMaxSpareShards = 8;
+
+/// About two layers of a network.
+constexpr size_t kTasksInAStretch = 32;
 
 bool is_devices(int64_t level) { return level % 2 != 0; }
 
@@ -45,9 +48,15 @@ struct Frame {
 
 class LevelSearch {
  public:
-  explicit LevelSearch(const OffloadProblem& problem) : problem_(problem), after_(problem.tasks.size()) {
-    for (const Link& link : problem.links)
+  explicit LevelSearch(const OffloadProblem& problem)
+      : problem_(problem),
+        loose_ends_(find_loose_ends(problem)),
+        after_(problem.tasks.size()),
+        ending_at_(after_.size()) {
+    for (const Link& link : problem.links) {
       after_[link.maker].insert(after_[link.maker].end(), link.readers.begin(), link.readers.end());
+      ending_at_[std::ranges::max(link.readers)].push_back(&link);
+    }
   }
 
   [[nodiscard]] Levels earliest(const Frame& frame) const {
@@ -65,12 +74,19 @@ class LevelSearch {
     high_ = latest(frame);
     if (std::ranges::max(low_) > frame.last) return std::nullopt;
 
-    add_vertices();
-    const auto [byte_cost, flop_cost] = unit_costs(frame);
-    for (uint32_t task = 0; task < low_.size(); ++task) add_task(task, frame, flop_cost);
-    for (const Link& link : problem_.links) add_link(link, byte_cost * link.bytes);
+    narrow_loose_ends(frame);
 
-    const std::vector<bool> is_before = network_.sink_side();
+    network_ = {};
+    first_vertex_.assign(low_.size(), 0);
+    const auto [byte_cost, flop_cost] = unit_costs(frame);
+    for (uint32_t task = 0; task < low_.size(); ++task) {
+      add_vertices(task);
+      for (const Link* link : ending_at_[task]) add_link(*link, byte_cost * link->bytes);
+    }
+    for (uint32_t task = 0; task < low_.size(); ++task) add_task(task, frame, flop_cost);
+
+    const std::vector<bool> is_before =
+        network_.sink_side(kTasksInAStretch * (1 + (network_.vertices() / low_.size())));
     Levels levels = low_;
     for (uint32_t task = 0; task < levels.size(); ++task)
       while (!is_before[vertex(task, levels[task])]) ++levels[task];
@@ -89,15 +105,24 @@ class LevelSearch {
     return levels;
   }
 
-  void add_vertices() {
-    network_ = {};
-    first_vertex_.assign(low_.size(), 0);
-    for (size_t task = 0; task < low_.size(); ++task) {
-      for (int64_t cut = high_[task]; cut-- > low_[task];) first_vertex_[task] = network_.add_vertex();
-      if (first_vertex_[task] > kMaxVertices)
-        fail<PlanError>("there are too many ways to deal {} nodes among so many shards; give a small {}",
-                        low_.size(), option("num-splits"));
+  /// A loose end gains nothing by running further from its neighbours than the host's next shard.
+  void narrow_loose_ends(const Frame& frame) {
+    for (const LooseEnd& end : loose_ends_) {
+      int64_t bound = end.is_after ? frame.first : frame.last;
+      for (const uint32_t task : end.neighbours)
+        bound = end.is_after ? std::max(bound, high_[task]) : std::min(bound, low_[task]);
+      if (is_devices(bound)) bound += end.is_after ? 1 : -1;
+
+      for (const uint32_t task : end.tasks)
+        (end.is_after ? high_ : low_)[task] = std::clamp(bound, low_[task], high_[task]);
     }
+  }
+
+  void add_vertices(uint32_t task) {
+    for (int64_t cut = high_[task]; cut-- > low_[task];) first_vertex_[task] = network_.add_vertex(cut);
+    if (first_vertex_[task] > kMaxVertices)
+      fail<PlanError>("there are too many ways to deal {} nodes among so many shards; give a small {}",
+                      low_.size(), option("num-splits"));
   }
 
   /// For "the task runs after the cut that ends this level".
@@ -123,17 +148,29 @@ class LevelSearch {
     return {byte_cost, byte_cost * bytes};
   }
 
+  /// Wherever the first holds, so must the second.
+  void add_rule(size_t if_true, size_t then_true) {
+    network_.add_edge(if_true, then_true, Network::kUncuttable);
+  }
+
+  /// A cost if `holds` does and `fails` does not. As `fails` implies `holds`, that is a sum of two terms.
+  void add_cost(size_t holds, size_t fails, Capacity cost) {
+    network_.add_edge(holds, Network::kSink, cost);
+    network_.add_edge(Network::kSource, fails, cost);
+  }
+
   void add_task(uint32_t id, const Frame& frame, Capacity flop_cost) {
     const Task& task = problem_.tasks[id];
-    for (int64_t level = low_[id]; level <= high_[id] && low_[id] < high_[id]; ++level) {
-      Capacity cost = Network::kUncuttable;
-      if (frame.allows(task, level))
-        cost = is_devices(level) || !task.fits_device ? 0 : (flop_cost * task.flops) + 1;
-      network_.add_edge(vertex(id, level - 1), vertex(id, level), cost);
+    for (int64_t level = low_[id]; level <= high_[id]; ++level) {
+      const size_t reaches = vertex(id, level - 1);
+      const size_t passes = vertex(id, level);
+      add_rule(passes, reaches);
+      for (const uint32_t reader : after_[id]) add_rule(passes, vertex(reader, level));
 
-      network_.add_edge(vertex(id, level), vertex(id, level - 1), Network::kUncuttable);
-      for (const uint32_t reader : after_[id])
-        network_.add_edge(vertex(id, level), vertex(reader, level), Network::kUncuttable);
+      if (!frame.allows(task, level))
+        add_rule(reaches, passes);
+      else if (task.fits_device && !is_devices(level))
+        add_cost(reaches, passes, (flop_cost * task.flops) + 1);
     }
   }
 
@@ -145,22 +182,23 @@ class LevelSearch {
         high_[std::ranges::max(link.readers, {}, [&](uint32_t id) { return high_[id]; })];
 
     for (int64_t level = low_[link.maker]; level < std::min(high_[link.maker], surely_read); ++level)
-      network_.add_edge(Network::kSource, vertex(link.maker, level), cost);
+      add_cost(Network::kSource, vertex(link.maker, level), cost);
     for (int64_t level = surely_read; level < last_read; ++level) {
       const size_t any_reader =
-          link.readers.size() == 1 ? vertex(link.readers.front(), level) : network_.add_vertex();
-      for (const uint32_t reader : link.readers)
-        network_.add_edge(vertex(reader, level), any_reader, Network::kUncuttable);
-      network_.add_edge(any_reader, vertex(link.maker, level), cost);
+          link.readers.size() == 1 ? vertex(link.readers.front(), level) : network_.add_vertex(level);
+      for (const uint32_t reader : link.readers) add_rule(vertex(reader, level), any_reader);
+      add_cost(any_reader, vertex(link.maker, level), cost);
     }
   }
 
   const OffloadProblem& problem_;
-  std::vector<Ids> after_;  // by task
+  std::vector<LooseEnd> loose_ends_;
+  // By task.
+  std::vector<Ids> after_;
+  std::vector<std::vector<const Link*>> ending_at_;  // those that it is the last to read
   Levels low_;
   Levels high_;
-  std::vector<size_t>
-      first_vertex_;  // by task: that of its lowest level; the others are numbered down from it
+  std::vector<size_t> first_vertex_;  // that of its lowest level; the others are numbered down from it
   Network network_;
 };
 
