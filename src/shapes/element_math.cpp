@@ -50,7 +50,8 @@ Element integer_in(int type, const Dim& value) {
 
 Dim power(const Dim& base, const Dim& exponent) {
   const int64_t count = exponent.constant().value_or(-1);
-  return count >= 0 && count <= 8 ? product(Shape(count, base)) : Dim();
+  const Dim result = count >= 0 && count <= 8 ? product(Shape(count, base)) : Dim();
+  return fits_double(result) ? result : Dim();
 }
 
 Dim on_integers(Binary operation, const Dim& a, const Dim& b) {
@@ -201,6 +202,11 @@ Element on_fractions(Binary operation, const Element& a, const Element& b) {
 
 }  // namespace
 
+bool fits_double(const Dim& value) {
+  constexpr int64_t kLargest = int64_t{1} << 46;  // so that a sum of all elements is exact too
+  return value.constant().value_or(0) <= kLargest && value.constant().value_or(0) >= -kLargest;
+}
+
 Element compute(Binary operation, const Element& a, const Element& b, int element_type) {
   if (!is_float(element_type)) {
     if (b.divisor != 1) return {};  // Pow may mix types
@@ -238,6 +244,10 @@ Element compute(Unary operation, const Element& a, int element_type) {
     default:
       return {};
   }
+}
+
+Element without_negative_zero(const Element& a) {
+  return a.number == 0 && std::signbit(*a.number) ? Element{.value = 0} : a;
 }
 
 Element reduce(Binary operation, std::span<const Element> elements, int element_type) {

@@ -54,9 +54,12 @@ TEST(ElementMath, KnownFloatsAreWorkedOutWhereIeee754FixesThem) {
 
 TEST(ElementMath, WhatKernelsRoundDifferentlyIsLeftToThem) {
   for (const char* nodes :
-       {"r = Sin (f)", "r = Exp (f)", "r = Pow (f, half)", "r = ReduceSum (mixed)",
-        "r = Range (zero, one, tenth)", "a = Mul (f, f)  b = Mul (a, a)  r = Div (tiny, b)",
-        "a = Mul (f, zero)  b = Neg (a)  r = Max (a, b)",
+       {"r = Sin (f)", "a = Neg (zero)  r = ReduceSum (a)",
+        "a = Neg (zero)  c = Less (zero, f)  r = Where (c, a, f)",
+        "p = Mul (s, s)  q = Constant <value_int = 3> ()  r = Pow (p, q)",
+        "p = Mul (s, s)  q = Mul (p, p)  r = ReduceProd (q)", "r = Exp (f)", "r = Pow (f, half)",
+        "r = ReduceSum (mixed)", "r = Range (zero, one, tenth)",
+        "a = Mul (f, f)  b = Mul (a, a)  r = Div (tiny, b)", "a = Mul (f, zero)  b = Neg (a)  r = Max (a, b)",
         "a = Div (one, f)  b = Add (f, n49)  r = Mul (a, b)"})
     EXPECT_FALSE(is_worked_out(nodes)) << nodes;
 }

@@ -115,6 +115,7 @@ void infer_where(Op& op) {
       result[k] = {.value = is_integer(op.output().element)
                                 ? choose(condition, if_true[k].value, result[k].value)
                                 : Dim()};
+    result[k] = without_negative_zero(result[k]);
   }
   op.output().set_contents(std::move(result));
 }
@@ -151,8 +152,12 @@ void infer_folding_reduce(Op& op) {
 
   Elements results(need(op.output().static_count()));
   const size_t length = elements.size() / results.size();
-  for (size_t i = 0; i < results.size(); ++i)
-    results[i] = reduce(kOperation, std::span(elements).subspan(i * length, length), input.element);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const std::span<const Element> run = std::span(elements).subspan(i * length, length);
+    const Element result = without_negative_zero(reduce(kOperation, run, input.element));
+    if (fits_double(result.value) && std::ranges::all_of(run, fits_double, &Element::value))
+      results[i] = result;
+  }
   op.output().set_contents(std::move(results));
 }
 
@@ -162,7 +167,7 @@ void infer_cumsum(Op& op) {
   Elements so_far;
   map_contents(op, [&](const Element& element) {
     so_far.push_back(element);
-    return plain ? reduce(Binary::kAdd, so_far, op.input(0).element) : Element{};
+    return plain ? without_negative_zero(reduce(Binary::kAdd, so_far, op.input(0).element)) : Element{};
   });
 }
 
