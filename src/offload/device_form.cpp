@@ -73,6 +73,14 @@ void store_constants(Model& model) {
   drop_aliases(model);
 }
 
+void declare_known_outputs(Model& model) {
+  const Inference shapes = infer_shapes(model);
+  for (onnx::ValueInfoProto& output : *model.proto->mutable_graph()->mutable_output()) {
+    const Type& type = shapes.type_to_declare(model.graph.find(output.name()));
+    if (type.is_declarable() && type.static_count()) *output.mutable_type() = shapes.symbols.spell(type);
+  }
+}
+
 std::string refusal_of(const Model& model, const Node& node, const OpList& ops) {
   if (ops.names.contains(node.proto->name())) return node.proto->name();
 

@@ -11,6 +11,9 @@ bool needs_inlining(const Model& model, const OpList& ops);
 /// Makes weights of the Constant nodes, and of the Identity nodes on weights. No vendor lists those.
 void store_constants(Model& model);
 
+/// Declares the outputs that are static as such, where the model has only names for their sizes.
+void declare_known_outputs(Model& model);
+
 /// By node: the host must run it, even if it computes a constant.
 std::vector<bool> host_nodes(const Model& model, const OpList& ops);
 

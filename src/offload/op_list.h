@@ -29,7 +29,4 @@ enum class Listed : uint8_t { kSupported, kUnsupported };
 std::vector<std::string> read_op_list(const Model& model, const std::vector<std::string>& texts_or_paths,
                                       Listed listed, const Observer& observer);
 
-/// " (did you mean 'Conv'?)", or nothing.
-std::string suggest_op(const Model& model, std::string_view typed);
-
 }  // namespace onnxsplit

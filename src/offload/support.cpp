@@ -8,10 +8,28 @@
 #include "analysis/open_causes.h"
 #include "base/messages.h"
 #include "offload/device_form.h"
+#include "offload/known_ops.h"
 #include "offload/step_groups.h"
+#include "rewrite/body_model.h"
 
 namespace onnxsplit {
 namespace {
+
+/// Whether all that a node's subgraphs compute is static.
+bool is_static_inside(const Model& model, const Inference& shapes, const Node& node) {
+  return std::ranges::all_of(node.subgraphs, [&](const Subgraph& subgraph) {
+    std::vector<Type> inputs;
+    for (const ValueId id : subgraph.graph.inputs)
+      inputs.push_back(
+          from_proto(subgraph.graph.values[id].input->type(), [](const std::string&) { return Dim(); }));
+    const Model body = subgraph_model(model, shapes.types, node, subgraph, inputs);
+    const Inference inner = infer_shapes(body);
+    return std::ranges::all_of(inner.types,
+                               [](const Type& type) { return type.static_count().has_value(); }) &&
+           std::ranges::all_of(body.graph.nodes,
+                               [&](const Node& held) { return is_static_inside(body, inner, held); });
+  });
+}
 
 class SupportFinder {
  public:
@@ -103,7 +121,8 @@ class SupportFinder {
     const bool makes_open = std::ranges::any_of(
         node.outputs, [&](ValueId made) { return made != kNone && is_used_[made] && is_open(made); });
     const bool needs_sizes =
-        makes_open || std::ranges::any_of(node.reads, [&](ValueId read) { return is_late_size(node, read); });
+        makes_open || !is_static_inside(analysis_.model, analysis_.shapes, node) ||
+        std::ranges::any_of(node.reads, [&](ValueId read) { return is_late_size(node, read); });
     opened_by_[id] = open_before(node, true);
     if (opened_by_[id] == kNone && needs_sizes) opened_by_[id] = open_after(node);
 
@@ -129,7 +148,7 @@ class SupportFinder {
 
     std::vector<std::string> names = analysis_.layers.names();
     for (const Node& node : graph_.nodes) names.push_back(node.proto->name());
-    const std::string hint = suggest_op(analysis_.model, name);
+    const std::string hint = KnownOps(analysis_.model).suggestion(name);
     warn(observer,
          fmt::format(
              "'{}' in {} is no known op type, and no node or module that is left once sizes are folded{}",

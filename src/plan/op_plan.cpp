@@ -68,7 +68,7 @@ void OpPlanner::fail_idle(const Placement& placement, std::optional<size_t> most
     if (flops_[step] == 0) continue;
     if (support_.cause_of[step] == kNone)
       fail<PlanError>(
-          "with {} the device gets nothing, as the host must run something before or after {}; allow 3 "
+          "with {} the device gets nothing, as the host must run something before or after {}; allow more "
           "shards",
           option("num-splits", most_shards.value_or(0)), describe_node(*analysis_.node_of(step).proto));
     flops_by_cause[support_.cause_of[step]] += flops_[step];
@@ -140,7 +140,8 @@ void OpPlanner::adopt(Placement& placement) const {
     if (!placement.on_device[shard] || support_.cause_of[step] == kNone) continue;
     const Support::Cause& cause = support_.causes[support_.cause_of[step]];
     fail<PlanError>(
-        "shard {} is the device's, but {} in it is kept off that by {}: {}; plan again for this model alone",
+        "shard {} is the device's, but {} in it is kept off that by {}: {}; plan again for this model and "
+        "these sizes alone",
         shard, describe_node(*analysis_.node_of(step).proto), cause.name, cause.advice);
   }
 }

@@ -126,7 +126,7 @@ OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const Goal& goal, 
 
   for (Scenario& scenario : scenarios) {
     const ModelAnalysis& analysis = scenario.analysis();
-    if (analysis.layers.names() != first.analysis().layers.names() && must_cut(scenario, goal))
+    if (!goal.ops && analysis.layers.names() != first.analysis().layers.names() && must_cut(scenario, goal))
       sharing_cuts(first, scenario, [&] { require_same_layers(first.analysis(), analysis); });
     in_variant(scenario.variant, [&] {
       if (analysis.layers.list.empty() && must_cut(scenario, goal)) require_open_body(analysis);
@@ -142,7 +142,8 @@ OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const Goal& goal, 
   std::vector<Plan> plans;
   for (Scenario& scenario : scenarios) {
     Placement own = sharing_cuts(first, scenario, [&] {
-      return follow_placement(first.analysis(), placement, scenario.analysis(), observer);
+      return goal.ops ? follow_by_names(first.analysis(), placement, scenario.analysis())
+                      : follow_placement(first.analysis(), placement, scenario.analysis(), observer);
     });
     own.on_device = (plans.empty() ? placement : plans.front().placement).on_device;
     plans.push_back(

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/placement.h"
 #include "base/messages.h"
 
 namespace onnxsplit {
@@ -107,6 +108,27 @@ Placement follow_placement(const ModelAnalysis& from, const Placement& placement
     if (shards_of_layer(from, placement, layer) != shards_of_layer(to, followed, layer))
       fail<PlanError>("'{}' would be in other shards in each; cut between layers, as {} does without {}",
                       to.layers.list[layer].name, option("num-splits"), option("balance"));
+  return followed;
+}
+
+Placement follow_by_names(const ModelAnalysis& from, const Placement& placement, const ModelAnalysis& to) {
+  if (&from == &to) return placement;
+  std::vector<uint32_t> slots(to.flow.steps.size(), kNone);
+  for (size_t position = 0; position < slots.size(); ++position)
+    if (const std::optional<size_t> twin = position_of_maker(from, tensor_at(to, position)))
+      slots[to.timeline.order[position]] = placement.shard_of[from.timeline.order[*twin]];
+
+  const std::vector<uint32_t> earliest = earliest_slots(to.flow, slots);
+  for (StepId step = 0; step < slots.size(); ++step)
+    if (slots[step] != kNone) slots[step] = earliest[step];
+  Placement followed{.shard_of = place_steps(to.model, to.flow, to.traffic, slots, placement.shards),
+                     .shards = placement.shards};
+
+  if (std::set(followed.shard_of.begin(), followed.shard_of.end()).size() < followed.shards)
+    fail<PlanError>(
+        "a shard of the first would be empty in the other, which needs no such nodes; split each by itself, "
+        "with {}",
+        option("dim"));
   return followed;
 }
 

@@ -14,4 +14,7 @@ void require_same_layers(const ModelAnalysis& from, const ModelAnalysis& to);
 Placement follow_placement(const ModelAnalysis& from, const Placement& placement, const ModelAnalysis& to,
                            const Observer& observer);
 
+/// For a list of ops, where folding may have left each variant other steps, and so other layers.
+Placement follow_by_names(const ModelAnalysis& from, const Placement& placement, const ModelAnalysis& to);
+
 }  // namespace onnxsplit

@@ -23,6 +23,7 @@ DividedModel prepare(Model& model, Settings& settings, const Rewrites& rewrites,
   if (rewrites.ops != nullptr) {
     fold_for_loading(model, Folding::kWeights, UnusedInputs::kKeep, settings.dims);
     store_constants(model);
+    if (settings.dims.empty()) declare_known_outputs(model);  // else each shard fills them in
   }
   if (!rewrites.of_weights) return {};
 

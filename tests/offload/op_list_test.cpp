@@ -25,7 +25,8 @@ TEST(OpList, IsReadAsPeoplePasteIt) {
        {"Conv,Relu", "relu CONV conv", "Conv\r\nRelu\r\n", " 'Conv' ; \"Relu\", ", R"(["Conv", "Relu"])",
         "('Conv', 'Relu')", "# ops, as of Softmax's day\nConv  # but not Erf, or Sin\nRelu // likewise",
         "- Conv\n* **Relu**", "1. Conv\n2. `Relu`", "ai.onnx:Conv, onnx::Relu",
-        "Conv (2D only, like Pad), Relu", "Conv\tRelu", "Conv|Relu", "\uFEFF\u201CConv\u201D,\u00A0Relu",
+        "Conv (2D only, like Pad), Relu", "Conv\tRelu", "Conv|Relu", "Conv/Relu", "Conv-11, Relu\u00B9",
+        "\uFEFF\u201CConv\u201D,\u00A0Relu",
         "|---|---|\n| Conv | Yes | not before Pad |\n| Relu | \u2713 | |", "Conv\t11\tY\nRelu\t14\tY"}) {
     const Reading reading = read_list(text);
     EXPECT_THAT(reading.entries, ElementsAre("Conv", "Relu")) << text;
@@ -40,15 +41,23 @@ TEST(OpList, KnowsTheOpsOfOtherDomains) {
 }
 
 TEST(OpList, WarnsOfAnUnknownNameWithTheNearest) {
+  EXPECT_THAT(read_list("Relu6").entries, ElementsAre("Relu6"));
   EXPECT_THAT(
       read_list("Conv, maxpol").warnings,
       ElementsAre(HasSubstr("'maxpol' in --supported-ops is no known op type (did you mean 'MaxPool'?)")));
 }
 
-TEST(OpList, LeavesOutTheRowsThatATableSaysNoTo) {
-  const Reading reading = read_list("| Conv | Y |\n| Einsum | No |\n| Erf | \u274C |");
-  EXPECT_THAT(reading.entries, ElementsAre("Conv"));
-  EXPECT_THAT(reading.warnings, ElementsAre(HasSubstr("'Einsum', 'Erf'")));
+TEST(OpList, LeavesOutWhatItSaysNoTo) {
+  for (const char* row :
+       {"| Erf | No |", "| Erf | **No** |", "| Erf | no (CPU fallback) | as Sin |",
+        "| Erf | Not Supported. |", "| Erf | \u274C |", "| [Erf](https://example.org/Erf.html#top) | N |",
+        "Erf (not supported)", "Erf,No", "Erf     No", R"({"Erf": false})", "Erf: not supported"}) {
+    const Reading reading = read_list(std::string("Conv (no dilation), yes\n") + row);
+    EXPECT_THAT(reading.entries, ElementsAre("Conv")) << row;
+    EXPECT_THAT(reading.warnings, ElementsAre(HasSubstr("says no to 'Erf', so"))) << row;
+  }
+  EXPECT_THAT(error_of([] { read_list("| Conv | Yes |", Listed::kUnsupported); }),
+              HasSubstr("may mean either side"));
 }
 
 TEST(OpList, TakesTheNamesOfNodesAsTheyAre) {
@@ -66,6 +75,7 @@ TEST(OpList, ComesFromAFileOrSaysWhyNot) {
                                6));
   EXPECT_THAT(error_of([&] { read_list(file.string()); }), HasSubstr("save it as UTF-8"));
   EXPECT_THAT(error_of([] { read_list("no_such_list.txt"); }), HasSubstr("no_such_list.txt"));
+  EXPECT_THAT(error_of([] { read_list("./npu/ops"); }), HasSubstr("./npu/ops"));
   EXPECT_THAT(error_of([] { read_list("# nothing"); }), HasSubstr("--supported-ops lists nothing"));
 }
 

@@ -128,7 +128,7 @@ TEST(OpPlan, SaysWhyTheDeviceWouldGetNothing) {
   EXPECT_THAT(split_error(three_products(), {.supported_ops = {"Conv,Relu"}}),
               HasSubstr("by MatMul: --supported-ops lacks it"));
   EXPECT_THAT(split_error(three_products(), {.num_splits = 1, .supported_ops = {"MatMul"}}),
-              HasSubstr("allow 3 shards"));
+              HasSubstr("allow more shards"));
   EXPECT_THAT(split_error(save(Stack().layers("/h", 2).text()), {.unsupported_ops = {"Erf"}}),
               HasSubstr("give 'n' a size with --dim"));
   EXPECT_THAT(
@@ -155,6 +155,35 @@ TEST(OpPlan, ServesEachVariant) {
   ASSERT_THAT(manifest.variants.at(1).shards, SizeIs(3));
   EXPECT_EQ(manifest.variants[1].shards[1].ops, (OpCounts{{"Erf", 1}}));
   EXPECT_EQ(manifest.variants[1].shards[2].on_device, true);
+}
+
+TEST(OpPlan, ServesVariantsThatFoldDifferentlyWhereEachShardHasWork) {
+  const fs::path model = save(R"(g (float[n, 2] x, float[2, 2] w0) => (float[n, 2] y) {
+    a = MatMul (x, w0)  s = Shape (a)  z = ConstantOfShape (s)  y = Add (a, z) })");
+  SplitOptions options{.variants = {{"many", {{"n", "40"}}}, {"one", {{"n", "1"}}}},
+                       .unsupported_ops = {"Add,ConstantOfShape"}};
+  EXPECT_THAT(split_and_prove(model, options).manifest.shards, SizeIs(2));
+  options.unsupported_ops = {"ConstantOfShape"};
+  options.variants.back().values["n"] = "2";
+  EXPECT_THAT(split_error(save(R"(g (float[n, 2] x, float[2, 2] w0) => (float[n, 2] y) {
+    s = Shape (x)  z = ConstantOfShape (s)  a = Add (x, z)  y = MatMul (a, w0) })"),
+                          options),
+              HasSubstr("split each by itself, with --dim"));
+}
+
+TEST(OpPlan, LeavesABranchWithOpenSizesToTheHostAndDeclaresTheRest) {
+  const auto shards_with = [](const std::string& branch) {
+    const fs::path model = save(R"(g (float[2, 2] x, bool c, float[2, 2] w0) => (float[p, q] y) {
+      b = If (c) <then_branch = t () => (float[2, 2] u) { )" +
+                                branch + R"( r = ReduceSum (f)  u = Add (x, r) },
+                  else_branch = e () => (float[2, 2] v) { v = Neg (x) }>
+      g = Neg (b)  h = Abs (g)  y = MatMul (h, w0) })");
+    return split_and_prove(model, {.unsupported_ops = {"Erf"}}).manifest.shards;
+  };
+  EXPECT_THAT(shards_with("f = Abs (x)"), SizeIs(1));
+  const std::vector<ShardSummary> shards = shards_with("z = NonZero (x)  f = Cast <to = 1> (z)");
+  ASSERT_THAT(shards, SizeIs(2));
+  EXPECT_EQ(describe_type(shards[1].outputs.at(0)), "float[2, 2]");
 }
 
 TEST(OpPlan, OpsAreCountedInInspectTheManifestAndTheReport) {

@@ -43,7 +43,11 @@ std::pair<std::string, Value> read_pair(const std::string& text, const std::stri
   const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
   const std::optional<Value> value =
       equals == std::string::npos ? std::nullopt : parse(CLI::detail::trim_copy(text.substr(equals + 1)));
-  if (name.empty() || !value) throw CLI::ValidationError(flag, fmt::format("'{}' is not {}", text, form));
+  const bool may_be_a_list = equals == std::string::npos && form.ends_with("VALUE");
+  if (name.empty() || !value)
+    throw CLI::ValidationError(flag,
+                               fmt::format("'{}' is not {}{}", text, form,
+                                           may_be_a_list ? "; a list needs brackets, as in a=[1,2]" : ""));
   return {name, *value};
 }
 
