@@ -156,6 +156,25 @@ def test_an_input_is_fixed_by_a_python_value(value):
     assert manifest.settings["fix_input"] == {"doubles": "true"}
 
 
+@pytest.mark.parametrize("value", [[3, 2], (3, 2), np.array([3, 2]), "[3,2]"])
+def test_a_list_and_the_defaults_are_fixed(value):
+    model = write_model("""g (float[6] x, int64[2] shape, float scale) => (float[p, q] y) <float scale = {2}> {
+        r = Reshape (x, shape)  y = Mul (r, scale) }""")
+    (shard,) = onnxsplit.split(model, num_splits=1, fix_input={"shape": value}, fix_defaults=True).shards
+    assert [tensor.name for tensor in shard.inputs] == ["x"]
+    assert shard.outputs[0].shape == [3, 2]
+
+
+@pytest.mark.parametrize(
+    "ops", [{"supported_ops": ["MatMul", "relu"]}, {"supported_ops": Path("ops.txt")}, {"unsupported_ops": "Erf"}]
+)
+def test_a_list_of_ops_is_a_list_a_file_or_a_text(ops):
+    Path("ops.txt").write_text("MatMul\nRelu\n")
+    model = write_model("g (float[2, 2] x) => (float[2, 2] y) { a = MatMul (x, x)  r = Relu (a)  y = Erf (r) }")
+    shards = onnxsplit.split(model, **ops).shards
+    assert [(shard.on_device, shard.ops) for shard in shards] == [(True, {"MatMul": 1, "Relu": 1}), (False, {"Erf": 1})]
+
+
 def test_shapes_takes_sizes_and_writes_a_model():
     report = onnxsplit.shapes("model.onnx", "shaped.onnx", dim={"batch_size": 2})
     assert next(tensor for tensor in report.tensors if tensor.name == "logits").shape[:2] == [2, "sequence_length"]

@@ -77,6 +77,18 @@ TEST(Commands, AWrongCommandLineExits2) {
   EXPECT_THAT(snapshot(folder), SizeIs(1));
 }
 
+TEST(Commands, AListAsAValueKeepsItsCommasInsideBrackets) {
+  const fs::path model =
+      save("g (float[6] x, int64[2] s, float k) => (float[p, q] y) { r = Reshape (x, s)  y = Mul (r, k) }");
+  const auto run = [&](const char* flags) {
+    return shell(fmt::format("onnxsplit {} -n 1 --dry-run --json {}", model.filename().string(), flags),
+                 model.parent_path());
+  };
+  EXPECT_EQ(Json::parse(run("--fix-input 's=[3,2],k=2'").out)["shards"][0]["outputs"][0]["shape"],
+            Json({3, 2}));
+  EXPECT_THAT(run("--fix-input s=3,2").err, HasSubstr("a list needs brackets"));
+}
+
 TEST(Commands, ARefusalExits1AndAFaultExits3) {
   const fs::path folder = folder_with_sample();
   for (const char* line :

@@ -46,6 +46,8 @@ GROWTH = {
     "--max-size, naming the smallest limit": ("own", "--max-size 100", 1),
     "--balance bytes, a shard for 10 layers": ("own", "-n {shards} --balance bytes", 0),
     "--balance bytes, no weights": ("none", "-n {shards} --balance bytes", 0),
+    "a list of ops, a shard for each run of them": ("own", "--dim n=1 --supported-ops MatMul", 0),
+    "a list of ops, 3 shards": ("own", "--dim n=1 --supported-ops MatMul -n 3", 0),
     "shared constants, 4 shards": ("shared", "-n 4", 0),
     "shared constants, naming a limit": ("shared", "--max-size 1kB", 1),
 }
