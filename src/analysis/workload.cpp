@@ -1,21 +1,15 @@
 #include "analysis/workload.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "analysis/size_guess.h"
+#include "analysis/size_search.h"
 #include "base/messages.h"
 
 namespace onnxsplit {
 namespace {
 
-/// We take the first at which the model can run. It may have few positions, halve an image many times, or
-/// work on pairs.
-constexpr auto kUsualSizes = std::to_array<AxisSizes>({{.batch = 1, .length = kNominalSize, .side = 224},
-                                                       {.batch = 1, .length = 32, .side = 256},
-                                                       {.batch = 1, .length = 8, .side = 64},
-                                                       {.batch = 2, .length = 8, .side = 64}});
+constexpr AxisSizes kUsualSizes = {.batch = 1, .length = kNominalSize, .side = 224};
 
 std::vector<InputToFeed> inputs_with_shapes(const Model& model, const Symbols& symbols) {
   std::vector<InputToFeed> inputs;
@@ -29,18 +23,23 @@ std::vector<InputToFeed> inputs_with_shapes(const Model& model, const Symbols& s
   return inputs;
 }
 
-/// With an empty cache, unless the length of a mask says that it holds something.
-DimSizes usual_sizes(const std::vector<InputToFeed>& inputs, const DimSizes& settled,
-                     const AxisSizes& usual) {
+/// Empties the cache, unless the length of a mask says that it holds something.
+DimSizes with_empty_cache(const std::vector<InputToFeed>& inputs, const DimSizes& settled) {
   const auto cache = std::ranges::find_if(inputs, &InputToFeed::is_cache);
-  if (cache != inputs.end()) {
-    DimSizes emptied = settled;
-    for (const std::string& symbol : symbols_in(cache->shape[cache->shape.size() - 2]))
-      emptied.try_emplace(symbol, 0);
-    if (SizeGuess guess = guess_sizes(inputs, emptied, usual); guess.past_length == 0)
-      return std::move(guess.sizes);
-  }
-  return guess_sizes(inputs, settled, usual).sizes;
+  if (cache == inputs.end()) return settled;
+  DimSizes emptied = settled;
+  for (const std::string& symbol : symbols_in(cache->shape[cache->shape.size() - 2]))
+    emptied.try_emplace(symbol, 0);
+  return guess_sizes(inputs, emptied, kUsualSizes).past_length == 0 ? emptied : settled;
+}
+
+/// The usual sizes, changed where the model cannot run at them.
+DimSizes search_sizes(const Model& model, const DimSizes& fixed) {
+  const Inference shapes = infer_shapes(model, {.dims = fixed});
+  const std::vector<InputToFeed> inputs = inputs_with_shapes(model, shapes.symbols);
+  DimSizes sizes = fixed;
+  sizes.merge(SizeSearch(model, shapes, inputs, fixed).find(kUsualSizes).sizes);
+  return sizes;
 }
 
 }  // namespace
@@ -55,11 +54,10 @@ Workload complete_workload(const ModelAnalysis& analysis, const DimSizes& given)
   settled.insert(analysis.shapes.implied_sizes.begin(), analysis.shapes.implied_sizes.end());
 
   const std::vector<InputToFeed> inputs = inputs_with_shapes(analysis.model, symbols);
-  const auto workload_at = [&](const AxisSizes& usual) {
-    DimSizes sizes = usual_sizes(inputs, settled, usual);
+  const auto workload_at = [&](DimSizes sizes) {
     DimSizes defaults;
     for (const std::string& symbol : symbols.input_symbols()) {
-      const int64_t size = sizes.try_emplace(symbol, usual.length).first->second;
+      const int64_t size = sizes.try_emplace(symbol, kUsualSizes.length).first->second;
       if (!settled.contains(symbol)) defaults[symbol] = size;
     }
     return Workload{.sizes = sizes,
@@ -67,11 +65,11 @@ Workload complete_workload(const ModelAnalysis& analysis, const DimSizes& given)
                     .shapes = infer_shapes(analysis.model, {.dims = sizes})};
   };
 
-  Workload first = workload_at(kUsualSizes.front());
-  if (first.shapes.invalid_nodes.empty() || first.defaults.empty()) return first;
-  for (size_t i = 1; i < kUsualSizes.size(); ++i)
-    if (Workload other = workload_at(kUsualSizes[i]); other.shapes.invalid_nodes.empty()) return other;
-  return first;
+  const DimSizes fixed = with_empty_cache(inputs, settled);
+  Workload usual = workload_at(guess_sizes(inputs, fixed, kUsualSizes).sizes);
+  if (usual.shapes.invalid_nodes.empty() || usual.defaults.empty()) return usual;
+  Workload found = workload_at(search_sizes(analysis.model, fixed));
+  return found.shapes.invalid_nodes.empty() ? std::move(found) : std::move(usual);
 }
 
 std::string describe_sizes(const DimSizes& sizes) {

@@ -12,8 +12,8 @@ struct Workload {
 };
 
 /// Gives a size to each symbol that `given` and the analysis leave open: a batch of 1, an empty cache, and a
-/// short text or a usual image. Throws a PlanError, with the model's own names, for a name that is none of
-/// them.
+/// short text or a usual image, as far as the model can run at those. Throws a PlanError, with the model's
+/// own names, for a name that is none of them.
 Workload complete_workload(const ModelAnalysis& analysis, const DimSizes& given);
 
 /// "batch=1,length=128", as --workload takes it.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/size_search.h"
 #include "verify/array.h"
-#include "verify/size_search.h"
 
 namespace onnxsplit {
 

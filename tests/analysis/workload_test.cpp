@@ -24,6 +24,21 @@ TEST(Workload, TakesShorterDefaultsWhereTheModelNeedsThem) {
   EXPECT_EQ(describe_sizes(complete_workload(analyze_model(model, {}, {}), {}).sizes), "b=1,n=32");
 }
 
+TEST(Workload, SearchesForSizesWhereTheUsualOnesWillNotDo) {
+  const auto sizes_of = [](const std::string& text, const DimSizes& given) {
+    const Model model = load(text);
+    return describe_sizes(complete_workload(analyze_model(model, {}, {}), given).sizes);
+  };
+  EXPECT_EQ(
+      sizes_of("g (float[b, 1, n] x, float[8, 1, 400] w0) => (y) { y = Conv <strides = [160]> (x, w0) }", {}),
+      "b=1,n=400");
+  EXPECT_EQ(
+      sizes_of(
+          R"(g (float[b, 4] x, float[steps] t) => (y) <int64[1] last = {1}> { u = Unsqueeze (t, last)  y = Add (x, u) })",
+          {{"b", 3}}),
+      "b=3,steps=3");
+}
+
 TEST(Workload, RefusesANameThatIsNoDimensionOrIsFixedOtherwise) {
   const Model model = load("g (float[batch, 3, height, width] x) => (y) { y = Neg (x) }");
   const ModelAnalysis analysis = analyze_model(model, {}, {{"batch", 2}});

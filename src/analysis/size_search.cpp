@@ -5,7 +5,7 @@
 // symbolic dimensions say which symbols matter there: for `Add([1, 8, (h//4)*(w//4)], [1, 8, 36])` they are h
 // and w. We vary those until the obstacle is a later one, and go on from there. Sizes that give the node the
 // same dimensions as ones that failed are passed over, which saves most runs of inference.
-#include "verify/size_search.h"
+#include "analysis/size_search.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "verify/size_search.h"
+#include "analysis/size_search.h"
 #include "support/models.h"
 
 namespace onnxsplit::test {
