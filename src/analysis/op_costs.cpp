@@ -221,19 +221,28 @@ OpCost cost_projecting_attention(const Operands& op) {
   return cost;
 }
 
-/// Each token goes through `k` experts, whose matrices are stacked in these inputs.
-OpCost through_experts(const Operands& op, std::initializer_list<size_t> matrices, double packed) {
-  double per_expert = 0;
-  for (const size_t index : matrices)
-    if (op.has_input(index)) per_expert += op.input(index).count(1) * packed;
-  const double tokens = op.input(1)[0];
-  return multiply_adds(tokens * op.number("k", 1) * per_expert);
+/// Each token goes through `k` experts, each with so many elements in its matrices.
+OpCost through_experts(const Operands& op, double elements) {
+  return multiply_adds(op.input(1)[0] * op.number("k", 1) * elements);
 }
 
-OpCost cost_experts(const Operands& op) { return through_experts(op, {2, 4, 6}, 1); }
+double elements_of_an_expert(const Operands& op, size_t index) {
+  return op.has_input(index) ? op.input(index).count(1) : 0;
+}
 
+OpCost cost_experts(const Operands& op) {
+  return through_experts(
+      op, elements_of_an_expert(op, 2) + elements_of_an_expert(op, 4) + elements_of_an_expert(op, 6));
+}
+
+// Each matrix may have its own number of bits. A fused gate and up projection have those of the first.
 OpCost cost_quantized_experts(const Operands& op) {
-  return through_experts(op, {2, 5, 8}, 8 / std::max(op.number("expert_weight_bits", 4), 1.0));
+  const auto unpacked = [&](size_t index, std::string_view attribute) {
+    const double bits = op.number(attribute, op.number("expert_weight_bits", 4));
+    return elements_of_an_expert(op, index) * 8 / std::max(bits, 1.0);
+  };
+  return through_experts(op, unpacked(2, "fc1_expert_weight_bits") + unpacked(5, "fc2_expert_weight_bits") +
+                                 unpacked(8, "fc3_expert_weight_bits"));
 }
 
 struct CostRule {
