@@ -20,7 +20,15 @@ bool has_static_sizes(const ModelAnalysis& analysis) {
          std::ranges::any_of(analysis.flow.steps, measures_static_data);
 }
 
+std::shared_future<Inference> proven_later(const Model& model, const DimSizes& dims, bool trusts_caches) {
+  return std::async(std::launch::deferred, [&model, dims, trusts_caches] {
+    return infer_shapes(model, {.dims = dims, .distrust_declarations = true, .trusts_caches = trusts_caches});
+  });
+}
+
 }  // namespace
+
+void ModelAnalysis::trust_caches() { proven_shapes = proven_later(model, dims, true); }
 
 uint64_t ModelAnalysis::weight_bytes(std::span<const StepId> steps, const Ids& others) const {
   std::vector<WeightId> weights(others.begin(), others.end());
@@ -62,9 +70,7 @@ ModelAnalysis analyze_model(const Model& model, const std::vector<std::string>& 
                          .dims = dims};
   analysis.traffic = measure_traffic(model, analysis.flow, analysis.shapes);
   analysis.timeline = order_steps(model, analysis.flow, analysis.traffic, analysis.layers);
-  analysis.proven_shapes = std::async(std::launch::deferred, [&model, dims] {
-    return infer_shapes(model, {.dims = dims, .distrust_declarations = true});
-  });
+  analysis.proven_shapes = proven_later(model, dims, false);
   analysis.folds_sizes = !dims.empty() || has_static_sizes(analysis);
   return analysis;
 }

@@ -23,6 +23,8 @@ struct ModelAnalysis {
   /// By position: the step belongs with the one before, as two of one piece of a divided weight do.
   std::vector<bool> is_joined = std::vector<bool>(flow.steps.size());
 
+  /// Has `proven_shapes` trust the caches, so that a shard may measure its own in place of the first layer's.
+  void trust_caches();
   /// Joins neighbouring steps whose first outputs have one number in `groups`.
   void keep_together(const absl::flat_hash_map<std::string, uint32_t>& groups);
   /// Whether a plan of our own may start a shard at this position.

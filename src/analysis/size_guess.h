@@ -12,7 +12,7 @@ struct InputToFeed {
   Shape shape;
 
   [[nodiscard]] bool is_named(std::string_view part) const;
-  [[nodiscard]] bool is_cache() const { return shape.size() > 2 && (is_named("past") || is_named("cache")); }
+  [[nodiscard]] bool is_cache() const { return onnxsplit::is_cache(name, shape.size()); }
 };
 
 /// Throws a PlanError for an input of a type that we cannot make up.

@@ -47,6 +47,12 @@ void fill_dims(onnx::TypeProto& type, const DimSizes& dims) {
   }
 }
 
+bool is_open_cache(const onnx::ValueInfoProto& input) {
+  const auto& axes = input.type().tensor_type().shape().dim();
+  return is_cache(input.name(), axes.size()) &&
+         std::ranges::any_of(axes, [](const auto& axis) { return axis.has_dim_param(); });
+}
+
 }  // namespace
 
 void assume_defaults(Model& source, const Settings& settings) {
@@ -82,6 +88,10 @@ Conditions conditions_for(const Model& source, const Settings& settings) {
     name_axes(input, named[i], settings.dims);
     conditions.inputs.push_back(with_dims(std::move(input), settings.dims));
   }
+
+  conditions.trusts_caches =
+      settings.recompute && std::ranges::count_if(conditions.inputs, is_open_cache) > 1;
+  if (conditions.trusts_caches) conditions.stated.emplace_back("caches of equal length");
   return conditions;
 }
 

@@ -14,6 +14,7 @@ struct Conditions {
   std::vector<onnx::ValueInfoProto> inputs;  ///< those that callers still feed, with the sizes filled in
   std::map<std::string, TensorProto> fixed;
   DimSizes dims;
+  bool trusts_caches = false;
   std::vector<std::string> stated;  ///< "batch=1"
 };
 

@@ -100,7 +100,8 @@ bool add_declarations(FlatModel& flat, Facts& facts, const FindDeclaration& find
 
 Facts learn(FlatModel& flat, const FindDeclaration& find, const std::set<std::string_view>& closed) {
   for (Facts facts{.branches = list_branches(flat)};; index_model(flat.model)) {
-    facts.types = infer_shapes(flat.model, {.distrust_declarations = true}).types;
+    facts.types =
+        infer_shapes(flat.model, {.distrust_declarations = true, .trusts_caches = flat.trusts_caches}).types;
     if (add_declarations(flat, facts, find)) continue;
 
     facts.inner_types = proven_inner_types(flat.model, facts.types);

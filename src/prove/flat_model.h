@@ -33,7 +33,8 @@ struct FlatModel {
   Model model;
   absl::flat_hash_map<std::string, Origin> origins;  ///< by name
   std::vector<Declaration> declarations;
-  std::string prefix;  ///< of the names that we make; no input starts with it
+  std::string prefix;          ///< of the names that we make; no input starts with it
+  bool trusts_caches = false;  ///< see InferenceOptions
 };
 
 /// A model with these inputs and no nodes. Its opsets and its store are those of `source`.

@@ -100,6 +100,7 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
                    WeightViews& views, WeightClasses& classes, const IfNames& closed = {}) {
   Side theirs = wire_source(source, conditions);
   Side ours = wire_files(source, conditions, files);
+  theirs.flat.trusts_caches = ours.flat.trusts_caches = conditions.trusts_caches;
   IfNames shared;
   std::ranges::set_intersection(names_of_ifs(theirs.flat), names_of_ifs(ours.flat),
                                 std::inserter(shared, shared.end()));

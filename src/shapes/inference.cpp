@@ -389,7 +389,7 @@ const onnx::NodeProto* Inference::blocker(ValueId id) const {
 }
 
 Inference infer_shapes(const Model& model, const InferenceOptions& options) {
-  const Symbols symbols(model, options.dims, options.distrust_declarations);
+  const Symbols symbols(model, options.dims, options.distrust_declarations, options.trusts_caches);
   Presumptions presumptions(model, options, symbols);
   for (;;) {
     Engine engine(model, options, symbols, {.presumed = presumptions.presumed()});

@@ -11,6 +11,8 @@ struct InferenceOptions {
   /// Give only what holds on every input that the model accepts: trust no stored size and no name of a
   /// dimension, presume no size to be 1 or more, and follow no size through floats. Shards compute with this.
   bool distrust_declarations = false;
+  /// Even then, trust that the caches of all layers are as equal in size as they are declared.
+  bool trusts_caches = false;
 };
 
 struct Inference {

@@ -11,6 +11,7 @@
 #include "shapes/symbols.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include <algorithm>
 
@@ -38,6 +39,11 @@ std::set<std::string> symbols_of(const std::set<std::string>& params) {
 
 }  // namespace
 
+bool is_cache(std::string_view name, size_t rank) {
+  return rank > 2 &&
+         (absl::StrContainsIgnoreCase(name, "past") || absl::StrContainsIgnoreCase(name, "cache"));
+}
+
 std::set<std::string> symbols_in(const Dim& dim) {
   std::set<std::string> names;
   substitute(dim, [&](const Dim& symbol) {
@@ -47,7 +53,8 @@ std::set<std::string> symbols_in(const Dim& dim) {
   return names;
 }
 
-Symbols::Symbols(const Model& model, DimSizes sizes, bool ignore_names) : sizes_(std::move(sizes)) {
+Symbols::Symbols(const Model& model, DimSizes sizes, bool ignore_names, bool trusts_caches)
+    : sizes_(std::move(sizes)) {
   const Graph& graph = model.graph;
   std::set<std::string> params;
   for (const ValueId id : graph.inputs) collect_params(graph.values[id].input, params);
@@ -62,7 +69,7 @@ Symbols::Symbols(const Model& model, DimSizes sizes, bool ignore_names) : sizes_
   for (const ValueId id : graph.inputs) add_input(*graph.values[id].input);
   for (const ValueId id : graph.outputs) collect_params(graph.values[id].output, params);
   require_known_names(params);
-  if (ignore_names) separate_axes(graph);
+  if (ignore_names) separate_axes(graph, trusts_caches);
 }
 
 void Symbols::require_known_names(const std::set<std::string>& params) const {
@@ -92,14 +99,23 @@ void Symbols::add_input(const onnx::ValueInfoProto& input) {
   input_types_.push_back(std::move(type));
 }
 
-void Symbols::separate_axes(const Graph& graph) {
+void Symbols::separate_axes(const Graph& graph, bool trusts_caches) {
+  std::map<std::tuple<std::string, size_t, std::string>, Dim>
+      of_caches;  // by name but for digits, axis and declared size
   for (size_t input = 0; input < input_types_.size(); ++input) {
     Type& type = input_types_[input];
+    const std::string name = graph.name(graph.inputs[input]);
+    std::string family = name;
+    std::erase_if(family, absl::ascii_isdigit);
+
     for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
       Dim& dim = (*type.shape)[axis];
       if (dim.constant()) continue;
       const bool is_one_size = type.container == Container::kTensor;  // a sequence's items may differ
-      dim = is_one_size ? Dim::symbol(name_axis(graph.name(graph.inputs[input]), axis)) : Dim();
+      Dim own = is_one_size ? Dim::symbol(name_axis(name, axis)) : Dim();
+      if (trusts_caches && is_one_size && is_cache(name, type.shape->size()))
+        own = of_caches.try_emplace({family, axis, dim.text()}, own).first->second;
+      dim = own;
     }
   }
 }

@@ -13,8 +13,9 @@ namespace onnxsplit {
 class Symbols {
  public:
   /// `sizes` fixes symbols; a name that the model lacks is an error. With `ignore_names`, each open axis of
-  /// an input is a symbol of its own, so that nothing rests on its name being true.
-  Symbols(const Model& model, DimSizes sizes, bool ignore_names);
+  /// an input is a symbol of its own, so that nothing rests on its name being true. With `trusts_caches` too,
+  /// the caches of all layers still share their symbols, as far as they are declared alike.
+  Symbols(const Model& model, DimSizes sizes, bool ignore_names, bool trusts_caches = false);
 
   /// The type of each of the graph's inputs. A dimension that has no name gets one of its own.
   [[nodiscard]] const std::vector<Type>& input_types() const { return input_types_; }
@@ -40,7 +41,7 @@ class Symbols {
   [[nodiscard]] Dim read(const std::string& dim_param) const;
   void reserve_names(const Graph& graph);
   void add_input(const onnx::ValueInfoProto& input);
-  void separate_axes(const Graph& graph);
+  void separate_axes(const Graph& graph, bool trusts_caches);
   std::string name_axis(const std::string& input, size_t axis);
   void require_known_names(const std::set<std::string>& params) const;
 
@@ -54,6 +55,9 @@ class Symbols {
   std::map<std::string, std::string> spellings_;         // by canonical text
   std::unordered_map<std::string, Dim> stored_symbols_;  // those that no input has
 };
+
+/// Whether an input holds a decoder's keys and values, as far as its name and its rank tell.
+bool is_cache(std::string_view name, size_t rank);
 
 /// The symbols in a dimension, each once.
 std::set<std::string> symbols_in(const Dim& dim);

@@ -28,6 +28,7 @@ Draft::Draft(Model source, Variant asked, const Rewrites& rewrites, const Observ
             rewrites.ops != nullptr ? host_nodes(model, *rewrites.ops) : std::vector<bool>());
       })) {
   if (rewrites.ops != nullptr) analysis.folds_sizes = false;  // that is done, and would add Constant nodes
+  if (variant.settings.recompute) analysis.trust_caches();
   analysis.keep_together(divided.groups);
   report_analysis(analysis, observer);
 }
