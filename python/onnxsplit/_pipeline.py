@@ -43,7 +43,7 @@ class Pipeline:
         self._resident = min(resident or count, count)
         takes_turns = self._resident < count
         self._providers = providers_by_shard(providers, count)
-        self._options = session_options(sess_options, saves_memory=takes_turns)
+        self._options = session_options(sess_options, self._route.shards[0], saves_memory=takes_turns)
         # While one thread runs a shard, another must not load the next beside it.
         self._turn = threading.Lock() if takes_turns else contextlib.nullcontext()
 

@@ -68,7 +68,7 @@ class Stage:
         if not isinstance(options, import_runtime().SessionOptions):
             raise UsageError(f"sess_options must return an onnxruntime.SessionOptions, not {options!r}")
         options.intra_op_num_threads = options.intra_op_num_threads or threads
-        options = session_options(options, saves_memory=False)
+        options = session_options(options, self._shard, saves_memory=False)
 
         folder = self._copies or folder
         require_files(folder, self._index, self._shard)

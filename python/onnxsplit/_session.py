@@ -31,13 +31,15 @@ def import_runtime() -> Any:
     return onnxruntime
 
 
-def session_options(given: Any, *, saves_memory: bool) -> Any:
-    """The caller's options cannot be copied, so they get our one entry added, unless they have it."""
+def session_options(given: Any, shard: Shard, *, saves_memory: bool) -> Any:
+    """The caller's options cannot be copied, so they are changed in place."""
     options = given
     if options is None:
         options = import_runtime().SessionOptions()
         # An output would keep its session's whole arena alive, after the session is closed.
         options.enable_cpu_mem_arena = not saves_memory
+    if shard.peak_bytes is not None:
+        options.enable_mem_pattern = False  # its one large block would come on top of what the first run took
     try:
         options.get_session_config_entry(_STOP_SPINNING)
     except RuntimeError:

@@ -152,6 +152,14 @@ def test_threads_stop_spinning_after_a_shard_unless_the_caller_says_otherwise(sh
     assert (plain.get_session_config_entry(key), spinning.get_session_config_entry(key)) == ("1", "0")
 
 
+@pytest.mark.parametrize("workload", [None, {"batch_size": 1}])
+def test_the_memory_pattern_is_off_for_a_plan_with_a_workload(workload):
+    onnxsplit.split(SAMPLE, "planned", num_splits=2, workload=workload)
+    options = ort.SessionOptions()
+    Pipeline("planned", sess_options=options)
+    assert options.enable_mem_pattern == (workload is None)
+
+
 @pytest.mark.parametrize(
     "middle",
     [
