@@ -31,6 +31,7 @@ struct Settings {
 
 struct ShardInput : Tensor {
   std::optional<std::size_t> from;  ///< absent for an input of the model
+  bool only_measured = false;       ///< the shard reads nothing but its shape
 };
 
 struct ShardOutput : Tensor {
@@ -53,6 +54,7 @@ struct ShardSummary {
 
   OpCounts ops;                   ///< empty in an older manifest
   std::optional<bool> on_device;  ///< only with a list of ops; false for the host's
+  std::optional<double> seconds;  ///< only for a device with an absolute speed
 };
 
 /// One set of shards, of several that have the same cuts and the same data files.
@@ -62,10 +64,24 @@ struct Variant {
   std::vector<ShardSummary> shards;
 };
 
+struct Device {
+  std::uint64_t memory_bytes = 0;
+  double speed = 1;
+  bool is_absolute = false;  ///< the speed is in flops a second, and not against the other devices
+};
+
+struct NamedWorkload {
+  std::string name;
+  DimSizes sizes;
+};
+
 /// What the shards were planned to keep to, as far as it was given.
 struct Limits {
   std::vector<std::string> supported_ops;
   std::vector<std::string> unsupported_ops;
+  std::optional<std::uint64_t> max_size;
+  std::vector<Device> devices;
+  std::optional<double> link;  ///< bytes a second
 };
 
 /// What keeps work off a device that has a list of ops.
@@ -94,7 +110,8 @@ struct Manifest {
   /// large.
   std::map<std::string, std::optional<std::string>> unread_defaults;
   Limits limits;
-  std::vector<OffDevice> off_device;  ///< the worst first
+  std::vector<OffDevice> off_device;     ///< the worst first
+  std::vector<NamedWorkload> workloads;  ///< `workload` is the first
 };
 
 /// For a split by a list of ops: a line on the device's share of the flops, and one for each of the worst

@@ -8,13 +8,12 @@ namespace onnxsplit {
 
 enum class Balance : std::uint8_t { kLayers, kBytes, kFlops, kMemory };
 
-struct Device {
-  std::uint64_t memory_bytes = 0;
-  double speed = 1;  ///< against the other devices
-};
-
-/// The devices in "8GB@3,2GB,2GB". Throws a UsageError, which gives an example, if the text is no such list.
+/// The devices in "8GB@3,2GB,2GB" or "8GB@2TFLOPS,2GB@300GFLOPS". Throws a UsageError, which gives an
+/// example, if the text is no such list.
 ONNXSPLIT_API std::vector<Device> parse_devices(std::string_view text);
+
+/// The bytes a second in "1Gbit" or "100MB". Throws a UsageError if the text is no such rate.
+ONNXSPLIT_API double parse_link(std::string_view text);
 
 /// "1.5 GFLOP"
 ONNXSPLIT_API std::string describe_flops(std::uint64_t flops);
@@ -27,7 +26,8 @@ struct VariantOptions {
 
 /// The flags of `onnxsplit split`; docs/commands.md explains each.
 struct SplitOptions {
-  // Where to cut: at most one of these four and `devices`. With none, the model's own plan is used.
+  // Where to cut: at most one of these four and `devices`. With none, the model's own plan is used. With
+  // `assignments`, `max_size` and `devices` are checks.
   std::optional<std::size_t> num_splits;
   std::optional<std::uint64_t> max_size;
   std::optional<std::string> assignments;  ///< a plan, or the path of a file that holds one
@@ -50,6 +50,9 @@ struct SplitOptions {
   // Another way to cut, which `num_splits` and `max_size` then limit. Each is a list, or the path of a file.
   std::vector<std::string> supported_ops;
   std::vector<std::string> unsupported_ops;
+
+  std::vector<NamedWorkload> workloads;  ///< the plan fits each; `workload` has the sizes that they share
+  std::optional<double> link;            ///< the bytes a second between devices
 };
 
 /// Cuts `model` into shards in `folder`, and returns the manifest that it wrote beside them.

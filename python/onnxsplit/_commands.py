@@ -44,7 +44,8 @@ def split(
     weights: Weights | None = None,
     max_tensor_size: Size | None = None,
     max_file_size: Size | None = None,
-    workload: Sizes | None = None,
+    workload: Mapping[str, int | Sizes] | None = None,
+    link: str | None = None,
     recompute: bool = False,
     dry_run: bool = False,
     report: StrPath | None = None,
@@ -68,9 +69,11 @@ def split(
         num_splits: Make this many shards.
         max_size: Make the fewest shards that each stay within this size on disk: bytes, or a text such as "2GB".
         assignments: Follow a plan: a manifest, a dict from name to shard, the text "a=0;b=1", or a file with one.
+            It must keep `max_size` and `devices`, or else the limits that it records.
         cut_at: A boundary for each entry: a shard ends with just what it needs. An entry is a tensor, a node or a
             module, or a list of those.
-        devices: Make a shard for each device, that fits its memory: "8GB@3,2GB", or a list. `@3` is a speed.
+        devices: Make a shard for each device, that fits its memory: "8GB@3,2GB", or a list. `@3` is a speed,
+            and so is `@2TFLOPS`.
         supported_ops: Cut for a device that runs only these op types, at static shapes: a list, its text, or a file.
             The host runs the rest. `num_splits` is then the most shards, and `max_size` is for the device's.
         unsupported_ops: The same, for a device that runs all but these op types, nodes or modules.
@@ -88,7 +91,9 @@ def split(
             the source's files, or in data files that the shards share.
         max_tensor_size: Divide each weight that is larger than this.
         max_file_size: Write no file that is larger than this.
-        workload: The sizes at which flops and memory are counted, and inputs are made up. The shards stay dynamic.
+        workload: The sizes at which flops and memory are counted, and inputs are made up. The shards stay dynamic. An
+            entry may be a named workload, and the plan then fits each: `{"batch": 1, "prompt": {"length": 1024}}`.
+        link: The rate between `devices`, whose speeds must then be absolute: "1Gbit" or "100MB" a second.
         recompute: Let each shard work masks and position tables out again, so that they do not cross.
         dry_run: Plan, but write no shards.
         report: Draw the plan as a web page, in this .html file.
@@ -121,7 +126,9 @@ def split(
     if prove:
         _require_proven(model, output)
     if verify:
-        _require_verified(model, output, inputs=inputs, save_inputs=save_inputs, workload=None if inputs else workload)
+        shared = {name: size for name, size in (workload or {}).items() if not isinstance(size, Mapping)}
+        sizes = manifest.workload if manifest.workloads and not manifest.variants else shared
+        _require_verified(model, output, inputs=inputs, save_inputs=save_inputs, workload=None if inputs else sizes)
     return manifest
 
 

@@ -23,6 +23,7 @@ class ShardInput(Tensor):
     """`from_` is the shard that gives the tensor, or None for an input of the model."""
 
     from_: int | None
+    only_measured: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,7 @@ class Shard(Record):
     peak_bytes: int | None = None
     ops: dict[str, int] = field(default_factory=dict)
     on_device: bool | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +98,7 @@ class Manifest(Record):
     variants: dict[str, Variant] = field(default_factory=dict)
     limits: dict[str, Any] = field(default_factory=dict)
     off_device: list[OffDevice] = field(default_factory=list)
+    workloads: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

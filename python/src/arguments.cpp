@@ -27,6 +27,28 @@ void Arguments::read_devices(const char* keyword, std::vector<Device>& target) c
   }
 }
 
+void Arguments::read_link(const char* keyword, std::optional<double>& target) const {
+  if (is_given(keyword)) target = parse_link(text_of(values_[keyword]));
+}
+
+void Arguments::read_workloads(const char* keyword, SplitOptions& options) const {
+  if (!is_given(keyword)) return;
+
+  const std::string expectation = expected(DimSizes()) + ", or to such dicts";
+  if (!nb::hasattr(values_[keyword], "keys")) refuse(keyword, expectation);
+  for (const nb::handle name : values_[keyword]) {  // in the caller's order
+    const nb::object value = values_[keyword][name];
+    DimSizes sizes;
+    int64_t size = 0;
+    if (nb::isinstance<nb::str>(name) && nb::try_cast(value, size) && size >= 0)
+      options.workload[text_of(name)] = size;
+    else if (nb::isinstance<nb::str>(name) && convert(value, sizes))
+      options.workloads.push_back({.name = text_of(name), .sizes = std::move(sizes)});
+    else
+      refuse(keyword, expectation);
+  }
+}
+
 void Arguments::read_texts(const char* keyword, std::map<std::string, std::string>& target) const {
   std::map<std::string, nb::object> given;
   read(keyword, given);

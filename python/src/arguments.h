@@ -51,6 +51,12 @@ class Arguments {
   /// A text such as "8GB@3,2GB", or a list of such texts and of numbers of bytes.
   void read_devices(const char* keyword, std::vector<Device>& target) const;
 
+  /// A text such as "1Gbit".
+  void read_link(const char* keyword, std::optional<double>& target) const;
+
+  /// A dict whose values are sizes, or the dicts of named workloads.
+  void read_workloads(const char* keyword, SplitOptions& options) const;
+
   /// Each value as it would be typed after NAME= on the command line.
   void read_texts(const char* keyword, std::map<std::string, std::string>& target) const;
 

@@ -60,7 +60,8 @@ Work split_command(const Arguments& given) {
   given.read("separate_head", options.separate_head);
   read_settings(given, options.settings);
   given.read_variants("variant", options.variants);
-  given.read("workload", options.workload);
+  given.read_workloads("workload", options);
+  given.read_link("link", options.link);
   given.read("recompute", options.settings.recompute);
 
   given.read("dry_run", options.dry_run);

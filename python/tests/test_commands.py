@@ -160,9 +160,9 @@ def test_an_input_is_fixed_by_a_python_value(value):
 def test_a_list_and_the_defaults_are_fixed(value):
     model = write_model("""g (float[6] x, int64[2] shape, float scale) => (float[p, q] y) <float scale = {2}> {
         r = Reshape (x, shape)  y = Mul (r, scale) }""")
-    (shard,) = onnxsplit.split(model, num_splits=1, fix_input={"shape": value}, fix_defaults=True).shards
+    (shard,) = onnxsplit.split(model, "out", num_splits=1, fix_input={"shape": value}, fix_defaults=True).shards
     assert [tensor.name for tensor in shard.inputs] == ["x"]
-    assert shard.outputs[0].shape == [3, 2]
+    assert onnxsplit.Pipeline("out").run(None, {"x": np.ones(6, np.float32)})[0].tolist() == [[2, 2]] * 3
 
 
 @pytest.mark.parametrize(
@@ -173,6 +173,26 @@ def test_a_list_of_ops_is_a_list_a_file_or_a_text(ops):
     model = write_model("g (float[2, 2] x) => (float[2, 2] y) { a = MatMul (x, x)  r = Relu (a)  y = Erf (r) }")
     shards = onnxsplit.split(model, **ops).shards
     assert [(shard.on_device, shard.ops) for shard in shards] == [(True, {"MatMul": 1, "Relu": 1}), (False, {"Erf": 1})]
+
+
+def test_workloads_have_names_and_devices_a_link():
+    workload = {
+        "batch_size": 2,
+        "token": {"sequence_length": 1, "past_sequence_length": 9},
+        "prompt": {"sequence_length": 8},
+    }
+    manifest = onnxsplit.split(
+        "model.onnx", devices="1GB@1TFLOPS,1GB@2TFLOPS", link="1Gbit", workload=workload, verify=True
+    )
+    assert list(manifest.workloads) == ["token", "prompt"]
+    assert manifest.workload == {"batch_size": 2, "sequence_length": 1, "past_sequence_length": 9}
+    assert manifest.limits["link"] == 125e6
+    assert all(shard.seconds > 0 for shard in manifest.shards)
+
+    with pytest.raises(onnxsplit.PlanError, match="shard 1 needs .* plan again without assignments"):
+        onnxsplit.split("model.onnx", assignments=manifest, devices="1GB,1kB")
+    with pytest.raises(onnxsplit.UsageError, match="workload must be a dict"):
+        onnxsplit.split("model.onnx", num_splits=2, workload={"token": {"sequence_length": -1}})
 
 
 def test_shapes_takes_sizes_and_writes_a_model():

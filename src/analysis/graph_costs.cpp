@@ -9,6 +9,7 @@
 #include <iterator>
 
 #include "analysis/op_costs.h"
+#include "analysis/runtime_memory.h"
 #include "analysis/traffic.h"
 #include "base/messages.h"
 #include "rewrite/body_model.h"
@@ -76,6 +77,8 @@ class CostCounter {
 
   GraphCosts count() {
     costs_.bytes.resize(graph_.values.size());
+    costs_.arena_bytes.resize(graph_.values.size());
+    costs_.overwritten.resize(graph_.nodes.size(), kNone);
     costs_.flops.resize(graph_.nodes.size());
     costs_.scratch.resize(graph_.nodes.size());
     is_read_.resize(graph_.values.size());
@@ -86,14 +89,20 @@ class CostCounter {
     for (const ValueId id : graph_.inputs)
       if (!graph_.values[id].has_weight()) measure(id);
 
+    const std::vector<bool> is_fused = find_fused_values(graph_);
     for (const NodeId id : needed_nodes(graph_)) {
       const Node& node = graph_.nodes[id];
       if (node.is("Constant")) continue;  // it is a weight
       const OpCost cost = cost_of(node);
       costs_.flops[id] = counted(cost.flops);
       costs_.scratch[id] = counted(cost.scratch_bytes);
-      for (const ValueId output : node.outputs)
-        if (output != kNone) measure(output);
+      costs_.overwritten[id] = overwritten_input(graph_, is_fused, node);
+      for (const ValueId output : node.outputs) {
+        if (output == kNone) continue;
+        measure(output);
+        costs_.arena_bytes[output] = is_fused[output] ? 0 : in_arena(costs_.bytes[output]);
+        costs_.scratch[id] += scratch_copies(node) * costs_.bytes[output];
+      }
     }
     return std::move(costs_);
   }
@@ -143,7 +152,7 @@ class CostCounter {
     OpCost cost;
     for (const uint64_t flops : inner.flops) cost.flops += static_cast<double>(flops);
     if (node.callee != kNone || node.is("If"))
-      for (const ValueId id : body.graph.outputs) inner.bytes[id] = 0;
+      for (const ValueId id : body.graph.outputs) inner.arena_bytes[id] = 0;
     cost.scratch_bytes =
         static_cast<double>(peak_of(body.graph, inner, needed_nodes(body.graph), body.graph.outputs).bytes);
     return cost;
@@ -250,8 +259,10 @@ Peak peak_of(const Graph& graph, const GraphCosts& costs, std::span<const NodeId
   for (size_t at = 0; at < nodes.size(); ++at) {
     for (const ValueId made : graph.nodes[nodes[at]].outputs) {
       if (made == kNone) continue;
-      live += costs.bytes[made];
-      freed[last_read[made]] += costs.bytes[made];
+      const size_t last = last_read[made];
+      const bool is_overwritten = last < nodes.size() && costs.overwritten[nodes[last]] == made;
+      live += costs.arena_bytes[made];
+      freed[is_overwritten ? last - 1 : last] += costs.arena_bytes[made];
     }
     if (const uint64_t bytes = live + costs.scratch[nodes[at]]; bytes > peak.bytes) {
       peak = {.bytes = bytes, .node = nodes[at]};

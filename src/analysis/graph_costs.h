@@ -23,6 +23,9 @@ struct GraphCosts {
   std::vector<uint64_t> flops;    ///< by node, with its subgraphs and the function that it calls
   std::vector<uint64_t> scratch;  ///< by node: the bytes that it holds only while it runs
   Unknowns unknowns;
+
+  std::vector<uint64_t> arena_bytes;  ///< by value: what it takes in the graph that makes it
+  std::vector<ValueId> overwritten;   ///< by node: the input whose buffer it may take, or kNone
 };
 
 /// The costs of a model's graph, given its `shapes` at some sizes. Nodes that no output needs cost nothing.
@@ -36,8 +39,8 @@ struct Peak {
   ValueId largest = kNone;  ///< of the values that are live then
 };
 
-/// Of the values that `nodes` make when they run in this order. Each lives until its last reader has run, and
-/// those in `kept` until the end.
+/// Of the values that `nodes` make when they run in this order. Each lives until its last reader has run or
+/// overwrites it, and those in `kept` until the end.
 Peak peak_of(const Graph& graph, const GraphCosts& costs, std::span<const NodeId> nodes,
              std::span<const ValueId> kept);
 

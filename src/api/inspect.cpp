@@ -1,5 +1,6 @@
 #include "onnxsplit/inspect.h"
 
+#include "analysis/branches.h"
 #include "analysis/closed_body.h"
 #include "cut/declarations.h"
 #include "manifest/json.h"
@@ -11,9 +12,30 @@
 namespace onnxsplit {
 namespace {
 
-LayerSummary summarize(const ModelAnalysis& analysis, std::string name, const StepRange& range) {
-  const std::span<const StepId> steps = analysis.timeline.steps(range);
+LayerSummary summarize(const ModelAnalysis& analysis, std::string name, std::span<const StepId> steps) {
   return {.name = std::move(name), .nodes = steps.size(), .weight_bytes = analysis.weight_bytes(steps)};
+}
+
+void describe_blocks(const ModelAnalysis& analysis, Inspection& inspection) {
+  const std::vector<bool> is_branch = find_heavy_branches(analysis);
+  size_t next = 0;
+  for (const Block& block : analysis.layers.blocks()) {
+    BlockSummary& summary = inspection.blocks.emplace_back(block.name);
+    for (const size_t end = next + block.count; next < end; ++next) {
+      const std::string& name = analysis.layers.list[next].name;
+      std::vector<StepId> own;
+      std::vector<StepId> beside;
+      for (const StepId step : analysis.timeline.steps(analysis.timeline.layer(next)))
+        (is_branch[step] ? beside : own).push_back(step);
+
+      summary.layers.push_back(summarize(analysis, name, own));
+      if (!beside.empty())
+        inspection.notes.push_back(
+            fmt::format("a branch of {} with {} runs beside the layers, and stays with '{}' unless a limit "
+                        "or a balance calls for a cut",
+                        count_of(beside.size(), "node"), describe_size(analysis.weight_bytes(beside)), name));
+    }
+  }
 }
 
 Inspection describe(const ModelAnalysis& analysis) {
@@ -22,9 +44,11 @@ Inspection describe(const ModelAnalysis& analysis) {
       .source = model.path().filename().string(),
       .nodes = model.graph.nodes.size(),
       .found_by = analysis.layers.found_by,
-      .embeddings = summarize(analysis, "embeddings",
-                              analysis.layers.list.empty() ? StepRange() : analysis.timeline.embeddings()),
-      .head = summarize(analysis, "head", analysis.timeline.head()),
+      .embeddings =
+          summarize(analysis, "embeddings",
+                    analysis.timeline.steps(analysis.layers.list.empty() ? StepRange()
+                                                                         : analysis.timeline.embeddings())),
+      .head = summarize(analysis, "head", analysis.timeline.steps(analysis.timeline.head())),
       .notes = analysis.layers.notes,
       .ops = count_ops(model.graph)};
   for_each_tensor(*model.proto,
@@ -41,13 +65,7 @@ Inspection describe(const ModelAnalysis& analysis) {
   for (const ValueId id : model.graph.outputs)
     inspection.outputs.push_back(
         describe_tensor(model.graph.name(id), declare_output(model, analysis.shapes, id).type()));
-  size_t next = 0;
-  for (const Block& block : analysis.layers.blocks()) {
-    BlockSummary& summary = inspection.blocks.emplace_back(block.name);
-    for (const size_t end = next + block.count; next < end; ++next)
-      summary.layers.push_back(
-          summarize(analysis, analysis.layers.list[next].name, analysis.timeline.layer(next)));
-  }
+  describe_blocks(analysis, inspection);
   try {
     require_open_body(analysis);
   } catch (const PlanError& closed) {
@@ -59,7 +77,7 @@ Inspection describe(const ModelAnalysis& analysis) {
 void describe_costs(ShardBuilder builder, const InspectOptions& options, const Observer& observer,
                     Inspection& inspection) {
   const ModelAnalysis& analysis = builder.analysis();
-  const WorkloadCosts costs = count_costs(builder, options.workload);
+  const WorkloadCosts costs = count_costs(builder, options.workload, !analysis.model.has_external_data);
   require_runnable(costs);
   warn_of_guesses(costs, observer);
 

@@ -74,8 +74,7 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
   // Only now is anything written.
   if (observer.progress) observer.progress(0, 0);
   std::optional<PendingFile> report;
-  if (!options.report.empty())
-    report.emplace(options.report, draw_report(analysis, plan, result.manifest, options.max_size));
+  if (!options.report.empty()) report.emplace(options.report, draw_report(analysis, plan, result.manifest));
   if (!options.dry_run)
     publish_result(*analysis.model.weights, std::move(result.files), result.manifest, folder, observer);
   if (report) report->commit();

@@ -23,6 +23,7 @@ Json json_of(const ShardSummary& shard) {
   const auto input = [](const ShardInput& tensor) {
     Json json = json_of(tensor);
     json["from"] = json_or_null(tensor.from);
+    if (tensor.only_measured) json["only_measured"] = true;
     return json;
   };
   const auto output = [](const ShardOutput& tensor) {
@@ -36,6 +37,7 @@ Json json_of(const ShardSummary& shard) {
       {"nodes", shard.nodes}, {"weight_bytes", shard.weight_bytes}, {"file_bytes", shard.file_bytes}};
   if (shard.flops) json["flops"] = *shard.flops;
   if (shard.peak_bytes) json["peak_bytes"] = *shard.peak_bytes;
+  if (shard.seconds) json["seconds"] = *shard.seconds;
   if (shard.on_device) json["on_device"] = *shard.on_device;
   if (!shard.ops.empty()) json["ops"] = shard.ops;
   json["inputs"] = json_array(shard.inputs, input);
@@ -71,12 +73,14 @@ ShardSummary shard_in(const nlohmann::json& json) {
   if (json.contains("on_device")) shard.on_device = json.at("on_device").get<bool>();
   if (json.contains("flops")) shard.flops = json.at("flops").get<uint64_t>();
   if (json.contains("peak_bytes")) shard.peak_bytes = json.at("peak_bytes").get<uint64_t>();
+  if (json.contains("seconds")) shard.seconds = json.at("seconds").get<double>();
   if (fs::path(shard.file).filename() != shard.file)
     fail<PlanError>("'{}' is not the name of a file in the folder", shard.file);
   for (const auto& input : json.at("inputs"))
-    shard.inputs.push_back({tensor_in(input), input.at("from").is_null()
-                                                  ? std::nullopt
-                                                  : std::optional(input.at("from").get<size_t>())});
+    shard.inputs.push_back(
+        {tensor_in(input),
+         input.at("from").is_null() ? std::nullopt : std::optional(input.at("from").get<size_t>()),
+         input.value("only_measured", false)});
   for (const auto& output : json.at("outputs"))
     shard.outputs.push_back({tensor_in(output), output.at("to"), output.at("model_output")});
   return shard;
@@ -108,6 +112,7 @@ Manifest parse_manifest(const std::string& text) {
                     .extra_files = json.value("extra_files", std::vector<std::string>()),
                     .limits = std::move(plan.limits)};
   if (json.contains("workload")) manifest.workload = json.at("workload").get<DimSizes>();
+  if (json.contains("workloads")) manifest.workloads = std::move(plan.workloads);
   for (const auto& block : json.at("blocks"))
     manifest.blocks.push_back({.name = block.at("name"), .count = block.at("count")});
   for (const auto& input : json.value("inputs", nlohmann::json::array()))
@@ -140,6 +145,7 @@ std::string to_json(const Manifest& manifest) {
     json["off_device"].push_back(
         {{"cause", off.cause}, {"flops", off.flops}, {"nodes_between", off.nodes_between}});
   if (manifest.workload) json["workload"] = *manifest.workload;
+  for (const NamedWorkload& workload : manifest.workloads) json["workloads"][workload.name] = workload.sizes;
   if (!manifest.extra_files.empty()) json["extra_files"] = manifest.extra_files;
   const auto tensor = [](const Tensor& declared) { return json_of(declared); };
   if (!manifest.outputs.empty()) {

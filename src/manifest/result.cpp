@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/branches.h"
 #include "base/messages.h"
 #include "cut/declarations.h"
 #include "manifest/unread_defaults.h"
@@ -25,6 +26,17 @@ void describe_interface(const ModelAnalysis& analysis, Manifest& manifest) {
     manifest.outputs.push_back(tensor_of(declare_output(model, analysis.shapes, id)));
 }
 
+/// By value: something reads its shape, and nothing its elements.
+std::vector<bool> find_only_measured(const Graph& graph) {
+  std::vector<bool> is_only_measured(graph.values.size());
+  for (const bool measures : {true, false})
+    for (const Node& node : graph.nodes)
+      if (only_measures(node) == measures)
+        for (const ValueId id : node.reads) is_only_measured[id] = measures;
+  for (const ValueId id : graph.outputs) is_only_measured[id] = false;
+  return is_only_measured;
+}
+
 /// Each input comes from the latest earlier shard that gives its name, or else from the caller.
 void describe_edges(const Model& source, std::span<const Model> shards,
                     std::vector<ShardSummary>& summaries) {
@@ -36,9 +48,11 @@ void describe_edges(const Model& source, std::span<const Model> shards,
 
   for (size_t index = 0; index < shards.size(); ++index) {
     const Model& shard = shards[index];
+    const std::vector<bool> is_only_measured = find_only_measured(shard.graph);
     for (const ValueId id : shard.graph.inputs) {
       if (!shard.is_input(id)) continue;
       ShardInput& input = summaries[index].inputs.emplace_back(tensor_of(*shard.graph.values[id].input));
+      input.only_measured = is_only_measured[id];
       const auto giver = givers.find(input.name);
       if (giver == givers.end()) continue;
       input.from = giver->second.shard;
@@ -56,19 +70,24 @@ void describe_edges(const Model& source, std::span<const Model> shards,
 
 /// A layer that is cut inside is listed by each shard that has a part of it.
 void list_layers(const ModelAnalysis& analysis, const Plan& plan, std::vector<ShardSummary>& summaries) {
+  const std::vector<bool> is_branch = find_heavy_branches(analysis);
   for (size_t layer = 0; layer < analysis.layers.list.size(); ++layer) {
     std::set<uint32_t> shards;
     for (const StepId step : analysis.timeline.steps(analysis.timeline.layer(layer)))
-      shards.insert(plan.placement.shard_of[step]);
+      if (!is_branch[step]) shards.insert(plan.placement.shard_of[step]);
     for (const uint32_t shard : shards) summaries[shard].layers.push_back(analysis.layers.list[layer].name);
   }
 }
 
 void add_costs(const ModelAnalysis& analysis, const Plan& plan, std::vector<ShardSummary>& summaries) {
   for (size_t index = 0; index < plan.shards.size(); ++index) {
-    const ShardCost cost = cost_of_shard(analysis, *plan.costs, plan.shards[index]);
-    summaries[index].flops = cost.flops;
-    summaries[index].peak_bytes = cost.peak_bytes();
+    ShardSummary& summary = summaries[index];
+    for (const auto& costs : plan.costs) {
+      const ShardCost cost = cost_of_shard(analysis, *costs, plan.shards[index]);
+      summary.flops = summary.flops.value_or(cost.flops);
+      summary.peak_bytes = std::max(summary.peak_bytes.value_or(0), cost.peak_bytes());
+    }
+    if (!plan.seconds.empty()) summary.seconds = plan.seconds[index];
   }
 }
 
@@ -87,7 +106,7 @@ Variant describe_variant(const PlannedModel& planned, std::span<const Model> sha
 
   describe_edges(planned.analysis.model, shards, variant.shards);
   list_layers(planned.analysis, planned.plan, variant.shards);
-  if (planned.plan.costs) add_costs(planned.analysis, planned.plan, variant.shards);
+  add_costs(planned.analysis, planned.plan, variant.shards);
   return variant;
 }
 
@@ -102,7 +121,10 @@ Manifest describe_plan(const PlannedModel& planned) {
                     .shard_starts = plan.placement.used.starts,
                     .settings = planned.settings,
                     .off_device = plan.off_device};
-  if (plan.costs) manifest.workload = plan.costs->workload.sizes;
+  if (!plan.costs.empty()) manifest.workload = plan.costs.front()->workload.sizes;
+  for (const auto& costs : plan.costs)
+    if (!costs->name.empty())
+      manifest.workloads.push_back({.name = costs->name, .sizes = costs->workload.sizes});
   describe_interface(analysis, manifest);
   return manifest;
 }

@@ -14,8 +14,10 @@ struct Stage {
 };
 
 /// The partition whose slowest stage is as fast as can be, and whose others are about as even as can be.
-/// Nothing if no partition fits the stages.
-std::optional<Partition> balanced_partition(const PartitionProblem& problem,
-                                            const std::vector<Stage>& stages);
+/// Nothing if no partition fits the stages. `delays` is by segment, or empty: the time that a part which
+/// starts there takes beside its load. With those, the others are not made even, as that could only add to
+/// the delays.
+std::optional<Partition> balanced_partition(const PartitionProblem& problem, const std::vector<Stage>& stages,
+                                            const std::vector<double>& delays = {});
 
 }  // namespace onnxsplit

@@ -89,6 +89,7 @@ CutList list_cuts(const ModelAnalysis& analysis, const WorkloadCosts& costs) {
     crossing.add(id, crossing_range(analysis, costs.is_recomputed, id));
 
   std::vector<CutSummary> cuts;
+  Positions positions;
   size_t left_out = 0;
   for (const size_t position : CutPoints(analysis).inside({.begin = 0, .end = order.size()}, true)) {
     // Many branches that meet in one node would else give a list that grows with their square.
@@ -104,6 +105,7 @@ CutList list_cuts(const ModelAnalysis& analysis, const WorkloadCosts& costs) {
     // Places with only shape operands between them are one cut.
     const std::string cut_at = fmt::format("{}", fmt::join(names, ","));
     if (cuts.empty() || cuts.back().cut_at != cut_at) {
+      positions.push_back(position);
       cuts.push_back({.cut_at = cut_at,
                       .crossing_bytes = costs.crossing_bytes[position],
                       .weight_bytes = weight_bytes[position],
@@ -115,7 +117,7 @@ CutList list_cuts(const ModelAnalysis& analysis, const WorkloadCosts& costs) {
     if (const auto section = sections.find(position); section != sections.end())
       cuts.back().before = section->second;
   }
-  return {.cuts = std::move(cuts), .left_out = left_out};
+  return {.cuts = std::move(cuts), .positions = std::move(positions), .left_out = left_out};
 }
 
 }  // namespace onnxsplit

@@ -10,6 +10,7 @@ std::vector<uint64_t> running_weight_bytes(const ModelAnalysis& analysis);
 
 struct CutList {
   std::vector<CutSummary> cuts;
+  Positions positions;  ///< of each
   size_t left_out = 0;
 };
 

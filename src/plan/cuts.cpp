@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/branches.h"
 #include "base/messages.h"
 #include "base/sorted.h"
 #include "plan/balance.h"
@@ -123,10 +124,13 @@ Positions places_outside_layers(const ModelAnalysis& analysis, const CutPoints& 
   for (const size_t border : {timeline.embeddings().end, timeline.head().begin})
     if (std::ranges::binary_search(typed, border)) places.push_back(border);
 
-  for (const StepRange& end : {timeline.embeddings(), timeline.head()}) {
-    const bool is_in_body = end.begin >= body.begin && end.end <= body.end;
-    if (is_in_body && is_heavy(end))
-      std::ranges::copy(points.between_matrices(end), std::back_inserter(places));
+  const std::vector<bool> is_branch = find_heavy_branches(analysis);
+  for (const StepRange& section : timeline.sections) {
+    if (section.begin < body.begin || section.end > body.end) continue;
+    const bool has_branch =
+        std::ranges::any_of(timeline.steps(section), [&](StepId step) { return is_branch[step]; });
+    if (has_branch || is_heavy(section))
+      std::ranges::copy(points.between_matrices(section), std::back_inserter(places));
   }
   sort_unique(places);
   return places;

@@ -20,8 +20,8 @@ Parts separate_parts(const ModelAnalysis& analysis, const SplitOptions& options)
 /// The starts of the body's shards, joined by those of the parts that are set apart.
 Positions with_parts(Positions starts, const Parts& parts);
 
-/// The start of the body, and the places in it that leave every layer whole: between layers, before the
-/// first and after the last, and inside those of the embeddings and the head for which `is_heavy`.
+/// The start of the body, and the places between its sections. Also those between the matrices of a section
+/// that `is_heavy`, or that holds a heavy branch.
 Positions places_outside_layers(const ModelAnalysis& analysis, const CutPoints& points, const StepRange& body,
                                 const std::function<bool(const StepRange&)>& is_heavy);
 

@@ -5,6 +5,8 @@
 
 #include "base/messages.h"
 #include "plan/device_list.h"
+#include "plan/renumbered_weights.h"
+#include "plan/workload_list.h"
 
 namespace onnxsplit {
 namespace {
@@ -15,16 +17,23 @@ bool lists_ops(const SplitOptions& options) {
 
 /// Whether the options say how to choose the cuts.
 bool require_one_way(const SplitOptions& options) {
-  const std::array ways = {options.num_splits.has_value(),
-                           options.max_size.has_value() && !(lists_ops(options) && options.num_splits),
+  const bool size_is_a_limit = options.assignments || (lists_ops(options) && options.num_splits);
+  const std::array ways = {options.num_splits.has_value(), options.max_size.has_value() && !size_is_a_limit,
                            options.assignments.has_value(), !options.cut_at.empty(),
-                           !options.devices.empty()};
+                           !options.devices.empty() && !options.assignments};
   if (std::ranges::count(ways, true) > 1)
     fail<UsageError>("give only one of {}, {}, {}, {} and {}", option("num-splits"), option("max-size"),
                      option("devices"), option("assignments"), option("cut-at"));
   if (options.num_splits == 0U) fail<UsageError>("{} must be 1 or more", option("num-splits"));
-  require_valid(options.devices);
   return !options.assignments && (lists_ops(options) || std::ranges::count(ways, true) > 0);
+}
+
+/// A plan's limits hold again, unless the options give others.
+void take_limits_of(const Assignments& plan, SplitOptions& options) {
+  if (!options.max_size) options.max_size = plan.limits.max_size;
+  if (options.devices.empty()) options.devices = plan.limits.devices;
+  if (!options.link && !options.devices.empty() && options.devices.front().is_absolute)
+    options.link = plan.limits.link;
 }
 
 Assignments given_plan(const Model& model, const SplitOptions& options) {
@@ -59,10 +68,22 @@ void require_only_ops_to_decide(const SplitOptions& options) {
 
 Goal goal_for(const Model& model, const SplitOptions& options, const Observer& observer) {
   Goal goal{.options = options};
-  if (!require_one_way(options)) goal.given = given_plan(model, options);
+  if (!require_one_way(options)) {
+    Assignments& plan = goal.given.emplace(given_plan(model, options));
+    follow_renumbering(model, plan, observer);
+    take_limits_of(plan, goal.options);
+  }
+  require_valid(goal.options.devices, goal.options.link);
+
+  goal.workloads = listed_workloads(model, options);
+  goal.repeats_workloads = goal.workloads.empty() && goal.given && !goal.options.devices.empty();
+  if (goal.repeats_workloads) goal.workloads = goal.given->workloads;
 
   Limits& limits = goal.limits;
   if (goal.given) limits = goal.given->limits;
+  limits.max_size = goal.options.max_size;
+  limits.devices = goal.options.devices;
+  limits.link = goal.options.link;
   if (!options.supported_ops.empty())
     limits.supported_ops = read_op_list(model, options.supported_ops, Listed::kSupported, observer);
   if (!options.unsupported_ops.empty())
@@ -72,6 +93,9 @@ Goal goal_for(const Model& model, const SplitOptions& options, const Observer& o
     require_only_ops_to_decide(options);
     goal.ops.emplace(model, limits);
   }
+  if (options.balance != Balance::kLayers && (goal.given || !(options.num_splits || options.max_size)))
+    warn(observer, fmt::format("{} has no effect here; it goes with {} or {}", option("balance"),
+                               option("num-splits"), option("max-size")));
   return goal;
 }
 

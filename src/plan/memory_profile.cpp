@@ -2,15 +2,17 @@
 // scores become an input that is held throughout. So two pointers will not do, and we ask each start how far
 // it reaches.
 //
-// For one start, the peak up to an end is a sum and a maximum over two lists by position:
+// For one start, the peak up to an end follows from sums and maxima over lists by position:
 //
-//   held      the bytes that the shard must hold because it first uses them there
+//   weights   the bytes of those that the shard first uses there
+//   loading   what it takes to pack them
+//   held      the other bytes that the shard must hold because it first uses them there
 //   change    what becomes live there, less what is freed
 //
-//   peak = sum of held + the largest running sum of change
+//   peak = sum of weights + max(the largest loading, sum of held + the largest running sum of change)
 //
 // When the start moves on by one, only the buffers that are used there change their entries. A segment tree
-// keeps both terms under such changes, so all starts together take O(uses log steps).
+// keeps all terms under such changes, so all starts together take O(uses log steps).
 #include "plan/memory_profile.h"
 
 #include <algorithm>
@@ -20,18 +22,24 @@
 namespace onnxsplit {
 namespace {
 
-/// The two terms of the peak, for a run of positions.
+/// The terms of the peak, for a run of positions.
 struct Run {
+  int64_t weights = 0;
+  int64_t loading = 0;
   int64_t held = 0;
   int64_t change = 0;
   int64_t highest = 0;  ///< of the running sums of the changes
 
   [[nodiscard]] Run then(const Run& next) const {
-    return {.held = held + next.held,
+    return {.weights = weights + next.weights,
+            .loading = std::max(loading, next.loading),
+            .held = held + next.held,
             .change = change + next.change,
             .highest = std::max(highest, change + next.highest)};
   }
-  [[nodiscard]] uint64_t peak() const { return static_cast<uint64_t>(held + highest); }
+  [[nodiscard]] uint64_t peak() const {
+    return static_cast<uint64_t>(weights + std::max(loading, held + highest));
+  }
 };
 
 class PeakTree {
@@ -41,11 +49,15 @@ class PeakTree {
   /// Enters a buffer for the shards in which this is its first use. A `sign` of -1 takes that back.
   void enter(const Buffer& buffer, size_t use, int64_t sign) {
     const int64_t bytes = sign * static_cast<int64_t>(buffer.bytes);
-    const bool is_held =
-        buffer.lifetime == Lifetime::kHeld || (buffer.lifetime == Lifetime::kMade && use > 0);
-    if (is_held) return add(buffer.uses[use], bytes, 0);
-    add(buffer.uses[use], 0, bytes);
-    if (!buffer.is_output) add(buffer.uses.back() + 1, 0, -bytes);
+    const size_t position = buffer.uses[use];
+    if (buffer.lifetime == Lifetime::kWeight) return add(position, &Run::weights, bytes);
+    if (buffer.lifetime == Lifetime::kLoading) return add(position, &Run::loading, bytes);
+    if (buffer.lifetime == Lifetime::kHeld || (buffer.lifetime == Lifetime::kMade && use > 0))
+      return add(position, &Run::held, bytes);
+
+    const int64_t made = sign * static_cast<int64_t>(buffer.made_bytes);
+    add(position, &Run::change, made);
+    add(buffer.uses.back() + (buffer.is_overwritten ? 0 : 1), &Run::change, -made);
   }
 
   /// The first position that would take the peak past `limit`, or the number of steps.
@@ -71,10 +83,10 @@ class PeakTree {
   }
 
  private:
-  void add(size_t position, int64_t held, int64_t change) {
+  void add(size_t position, int64_t Run::* term, int64_t bytes) {
     Run& leaf = runs_[leaves_ + position];
-    leaf.held += held;
-    leaf.highest = leaf.change += change;
+    leaf.*term += bytes;
+    leaf.highest = leaf.change;
     for (size_t node = (leaves_ + position) / 2; node > 0; node /= 2)
       runs_[node] = runs_[2 * node].then(runs_[(2 * node) + 1]);
   }
@@ -88,10 +100,12 @@ class PeakTree {
 
 MemoryProfile::MemoryProfile(size_t steps, std::vector<Buffer> buffers)
     : buffers_(std::move(buffers)), uses_at_(steps) {
-  std::erase_if(buffers_, [](const Buffer& buffer) { return buffer.bytes == 0 || buffer.uses.empty(); });
+  std::erase_if(buffers_, [](const Buffer& buffer) {
+    return buffer.bytes + buffer.made_bytes == 0 || buffer.uses.empty();
+  });
   for (uint32_t id = 0; id < buffers_.size(); ++id) {
     const Buffer& buffer = buffers_[id];
-    total_ += buffer.bytes;
+    total_ += std::max(buffer.bytes, buffer.made_bytes);
     for (uint32_t index = 0; index < buffer.uses.size(); ++index)
       uses_at_[buffer.uses[index]].push_back({.buffer = id, .index = index});
   }

@@ -11,16 +11,19 @@ namespace onnxsplit {
 
 /// When a shard has a buffer in memory.
 enum class Lifetime : uint8_t {
-  kHeld,    ///< all the time, if it uses it at all: a weight, or an input of the model
-  kMade,    ///< from its first use, which makes it, to its last; a later shard holds it as an input
-  kCopied,  ///< each shard makes its own, and has it from its own first use on
+  kHeld,     ///< throughout a run, if it uses it at all: an input or an output of the model
+  kMade,     ///< from its first use, which makes it, to its last; a later shard holds it as an input
+  kCopied,   ///< each shard makes its own, and has it from its own first use on
+  kWeight,   ///< from loading on
+  kLoading,  ///< only while the shard loads, and one at a time; it has one use
 };
 
 struct Buffer {
   uint64_t bytes = 0;
   Lifetime lifetime = Lifetime::kMade;
   absl::InlinedVector<uint32_t, 2> uses;  ///< positions in the timeline, rising
-  bool is_output = false;                 ///< the shard that makes it keeps it to the end
+  uint64_t made_bytes = bytes;            ///< what it takes in the shard that makes it
+  bool is_overwritten = false;            ///< its last use takes its place
 };
 
 /// The memory that each range of the timeline would need as a shard.
@@ -28,7 +31,7 @@ class MemoryProfile {
  public:
   MemoryProfile(size_t steps, std::vector<Buffer> buffers);
 
-  /// All that the range holds, and the most that is live in it at once.
+  /// Its weights, and the more of what it needs beside those to load and to run.
   [[nodiscard]] uint64_t peak(const StepRange& range) const;
   /// No range needs more.
   [[nodiscard]] uint64_t total() const { return total_; }

@@ -24,7 +24,8 @@ OffloadProblem problem_of(const Scenario& scenario, const Support& support,
   for (ValueId id = 0; id < analysis.flow.readers.size(); ++id) {
     const StepId maker = producer_step(analysis.model, analysis.flow, id);
     if (maker == kNone) continue;
-    OffloadProblem::Link link{.maker = support.group_of[maker], .bytes = scenario.costs->graph.bytes[id]};
+    OffloadProblem::Link link{.maker = support.group_of[maker],
+                              .bytes = scenario.costs.front()->graph.bytes[id]};
     for (const StepId reader : analysis.flow.readers[id])
       if (support.group_of[reader] != link.maker) link.readers.push_back(support.group_of[reader]);
     sort_unique(link.readers);
@@ -38,7 +39,7 @@ OffloadProblem problem_of(const Scenario& scenario, const Support& support,
 OpPlanner::OpPlanner(Scenario& scenario, const OpList& ops, const Observer& observer)
     : scenario_(scenario), analysis_(scenario.analysis()), support_(find_support(analysis_, ops, observer)) {
   // An op whose work we cannot count, such as a vendor's own, is still work for the device.
-  const GraphCosts& costs = scenario.costs->graph;
+  const GraphCosts& costs = scenario.costs.front()->graph;
   for (const Step& step : analysis_.flow.steps)
     flops_.push_back(std::max<uint64_t>(costs.flops[step.node],
                                         costs.unknowns.ops.count(analysis_.model.graph.nodes[step.node].op)));
@@ -149,7 +150,8 @@ void OpPlanner::adopt(Placement& placement) const {
 std::vector<OffDevice> OpPlanner::explain(const Placement& placement) const {
   std::vector<uint64_t> counted;
   counted.reserve(flops_.size());
-  for (const Step& step : analysis_.flow.steps) counted.push_back(scenario_.costs->graph.flops[step.node]);
+  for (const Step& step : analysis_.flow.steps)
+    counted.push_back(scenario_.costs.front()->graph.flops[step.node]);
   return explain_off_device(analysis_.flow, support_, counted, placement.shard_of, placement.on_device);
 }
 

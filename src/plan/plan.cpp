@@ -5,9 +5,11 @@
 #include "analysis/closed_body.h"
 #include "base/messages.h"
 #include "plan/boundaries.h"
+#include "plan/device_fit.h"
 #include "plan/devices.h"
 #include "plan/op_plan.h"
 #include "plan/shared_cuts.h"
+#include "plan/stage_times.h"
 #include "plan/variant_list.h"
 
 namespace onnxsplit {
@@ -24,22 +26,44 @@ bool balances_costs(const SplitOptions& options) {
   return options.balance == Balance::kFlops || options.balance == Balance::kMemory;
 }
 
-/// Null unless the options call for them.
-std::shared_ptr<const WorkloadCosts> costs_for(const ShardBuilder& builder, const Goal& goal) {
-  const SplitOptions& options = goal.options;
-  if (options.workload.empty() && options.devices.empty() && !balances_costs(options) && !goal.ops)
-    return nullptr;
-  auto costs = std::make_shared<const WorkloadCosts>(count_costs(builder, options.workload));
-  require_runnable(*costs);
-  return costs;
+/// A stored workload has every size of the model as it was, of which a variant or --dim may now fix some.
+DimSizes still_open(DimSizes sizes, const ModelAnalysis& analysis) {
+  std::erase_if(sizes, [&](const auto& entry) {
+    return analysis.dims.contains(entry.first) ||
+           !analysis.shapes.symbols.input_symbols().contains(entry.first);
+  });
+  return sizes;
+}
+
+/// Empty unless the options call for them.
+Workloads costs_for(const Scenario& scenario, const Goal& goal) {
+  std::vector<NamedWorkload> listed = goal.workloads;
+  if (listed.empty() && (!goal.options.devices.empty() || balances_costs(goal.options) || goal.ops))
+    listed.emplace_back();
+
+  Workloads workloads;
+  for (const auto& [name, sizes] : listed) {
+    WorkloadCosts costs =
+        count_costs(scenario.builder, goal.repeats_workloads ? still_open(sizes, scenario.analysis()) : sizes,
+                    scenario.embeds_weights);
+    costs.name = name;
+    require_runnable(costs);
+    workloads.push_back(std::make_shared<const WorkloadCosts>(std::move(costs)));
+  }
+  return workloads;
 }
 
 OrTooSmall<Positions> choose_starts(Scenarios scenarios, const SplitOptions& options, bool trusts_sums,
                                     const Observer& observer) {
   const ModelAnalysis& analysis = scenarios.front().analysis();
   const Parts parts = separate_parts(analysis, options);
-  if (options.max_size) return cut_by_size(scenarios, parts, *options.max_size, trusts_sums);
-  if (!options.devices.empty()) return cut_for_devices(scenarios, parts, options.devices);
+  if (options.max_size) {
+    OrTooSmall<Positions> starts = cut_by_size(scenarios, parts, *options.max_size, trusts_sums);
+    if (auto* fewest = std::get_if<Positions>(&starts); fewest != nullptr && balances_costs(options))
+      return balance_within_size(scenarios, parts, *fewest, options.balance, *options.max_size, observer);
+    return starts;
+  }
+  if (!options.devices.empty()) return cut_for_devices(scenarios, parts, options.devices, options.link);
   if (balances_costs(options)) return cut_by_cost(scenarios, parts, *options.num_splits, options.balance);
   return cut_by_count(analysis, parts, *options.num_splits, options.balance, observer);
 }
@@ -90,10 +114,7 @@ bool must_cut(Scenario& scenario, const Goal& goal) {
 }
 
 Plan build_plan(Scenario& scenario, Placement placement, const Goal& goal, const Observer& observer) {
-  Plan plan{.placement = std::move(placement),
-            .was_given = goal.given.has_value(),
-            .costs = scenario.costs,
-            .devices = goal.options.devices};
+  Plan plan{.placement = std::move(placement), .was_given = goal.given.has_value(), .costs = scenario.costs};
   if (goal.ops) {
     const OpPlanner planner(scenario, *goal.ops, observer);
     planner.adopt(plan.placement);
@@ -103,7 +124,14 @@ Plan build_plan(Scenario& scenario, Placement placement, const Goal& goal, const
   plan.shards = scenario.builder.build(plan.placement.shard_of, plan.placement.shards);
   require_typed_cuts(scenario.analysis(), plan.shards);
   // What has open sizes runs on the host, and its costs decide nothing.
-  if (plan.costs && !goal.ops) warn_of_guesses(*plan.costs, observer);
+  for (const auto& costs : goal.ops ? Workloads() : plan.costs) warn_of_guesses(*costs, observer);
+
+  const std::vector<Device>& devices = goal.options.devices;
+  if (devices.empty()) return plan;
+  if (plan.was_given) require_fit(scenario, plan.shards, devices);
+  if (devices.front().is_absolute)
+    plan.seconds =
+        time_shards(scenario.analysis(), *plan.costs.front(), plan.shards, devices, goal.options.link);
   return plan;
 }
 
@@ -130,7 +158,7 @@ OrTooSmall<std::vector<Plan>> plan_split(Scenarios scenarios, const Goal& goal, 
       sharing_cuts(first, scenario, [&] { require_same_layers(first.analysis(), analysis); });
     in_variant(scenario.variant, [&] {
       if (analysis.layers.list.empty() && must_cut(scenario, goal)) require_open_body(analysis);
-      scenario.costs = costs_for(scenario.builder, goal);
+      scenario.costs = costs_for(scenario, goal);
     });
   }
 

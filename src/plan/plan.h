@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "plan/assignments.h"
 #include "plan/goal.h"
 #include "plan/size_limit.h"
@@ -12,8 +10,8 @@ struct Plan {
   Placement placement;
   std::vector<Shard> shards;
   bool was_given = false;
-  std::shared_ptr<const WorkloadCosts> costs;  ///< null unless the options call for costs
-  std::vector<Device> devices;                 ///< by shard, if it was planned for devices
+  Workloads costs;              ///< empty unless the options call for costs
+  std::vector<double> seconds;  ///< by shard, if the devices have absolute speeds
   std::vector<OffDevice> off_device;
 };
 

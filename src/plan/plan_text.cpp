@@ -108,6 +108,20 @@ std::vector<bool> sides_in(const Json& plan) {
   return on_device;
 }
 
+/// A tool may have sorted the keys, so the one that the manifest repeats comes first.
+std::vector<NamedWorkload> workloads_in(const Json& plan) {
+  if (!plan.contains("workload")) return {};
+  const DimSizes first = plan.at("workload");
+  if (!plan.contains("workloads")) return {{.sizes = first}};
+
+  std::vector<NamedWorkload> workloads;
+  for (const auto& [name, sizes] : plan.at("workloads").items())
+    workloads.push_back({.name = name, .sizes = sizes});
+  std::ranges::stable_partition(workloads,
+                                [&](const NamedWorkload& workload) { return workload.sizes == first; });
+  return workloads;
+}
+
 Assignments parse_json_plan(std::string_view text) {
   try {
     const Json plan = map_text(parse_json(text), from_json_text);
@@ -125,7 +139,8 @@ Assignments parse_json_plan(std::string_view text) {
             .settings = settings_from_json(plan.value("settings", Json::object())),
             .variants = variants_in(plan, text),
             .limits = limits_from_json(plan.value("limits", Json::object())),
-            .on_device = sides_in(plan)};
+            .on_device = sides_in(plan),
+            .workloads = workloads_in(plan)};
   } catch (const Json::exception& error) {
     fail<PlanError>("cannot read the plan as JSON: {}; mend it, or make one with {}", error.what(),
                     command("split", {{"dry-run", "true"}, {"json", "true"}}));

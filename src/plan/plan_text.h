@@ -14,7 +14,8 @@ struct Assignments {
   Settings settings;
   std::vector<Variant> variants;  ///< without their shards
   Limits limits;
-  std::vector<bool> on_device;  ///< by shard, if the plan says
+  std::vector<bool> on_device;           ///< by shard, if the plan says
+  std::vector<NamedWorkload> workloads;  ///< one with no name, if the plan had just that
 };
 
 /// Reads a manifest, a JSON object of name to shard, or Olive's `a=0;b=1`.

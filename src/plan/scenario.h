@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "plan/workload_costs.h"
 
@@ -16,7 +15,8 @@ struct Scenario {
   std::span<const size_t> places;
   /// Lays out a shard that would have this index, and gives its bytes on disk.
   std::function<uint64_t(const Shard& shard, size_t index)> measure;
-  std::shared_ptr<const WorkloadCosts> costs;  ///< null unless the options call for costs
+  bool embeds_weights = false;
+  Workloads costs;  ///< empty unless the options call for costs
 
   [[nodiscard]] const ModelAnalysis& analysis() const { return builder.analysis(); }
   [[nodiscard]] StepRange own(const StepRange& range) const {

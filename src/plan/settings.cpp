@@ -66,6 +66,11 @@ Settings settings_from_json(const nlohmann::json& object) {
 
 nlohmann::ordered_json limits_to_json(const Limits& limits) {
   nlohmann::ordered_json json = nlohmann::ordered_json::object();
+  if (limits.max_size) json["max_size"] = *limits.max_size;
+  for (const Device& device : limits.devices)
+    json["devices"].push_back({{"memory_bytes", device.memory_bytes},
+                               {device.is_absolute ? "flops_per_second" : "speed", device.speed}});
+  if (limits.link) json["link"] = *limits.link;
   if (!limits.supported_ops.empty()) json["supported_ops"] = limits.supported_ops;
   if (!limits.unsupported_ops.empty()) json["unsupported_ops"] = limits.unsupported_ops;
   return json;
@@ -73,6 +78,12 @@ nlohmann::ordered_json limits_to_json(const Limits& limits) {
 
 Limits limits_from_json(const nlohmann::json& object) {
   Limits limits;
+  if (object.contains("max_size")) limits.max_size = bytes_in(object.at("max_size"), "max_size");
+  for (const nlohmann::json& device : object.value("devices", nlohmann::json::array()))
+    limits.devices.push_back({.memory_bytes = bytes_in(device.at("memory_bytes"), "memory_bytes"),
+                              .speed = device.value("flops_per_second", device.value("speed", 1.0)),
+                              .is_absolute = device.contains("flops_per_second")});
+  if (object.contains("link")) limits.link = object.at("link").get<double>();
   limits.supported_ops = object.value("supported_ops", limits.supported_ops);
   limits.unsupported_ops = object.value("unsupported_ops", limits.unsupported_ops);
   return limits;

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <span>
 
+#include "analysis/runtime_memory.h"
 #include "base/messages.h"
 
 namespace onnxsplit {
@@ -64,6 +65,24 @@ std::vector<uint64_t> running_crossing(const ModelAnalysis& analysis, const Work
   return bytes;
 }
 
+/// Of the weights that a shard holds both as they are stored and packed, as a table that is also the head.
+uint64_t bytes_in_two_forms(const ModelAnalysis& analysis, const Shard& shard) {
+  absl::flat_hash_map<WeightId, WeightForms> held;
+  for (const StepId step : shard.steps) {
+    for (const WeightId id : charged_weights(analysis.flow, analysis.traffic, step)) {
+      const WeightForms own =
+          forms_of(analysis.model.graph, analysis.node_of(step), analysis.flow.weights[id]);
+      WeightForms& all = held.try_emplace(id, own).first->second;
+      all = {.as_stored = all.as_stored || own.as_stored, .packed = all.packed || own.packed};
+    }
+  }
+
+  uint64_t bytes = 0;
+  for (const auto& [id, forms] : held)
+    if (forms.as_stored && forms.packed) bytes += analysis.flow.weights[id].bytes;
+  return bytes;
+}
+
 std::string describe_defaults(const DimSizes& defaults) {
   const auto shown = defaults | std::views::take(kMaxDefaultsShown);
   DimSizes first;
@@ -74,15 +93,18 @@ std::string describe_defaults(const DimSizes& defaults) {
 
 }  // namespace
 
-WorkloadCosts count_costs(const ShardBuilder& builder, const DimSizes& given) {
+WorkloadCosts count_costs(const ShardBuilder& builder, const DimSizes& given, bool embeds_weights) {
   const ModelAnalysis& analysis = builder.analysis();
   WorkloadCosts costs{.workload = complete_workload(analysis, given),
-                      .is_recomputed = builder.is_recomputed()};
+                      .is_recomputed = builder.is_recomputed(),
+                      .embeds_weights = embeds_weights};
 
   const Inference& sized = costs.workload.shapes;
   if (!sized.invalid_nodes.empty() && analysis.shapes.invalid_nodes.empty())
     costs.invalid_node = sized.invalid_nodes.front();
   costs.graph = cost_graph(analysis.model, sized);
+  // The caller keeps these, so they share their memory with nothing.
+  for (const ValueId id : analysis.model.graph.outputs) costs.graph.arena_bytes[id] = 0;
   costs.flops_before = running_flops(analysis, costs);
   costs.crossing_bytes = running_crossing(analysis, costs);
   return costs;
@@ -124,8 +146,29 @@ StepRange crossing_range(const ModelAnalysis& analysis, const std::vector<bool>&
   return range;
 }
 
+uint64_t packing_bytes(const ModelAnalysis& analysis, const WorkloadCosts& costs, StepId step) {
+  const Node& node = analysis.node_of(step);
+  if (costs.embeds_weights || node.is("Conv")) return 0;  // a copy that stays is counted already
+
+  uint64_t largest = 0;
+  for (const WeightId id : analysis.flow.steps[step].weights)
+    if (forms_of(analysis.model.graph, node, analysis.flow.weights[id]).packed)
+      largest = std::max(largest, analysis.flow.weights[id].bytes);
+  return largest;
+}
+
+uint64_t ShardCost::peak_bytes() const {
+  return with_session(weight_bytes + std::max(packing_bytes, input_bytes + output_bytes + live.bytes));
+}
+
 ShardCost cost_of_shard(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Shard& shard) {
-  ShardCost cost{.weight_bytes = shard.weight_bytes};
+  ShardCost cost{.weight_bytes = (shard.weight_bytes * (costs.embeds_weights ? 2 : 1)) +
+                                 bytes_in_two_forms(analysis, shard)};
+  for (const StepId step : shard.steps)
+    cost.packing_bytes = std::max(cost.packing_bytes, packing_bytes(analysis, costs, step));
+  for (const ValueId id : shard.outputs)
+    if (costs.graph.arena_bytes[id] == 0 && !std::ranges::binary_search(shard.inputs, id))
+      cost.output_bytes += costs.graph.bytes[id];
   for (const ValueId id : shard.inputs) cost.input_bytes += costs.graph.bytes[id];
   for (const NodeId id : shard.nodes) cost.flops += costs.graph.flops[id];
 

@@ -7,9 +7,6 @@
 
 namespace onnxsplit {
 
-/// The colour of a shard, wherever a report shows it.
-std::string_view shard_colour(size_t shard);
-
 /// As SVG: what would cross at each place in the model, the weights and flops before it, and the plan's cuts.
 std::string draw_profile(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Plan& plan);
 

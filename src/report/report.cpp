@@ -1,12 +1,11 @@
 #include "report/report.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/messages.h"
+#include "report/marks.h"
 #include "report/profile_chart.h"
 
 namespace onnxsplit {
@@ -22,26 +21,26 @@ h1 { margin-bottom: 0; overflow-wrap: anywhere } h2 { margin: 1.8rem 0 .5rem; fo
 p, th { color: GrayText } p { margin: .4rem 0 }
 table { width: 100%; border-collapse: collapse }
 th { text-align: left; font-weight: 500 } td, th { padding: .3rem .5rem; border-bottom: 1px solid #8883 }
-code { font-size: .87rem; overflow-wrap: anywhere } .number { text-align: right; white-space: nowrap }
+code, p, td { overflow-wrap: anywhere } code { font-size: .87rem } .number { text-align: right; white-space: nowrap }
 .strip { display: flex; flex-wrap: wrap; gap: 3px }
 .strip span, .chip { padding: .45rem .3rem; min-width: 1.7rem; border-radius: 3px; color: #fff; text-align: center; font-size: .8rem }
 .chip { display: inline-block; padding: .05rem .2rem }
-.track { position: relative; min-width: 14rem; height: 1rem; background: #8882 } .track div { height: 100% }
+.track { width: min(16rem, 13vw); height: 1rem; background: #8882 } .track div { height: 100% }
 .limited { border-right: 3px solid #d33 } .cut td { font-weight: 600; background: #8881 }
-.profile { width: 100%; font-size: 12px } .profile text { fill: GrayText } .profile path, .profile polyline { fill: none }
+.profile { display: block; width: calc(100% - 56px); margin-left: 56px; overflow: visible; font-size: 12px }
+.profile text { fill: GrayText } .profile polyline { fill: none; stroke-width: 2; vector-effect: non-scaling-stroke }
 .profile .title { fill: CanvasText; font-size: 13px } .profile .shard { fill: #fff; text-anchor: middle }
-.profile .rule { stroke: #8884 } .profile .tick { stroke: #888 } .profile path.crossing { fill: #6f8fa8; opacity: .5 }
-.profile .chosen { stroke: #d33; stroke-width: 1.5 } .profile polyline { stroke-width: 2 }
+.rule { stroke: #8884 } .tick { stroke: #888 } .crossing { fill: #6f8fa8; opacity: .5 }
+.chosen { stroke: #d33; stroke-width: 1.5 } .place { fill: transparent } .place:hover { fill: #8886 }
+line.input { stroke: #2a9d5c; stroke-width: 1.5; stroke-dasharray: 6 3 } tspan.input { fill: #2a9d5c }
 polyline.weights { stroke: #2b8ac6 } tspan.weights { fill: #2b8ac6 }
 polyline.flops { stroke: #d07a1f; stroke-dasharray: 6 3 } tspan.flops { fill: #d07a1f }
+@media (max-width: 60rem) { .wide { display: none } }
+@media (max-width: 40rem) { :root { font-size: 13px } td, th { padding: .3rem .2rem } th.number { white-space: normal } }
 </style>
 )";
 
 constexpr size_t kMaxRows = 24;
-
-std::string escape(std::string_view text) {
-  return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-}
 
 std::string chip(size_t shard) {
   return fmt::format(R"(<span class="chip" style="background:{}">{}</span>)", shard_colour(shard), shard);
@@ -53,12 +52,17 @@ std::string bar_cell(double value, double full, size_t shard, bool is_limited) {
                      is_limited ? " limited" : "", full > 0 ? 100 * value / full : 0, shard_colour(shard));
 }
 
+std::string describe_speed(const Device& device) {
+  return device.is_absolute ? describe_flops(static_cast<uint64_t>(device.speed)) + "S"
+                            : fmt::format("speed {}", device.speed);
+}
+
 class Page {
  public:
   Page(const ModelAnalysis& analysis, const WorkloadCosts& costs, const Plan& plan, const Manifest& manifest)
       : analysis_(analysis), costs_(costs), plan_(plan), manifest_(manifest) {}
 
-  std::string draw(std::optional<uint64_t> limit) {
+  std::string draw() {
     uint64_t total = 0;
     for (const ShardSummary& shard : manifest_.shards) total += shard.file_bytes;
     add("<title>{0}: plan</title></head><body><h1>{0}</h1><p>{1}, {2} in all. {3}, found by: {4}.</p>",
@@ -67,8 +71,8 @@ class Page {
     draw_variants();
     draw_layers();
     draw_choice();
-    if (plan_.costs) draw_devices();
-    draw_sizes(limit);
+    if (!plan_.costs.empty()) draw_devices();
+    draw_sizes(manifest_.limits.max_size);
     draw_ops();
     draw_cuts();
     draw_copies();
@@ -126,15 +130,15 @@ class Page {
     draw_section(analysis_.timeline.embeddings(), layers.empty() ? "part" : "embeddings",
                  layers.empty() ? "the model" : "before the first layer");
     for (size_t i = 0; i < layers.size(); ++i)
-      draw_section(analysis_.timeline.layer(i), layers[i].name.substr(layers[i].name.rfind('.') + 1),
-                   layers[i].name);
+      draw_section(analysis_.timeline.layer(i), layer_number(layers[i].name), layers[i].name);
     draw_section(analysis_.timeline.head(), "head", "after the last layer");
     add("</div>");
   }
 
   void draw_choice() {
     add("<h2>Where it can be cut</h2>");
-    add("<p>The model runs from left to right, and red lines mark the cuts.");
+    add("<p>The model runs from left to right, and red lines mark the cuts. Point at a place to see the flag "
+        "that cuts there.");
     if (const DimSizes& sizes = costs_.workload.sizes; !sizes.empty())
       add("Sizes on this page are at <code>{}</code>.", escape(describe_sizes(sizes)));
     add("</p>{}", draw_profile(analysis_, costs_, plan_));
@@ -142,11 +146,13 @@ class Page {
 
   /// With no devices, each shard is held against the heaviest.
   void draw_devices() {
-    const bool has_devices = !plan_.devices.empty();
+    const std::vector<Device>& devices = manifest_.limits.devices;
+    const bool has_devices = !devices.empty();
     const auto peak = [&](size_t index) { return manifest_.shards[index].peak_bytes.value_or(0); };
     const auto flops = [&](size_t index) { return manifest_.shards[index].flops.value_or(0); };
     const auto time = [&](size_t index) {
-      return static_cast<double>(flops(index)) / (has_devices ? plan_.devices[index].speed : 1);
+      return manifest_.shards[index].seconds.value_or(static_cast<double>(flops(index)) /
+                                                      (has_devices ? devices[index].speed : 1));
     };
 
     uint64_t highest = 0;
@@ -160,15 +166,18 @@ class Page {
         R"(<th class="number">Work<th>Time, against the slowest)",
         has_devices ? "<th>Device" : "", has_devices ? "the device's" : "the largest");
     for (size_t index = 0; index < manifest_.shards.size(); ++index) {
-      const uint64_t full = has_devices ? plan_.devices[index].memory_bytes : highest;
+      const uint64_t full = has_devices ? devices[index].memory_bytes : highest;
       add("<tr><td>{}", chip(index));
-      if (has_devices) add("<td>{}, speed {}", describe_size(full), plan_.devices[index].speed);
+      if (has_devices) add("<td>{}, {}", describe_size(full), describe_speed(devices[index]));
       add(R"(<td class="number">{}{})", describe_size(peak(index)),
           bar_cell(static_cast<double>(peak(index)), static_cast<double>(full), index, has_devices));
       add(R"(<td class="number">{}{})", describe_flops(flops(index)),
           bar_cell(time(index), longest, index, false));
+      if (manifest_.shards[index].seconds) add("{:.3g}&nbsp;s", time(index));
     }
     add("</table>");
+    if (manifest_.workloads.size() > 1)
+      add("<p>Memory is the most at any of the {} workloads.</p>", manifest_.workloads.size());
   }
 
   void draw_sizes(std::optional<uint64_t> limit) {
@@ -260,11 +269,10 @@ class Page {
 
 }  // namespace
 
-std::string draw_report(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest,
-                        std::optional<uint64_t> limit) {
-  if (plan.costs) return Page(analysis, *plan.costs, plan, manifest).draw(limit);
-  const WorkloadCosts usual = count_costs(ShardBuilder(analysis, manifest.settings.recompute), {});
-  return Page(analysis, usual, plan, manifest).draw(limit);
+std::string draw_report(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest) {
+  if (!plan.costs.empty()) return Page(analysis, *plan.costs.front(), plan, manifest).draw();
+  const WorkloadCosts usual = count_costs(ShardBuilder(analysis, manifest.settings.recompute), {}, false);
+  return Page(analysis, usual, plan, manifest).draw();
 }
 
 }  // namespace onnxsplit

@@ -5,7 +5,6 @@
 namespace onnxsplit {
 
 /// The plan as one self-contained HTML page.
-std::string draw_report(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest,
-                        std::optional<uint64_t> limit);
+std::string draw_report(const ModelAnalysis& analysis, const Plan& plan, const Manifest& manifest);
 
 }  // namespace onnxsplit

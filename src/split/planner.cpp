@@ -26,6 +26,7 @@ std::vector<Scenario> scenarios_of(const Drafts& drafts, const Goal& goal, const
     scenarios.push_back({.variant = draft.variant.name,
                          .builder = ShardBuilder(draft.analysis, draft.variant.settings.recompute),
                          .places = draft.places});
+    scenarios.back().embeds_weights = embeds_weights(storage, draft.model);
     if (goal.ops) scenarios.back().builder.pin_all();
     if (!goal.options.max_size) continue;
     scenarios.back().measure = [&, cutter = ShardCutter(draft.analysis)](const Shard& shard, size_t at) {
@@ -64,8 +65,8 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
     for (size_t index = 0; index < variant.shards.size(); ++index) {
       const ShardSummary& shard = variant.shards[index];
       if (shard.on_device != false && shard.file_bytes > options.max_size.value_or(UINT64_MAX))
-        return fmt::format("{} would take {} bytes; raise {}", shard.file, shard.file_bytes,
-                           option("max-size"));
+        return fmt::format("{} would take {} bytes, which is more than the limit of {}; raise {}", shard.file,
+                           shard.file_bytes, options.max_size.value_or(0), option("max-size"));
       if (!options.devices.empty() && shard.peak_bytes > options.devices[index].memory_bytes)
         return fmt::format("{} would need {} bytes of memory; give its device more, or add one", shard.file,
                            shard.peak_bytes.value_or(0));
@@ -108,8 +109,9 @@ PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Storage& storage, cons
   SplitOptions& options = goal.options;
   if (options.max_size) options.max_size = std::min(*options.max_size, largest_model_bytes(storage));
   // Under a cap on each file, laying out a shard that is too large is an error and no answer.
-  bool trusts_sums =
-      options.max_size && !goal.ops && storage.mode != Weights::kEmbed && !storage.max_file_size;
+  bool trusts_sums = options.max_size && !goal.given && !goal.ops && options.balance != Balance::kFlops &&
+                     options.balance != Balance::kMemory && storage.mode != Weights::kEmbed &&
+                     !storage.max_file_size;
 
   for (;;) {
     const HeldWarnings round(observer);
@@ -133,6 +135,9 @@ PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Storage& storage, cons
       round.tell();
       return {.plan = std::move(plans.front()), .result = std::move(result)};
     }
+    if (goal.given)
+      fail<PlanError>("the plan breaks its limit: {}, or plan again without {}", *excess,
+                      option("assignments"));
     if (!std::exchange(trusts_sums, false))
       fail<PlanError>("{}{}", drafts.size() > 1 ? "the variants cannot share their cuts: " : "", *excess);
   }

@@ -75,7 +75,7 @@ ModelFiles lay_out_apart(const Model& model, const std::string& name, const Stor
                               [&](const SourceFile& file) { return is_referenced(model, file); });
   if (storage.mode == Weights::kEmbed) return lay_out_embedded(model, name);
 
-  if (storage.mode == Weights::kAuto && !model.has_external_data && !storage.max_file_size) {
+  if (embeds_weights(storage, model)) {
     ModelFiles embedded = lay_out_embedded(model, name);
     if (embedded.file_bytes <= kMaxProtobufBytes) return embedded;
   }
@@ -131,6 +131,11 @@ Storage storage_from(const Settings& settings, const fs::path& folder) {
   return {.mode = settings.weights.value_or(Weights::kAuto),
           .folder = folder,
           .max_file_size = settings.max_file_size};
+}
+
+bool embeds_weights(const Storage& storage, const Model& model) {
+  return storage.mode == Weights::kEmbed ||
+         (storage.mode == Weights::kAuto && !model.has_external_data && !storage.max_file_size);
 }
 
 bool can_reference(const Model& model, const fs::path& folder) {

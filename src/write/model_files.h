@@ -15,6 +15,9 @@ struct Storage {
 
 Storage storage_from(const Settings& settings, const fs::path& folder);
 
+/// Whether the weights go into the .onnx file, as far as it can hold them.
+bool embeds_weights(const Storage& storage, const Model& model);
+
 /// A model as files, with every offset settled.
 struct ModelFiles {
   std::vector<OutputFile> files;        ///< the model, then the data files that come with it

@@ -1,3 +1,4 @@
+#include "onnxsplit/prove.h"
 #include "support/running.h"
 #include "support/splitting.h"
 
@@ -47,6 +48,30 @@ TEST(SideTables, CrossWhereAShardWouldHaveNothingElseToGive) {
   const Split result = split_and_prove(layers_that_add("side = Neg (column)"),
                                        {.cut_at = {"side"}, .settings = {.recompute = true}});
   EXPECT_THAT(result.crossing(1), ElementsAre("float[b, n, 1] side"));
+}
+
+TEST(SideTables, MeasureTheShardsOwnCacheIfItIsDeclaredAsTheFirstIs) {
+  const auto with_second_cache = [](const std::string& length) {
+    return save(R"(g (float[1, n, 4] x, float[1, old, 4] "past.0", float[1, )" + length +
+                R"(, 4] "past.1", float[4, 4] w0, float[4, 4] w1)
+      => (y, a, b) <int64 zero = {0}, int64 one = {1}> {
+      size = Shape ("past.0")  count = Gather (size, one)  at = Range (zero, count, one)  real = Cast <to = 1> (at)  side = ReduceSum (real)
+      ["/h.0/M"] p = MatMul (x, w0)  ["/h.0/A"] q = Add (p, side)  ["/h.0/C"] a = Concat <axis = 1> ("past.0", q)
+      ["/h.1/M"] r = MatMul (q, w1)  ["/h.1/A"] y = Add (r, side)  ["/h.1/C"] b = Concat <axis = 1> ("past.1", y) })");
+  };
+  const auto taken = [](const Split& result) {
+    Strings names;
+    for (const ShardInput& input : result.manifest.shards.at(1).inputs)
+      names.push_back(input.name + (input.only_measured ? " to measure" : ""));
+    return names;
+  };
+  const SplitOptions options{.num_splits = 2, .settings = {.recompute = true}};
+
+  const Split alike = split_and_prove(with_second_cache("old"), options);
+  EXPECT_THAT(taken(alike), ElementsAre("past.1", "q"));
+  EXPECT_THAT(prove(alike.source, alike.folder).conditions, ElementsAre("caches of equal length"));
+  EXPECT_THAT(taken(split_and_prove(with_second_cache("window"), options)),
+              ElementsAre("past.0 to measure", "past.1", "q"));
 }
 
 }  // namespace

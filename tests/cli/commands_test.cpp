@@ -84,8 +84,8 @@ TEST(Commands, AListAsAValueKeepsItsCommasInsideBrackets) {
     return shell(fmt::format("onnxsplit {} -n 1 --dry-run --json {}", model.filename().string(), flags),
                  model.parent_path());
   };
-  EXPECT_EQ(Json::parse(run("--fix-input 's=[3,2],k=2'").out)["shards"][0]["outputs"][0]["shape"],
-            Json({3, 2}));
+  EXPECT_EQ(Json::parse(run("--fix-input 's=[3,2],k=2'").out)["settings"]["fix_input"],
+            Json({{"k", "2"}, {"s", "[3,2]"}}));
   EXPECT_THAT(run("--fix-input s=3,2").err, HasSubstr("a list needs brackets"));
 }
 

@@ -1,3 +1,4 @@
+#include "onnxsplit/inspect.h"
 #include "support/splitting.h"
 
 namespace onnxsplit::test {
@@ -26,10 +27,29 @@ TEST(Cuts, BalancingBytesCutsBeforeAndInsideAHeavyHead) {
   EXPECT_THAT(result.ops(2), ElementsAre("MatMul", "Relu"));
 }
 
-TEST(Cuts, BalancingBytesDealsTheRestEvenlyBesideAHeavyLayer) {
+TEST(Cuts, BalancingCutsInsideAHeavyLayerAndDealsTheRestEvenly) {
   const fs::path model = save(Stack().layers("/h", 12).layer("/h.12", 512).text());
-  EXPECT_THAT(split_only(model, {.num_splits = 4, .balance = Balance::kBytes}).layer_counts(),
-              ElementsAre(4, 4, 4, 1));
+  for (const Balance balance : {Balance::kBytes, Balance::kFlops})
+    EXPECT_THAT(split_and_prove(model, {.num_splits = 4, .balance = balance}).layer_counts(),
+                ElementsAre(6, 6, 1, 1));
+}
+
+TEST(Cuts, AHeavyBranchBesideTheLayersIsNoPartOfOne) {
+  Stack stack;
+  stack.linear("", 40).linear("", 40).linear("", 8);
+  const std::string branch = stack.top();
+  stack.from("x").layers("/h", 2).op("/h.2/Mix", "Add", branch);
+  for (int layer = 2; layer < 14; ++layer) stack.layer(fmt::format("/h.{}", layer));
+  const fs::path model = save(stack.text());
+
+  const Inspection inspection = inspect(model, {});
+  for (const LayerSummary& layer : inspection.blocks.at(0).layers)
+    EXPECT_EQ(layer.weight_bytes, 1024) << layer.name;
+  EXPECT_THAT(inspection.notes, Contains(HasSubstr("a branch of 3 nodes with 9.0 kB")));
+
+  const Split result = split_and_prove(model, {.num_splits = 3, .balance = Balance::kBytes});
+  EXPECT_EQ(result.manifest.shards[0].weight_bytes, (2 * 1024) + 1280 + 6400);
+  EXPECT_THAT(result.manifest.shards[0].layers, ElementsAre("h.0", "h.1"));
 }
 
 TEST(Cuts, SetsTiedEmbeddingsAndHeadApart) {

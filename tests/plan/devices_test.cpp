@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <limits>
 #include <random>
+#include <set>
 
+#include "analysis/runtime_memory.h"
 #include "plan/plan.h"
 #include "plan/shared_cuts.h"
 #include "support/program.h"
@@ -48,7 +50,8 @@ TEST(Devices, EqualTheBestOfAllPlansThatCutAtGives) {
   for (int round = 0; round < 30; ++round) {
     std::vector<Device> devices(3);
     for (Device& device : devices)
-      device = {.memory_bytes = 5000 + (random() % 20'000), .speed = static_cast<double>(1 + (random() % 4))};
+      device = {.memory_bytes = 20'000 + (random() % 50'000),
+                .speed = static_cast<double>(1 + (random() % 4))};
     double best = kNoFit;
     for (const Manifest& manifest : all) best = std::min(best, slowest_on(devices, manifest));
     if (best == kNoFit) continue;
@@ -74,7 +77,7 @@ TEST(Devices, AFasterOneTakesMoreLayersAsFarAsItsMemoryGoes) {
     return split_and_prove(model, {.devices = parse_devices(devices), .workload = {{"n", 1}}}).layer_counts();
   };
   EXPECT_THAT(counts("1MB@3,1MB,1MB"), ElementsAre(6, 2, 2));
-  EXPECT_THAT(counts("5kB@3,1MB,1MB"), ElementsAre(4, 3, 3));
+  EXPECT_THAT(counts("12kB@3,1MB,1MB"), ElementsAre(4, 3, 3));
 }
 
 TEST(Devices, CutInsideALayerOnlyWhereNothingElseFits) {
@@ -82,8 +85,8 @@ TEST(Devices, CutInsideALayerOnlyWhereNothingElseFits) {
   const auto counts = [&](const char* devices) {
     return split_and_prove(model, {.devices = parse_devices(devices), .workload = {{"n", 1}}}).layer_counts();
   };
-  EXPECT_THAT(counts("40kB,30kB"), ElementsAre(2, 1));
-  EXPECT_THAT(counts("30kB,30kB"), ElementsAre(2, 2));
+  EXPECT_THAT(counts("100kB,80kB"), ElementsAre(2, 1));
+  EXPECT_THAT(counts("80kB,80kB"), ElementsAre(2, 2));
 }
 
 TEST(Devices, SayHowMuchIsMissingAndWhy) {
@@ -91,10 +94,86 @@ TEST(Devices, SayHowMuchIsMissingAndWhy) {
   const auto error_with = [&](uint64_t memory) {
     return error_of([&] { plan_only(model, {.devices = {{memory}, {memory}}, .workload = {{"n", 1000}}}); });
   };
-  // 4,096 bytes of weights, 32,000 of input, and two tensors of 256,000.
-  EXPECT_THAT(error_with(500'000), AllOf(HasSubstr("at n=1000"), HasSubstr("(48096 bytes) more"),
-                                         HasSubstr("the tensor 't"), HasSubstr("256.0 kB")));
-  EXPECT_EQ(error_with(548'096), "no error");
+  // It has three matrices of 2,048 bytes twice and an input of 32,000, and makes 256,000 and 32,000.
+  const uint64_t needed = with_session((2 * 3 * 2048) + 32'000 + in_arena(256'000 + 32'000));
+  EXPECT_THAT(error_with(600'000),
+              AllOf(HasSubstr("at n=1000"), HasSubstr(fmt::format("({} bytes) more", needed - 600'000)),
+                    HasSubstr("the tensor 't"), HasSubstr("256.0 kB")));
+  EXPECT_EQ(error_with(needed), "no error");
+}
+
+TEST(Devices, SayWhenARefusalRestsOnAGuess) {
+  const fs::path model = save(R"(<ir_version: 10, opset_import: ["" : 21, "mine" : 1]>
+    g (float[2, 2, 2] x) => (float[?, ?, ?] y) <float[a, b, c] q> { q = mine.Quant (x)  r = Neg (q)  y = Abs (r) })");
+  EXPECT_THAT(split_error(model, {.devices = parse_devices("1MB,1MB")}),
+              AllOf(HasSubstr("a guess, of 128"), HasSubstr("the Quant node that makes 'q' hides")));
+}
+
+TEST(Devices, BalancingMemoryEvensOutTheShardsBetweenHeavyEnds) {
+  const fs::path model = save(Stack()
+                                  .linear("/embed/MatMul", 400)
+                                  .linear("/embed/MatMul_1", 8)
+                                  .layers("/h", 30)
+                                  .linear("/head/MatMul", 900)
+                                  .text());
+  EXPECT_THAT(split_only(model, {.num_splits = 8, .balance = Balance::kMemory, .workload = {{"n", 1}}})
+                  .layer_counts(),
+              ElementsAre(0, 5, 5, 5, 5, 5, 5, 0));
+}
+
+TEST(Devices, ABalanceHoldsWithinALimitOnSize) {
+  // The table weighs as much as six layers, and has no flops.
+  const fs::path model = save(
+      R"(g (int64[n] x, float[96, 16] w0, float[16, 16] w1, float[16, 16] w2, float[16, 16] w3, float[16, 16] w4, float[16, 16] w5, float[16, 16] w6) => (y) {
+    e = Gather (w0, x)  ["/h.0/M"] a = MatMul (e, w1)  ["/h.1/M"] b = MatMul (a, w2)  ["/h.2/M"] c = MatMul (b, w3)
+    ["/h.3/M"] d = MatMul (c, w4)  ["/h.4/M"] f = MatMul (d, w5)  ["/h.5/M"] y = MatMul (f, w6) })");
+  const auto counts = [&](uint64_t limit, Balance balance) {
+    return split_and_prove(model, {.max_size = limit, .balance = balance, .workload = {{"n", 1}}})
+        .layer_counts();
+  };
+  EXPECT_THAT(counts(12'000, Balance::kBytes), ElementsAre(0, 6));
+  EXPECT_THAT(counts(12'000, Balance::kFlops), ElementsAre(3, 3));
+  EXPECT_THAT(counts(9300, Balance::kFlops), ElementsAre(2, 4));
+  EXPECT_THAT(split_only(model, {.cut_at = {"a"}, .balance = Balance::kBytes}).warnings,
+              Contains(HasSubstr("--balance has no effect")));
+}
+
+TEST(Devices, OverALinkEqualTheBestOfAllPlans) {
+  Stack stack;
+  for (const int width : {40, 3, 25, 60, 7, 31, 12}) stack.linear("", width);
+  const fs::path model = save(stack.text());
+  const auto slowest = [&](const SplitOptions& options) {
+    return std::ranges::max(plan_only(model, options).shards, {}, &ShardSummary::seconds).seconds.value_or(0);
+  };
+
+  std::set<double> optima;
+  for (const double link : {1e2, 1e4, 1e5, 1e8}) {
+    SplitOptions options{.devices = parse_devices("1MB@100kFLOPS,1MB@1MFLOPS,1MB@300kFLOPS"),
+                         .workload = {{"n", 20}},
+                         .link = link};
+    const double found = slowest(options);
+    double best = kNoFit;
+    for (int first = 1; first < 7; ++first) {
+      for (int second = first + 1; second < 7; ++second) {
+        options.assignments =
+            fmt::format(R"({{"split_assignments": {{}}, "shard_starts": {{"t0": 0, "t{}": 1, "t{}": 2}}}})",
+                        first, second);
+        best = std::min(best, slowest(options));
+      }
+    }
+    EXPECT_DOUBLE_EQ(found, best) << link;
+    optima.insert(found);
+  }
+  EXPECT_GE(optima.size(), 3);
+}
+
+TEST(Devices, AShardsTimeHasWhatItReceives) {
+  const Manifest manifest =
+      plan_only(save(Stack().linear("", 3).linear("", 8).op("", "Add", "x").text()),
+                {.devices = parse_devices("1MB@48FLOPS,1MB@24FLOPS"), .workload = {{"n", 1}}, .link = 4});
+  EXPECT_EQ(manifest.shards[0].seconds, 1);
+  EXPECT_EQ(manifest.shards[1].seconds,
+            2 + 3 + 8);  // its flops, the tensor that crosses, and the model's input
 }
 
 TEST(Devices, AskForAWeightToBeDividedIfThatIsTheCause) {
@@ -113,7 +192,7 @@ TEST(Devices, AskForAWeightToBeDividedIfThatIsTheCause) {
 
 TEST(Devices, ShareAWeightThatNoneOfThemHolds) {
   const fs::path model = save(Stack().layers("/h", 2).linear("/head/MatMul", 4000, "head.weight").text());
-  const std::vector<Device> devices = parse_devices("120kB,120kB");
+  const std::vector<Device> devices = parse_devices("250kB,250kB");
   const Manifest manifest = split_and_prove(model, {.devices = devices, .workload = {{"n", 1}}}).manifest;
   EXPECT_TRUE(manifest.settings.divided.contains("head.weight"));
   EXPECT_LT(slowest_on(devices, manifest), kNoFit);

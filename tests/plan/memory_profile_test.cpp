@@ -10,19 +10,26 @@ namespace {
 
 /// Straight from the meaning of each lifetime.
 uint64_t plain_peak(const std::vector<Buffer>& buffers, const StepRange& range) {
+  uint64_t weights = 0;
   uint64_t held = 0;
+  std::vector<uint64_t> loading(range.end + 1);
   std::vector<uint64_t> live(range.end + 1);
   for (const Buffer& buffer : buffers) {
     const auto* const first = std::ranges::lower_bound(buffer.uses, range.begin);
     if (first == buffer.uses.end() || *first >= range.end) continue;
     const bool is_input = buffer.lifetime == Lifetime::kMade && first != buffer.uses.begin();
-    if (buffer.lifetime == Lifetime::kHeld || is_input)
+    if (buffer.lifetime == Lifetime::kWeight)
+      weights += buffer.bytes;
+    else if (buffer.lifetime == Lifetime::kLoading)
+      loading[*first] += buffer.bytes;
+    else if (buffer.lifetime == Lifetime::kHeld || is_input)
       held += buffer.bytes;
     else
-      for (size_t at = *first; at < range.end && (buffer.is_output || at <= buffer.uses.back()); ++at)
-        live[at] += buffer.bytes;
+      for (size_t at = *first; at < range.end && at < buffer.uses.back() + (buffer.is_overwritten ? 0 : 1);
+           ++at)
+        live[at] += buffer.made_bytes;
   }
-  return held + std::ranges::max(live);
+  return weights + std::max(std::ranges::max(loading), held + std::ranges::max(live));
 }
 
 TEST(MemoryProfile, EqualsACountOfEachRange) {
@@ -32,8 +39,12 @@ TEST(MemoryProfile, EqualsACountOfEachRange) {
     const uint32_t steps = 1 + pick(12);
     std::vector<Buffer> buffers(pick(14));
     for (Buffer& buffer : buffers) {
-      buffer = {.bytes = pick(20), .lifetime = static_cast<Lifetime>(pick(3)), .is_output = pick(4) == 0};
+      buffer = {.bytes = pick(20),
+                .lifetime = static_cast<Lifetime>(pick(5)),
+                .made_bytes = pick(30),
+                .is_overwritten = pick(4) == 0};
       for (uint32_t at = pick(steps); at < steps; at += 1 + pick(steps)) buffer.uses.push_back(at);
+      if (buffer.lifetime == Lifetime::kLoading) buffer.uses.resize(1);
     }
     Positions places;
     for (size_t at = pick(steps); at < steps; at += 1 + pick(2)) places.push_back(at);

@@ -20,11 +20,20 @@ TEST(Report, ShowsThePlanAndKeepsNamesAsText) {
 TEST(Report, DrawsTheProfileAndEachShardAgainstItsDevice) {
   const fs::path page = scratch("pages/plan.html");
   split(save(Stack().layers("/h", 4).text()), scratch("out"),
-        {.report = page, .dry_run = true, .devices = parse_devices("1MB@3,5248"), .workload = {{"n", 10}}});
+        {.report = page, .dry_run = true, .devices = parse_devices("1MB@3,11264"), .workload = {{"n", 10}}});
   // The cut lies after 12 of 16 steps, and the second shard fills half of its device.
   EXPECT_THAT(contents(page),
-              AllOf(HasSubstr(R"(class="chosen" d="M820.0 )"), HasSubstr("1.0 MB, speed 3"),
+              AllOf(HasSubstr(R"(class="chosen" x1="75.00%)"), HasSubstr("1.0 MB, speed 3"),
                     HasSubstr("width:50.0%"), HasSubstr("<code>n=10</code>"), Not(HasSubstr("nan"))));
+}
+
+TEST(Report, NamesEachPlaceAndShowsTheInputAndTheLayersOwnNumbers) {
+  const fs::path page = scratch("pages/plan.html");
+  split(save(Stack().layer("/h.1").layer("/h.2").layer("/h.3").text()), scratch("out"),
+        {.num_splits = 2, .report = page, .dry_run = true, .workload = {{"n", 10}}});
+  EXPECT_THAT(contents(page),
+              AllOf(HasSubstr("<title>--cut-at t3&#10;320 B crosses"), HasSubstr("the input itself, 320 B<"),
+                    HasSubstr(">500 B<"), HasSubstr(R"(y="411">3<)"), Not(HasSubstr(R"(y="411">0<)"))));
 }
 
 TEST(Report, NeverReplacesTheModel) {

@@ -16,6 +16,10 @@ std::optional<Number> parse_number(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+std::optional<int64_t> parse_dimension(const std::string& text) {
+  return text.starts_with('-') ? std::nullopt : parse_number<int64_t>(text);
+}
+
 std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
@@ -94,10 +98,26 @@ CLI::Option* add_count(CLI::App& command, const std::string& names,
 }
 
 CLI::Option* add_dims(CLI::App& command, DimSizes& dims, const std::string& help, const std::string& names) {
-  const auto parse = +[](const std::string& text) {
-    return text.starts_with('-') ? std::nullopt : parse_number<int64_t>(text);
+  return add_pairs(command, names, "NAME=SIZE", dims, parse_dimension, help);
+}
+
+void add_workloads(CLI::App& command, SplitOptions& options) {
+  const auto store = [&options](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const size_t colon = text.find(':');
+      const bool is_named = colon < text.find('=');
+      if (is_named) options.workloads.push_back({.name = CLI::detail::trim_copy(text.substr(0, colon))});
+      read_pairs(is_named ? text.substr(colon + 1) : text, "--workload", "NAME=SIZE",
+                 is_named ? options.workloads.back().sizes : options.workload, parse_dimension);
+    }
   };
-  return add_pairs(command, names, "NAME=SIZE", dims, parse, help);
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--workload", store,
+          "Count flops and memory at these sizes, which the shards do not keep. Repeatable; a plan fits each "
+          "named one, as in prompt:length=1024")
+      ->type_name("[NAME:]DIM=SIZE,...")
+      ->allow_extra_args(false);
 }
 
 CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<uint64_t>& size,

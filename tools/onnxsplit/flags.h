@@ -16,6 +16,7 @@ CLI::Option* add_count(CLI::App& command, const std::string& names,
 /// A repeatable flag that takes NAME=SIZE, or several of those between commas.
 CLI::Option* add_dims(CLI::App& command, DimSizes& dims, const std::string& help,
                       const std::string& names = "--dim");
+void add_workloads(CLI::App& command, SplitOptions& options);
 CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<uint64_t>& size,
                       const std::string& help);
 void add_renames(CLI::App& command, std::map<std::string, std::string>& renames);

@@ -16,7 +16,7 @@ std::vector<Command> define_commands(CLI::App& app, Mode& mode) {
                                    verify_command(app),  prove_command(app)};
   for (const Command& command : commands) {
     command.flags->add_flag("--json", mode.json, "Print the result as JSON, and nothing else, on stdout");
-    command.flags->add_flag("-q,--quiet", mode.quiet, "Log only errors");
+    command.flags->add_flag("-q,--quiet", mode.quiet, "Print only errors, and the plan of a dry run");
     command.flags->add_flag("-v,--verbose", mode.verbose, "Say what was found, and how long each stage took");
     command.flags->set_help_flag("-h,--help", "Show this help");
   }

@@ -20,24 +20,32 @@ void print_crossing(const ShardSummary& shard) {
   constexpr size_t kMaxShown = 6;
   size_t count = 0;
   for (const ShardInput& input : shard.inputs)
-    if (input.from && ++count <= kMaxShown)
+    if (input.from && !input.only_measured && ++count <= kMaxShown)
       print_line(fmt::format("    from {}: {}  {}", *input.from, input.name, describe_type(input)),
                  Style::kDim);
   if (count > kMaxShown) print_line(fmt::format("    and {} more", count - kMaxShown), Style::kDim);
+
+  for (const ShardInput& input : shard.inputs)
+    if (input.only_measured)
+      print_line(fmt::format("    only to measure{}: {}  {}",
+                             input.from ? fmt::format(", from {}", *input.from) : "", input.name,
+                             describe_type(input)),
+                 Style::kDim);
 }
 
 void print_costs(const ShardSummary& shard, const Device* device) {
   if (!shard.flops || !shard.peak_bytes || shard.on_device == false) return;
   const std::string memory =
       device != nullptr ? "of the device's " + describe_size(device->memory_bytes) : "of memory";
-  print_line(fmt::format("    needs {} {}, and {}", describe_size(*shard.peak_bytes), memory,
-                         describe_flops(*shard.flops)));
+  print_line(fmt::format("    needs {} {}, and {}{}", describe_size(*shard.peak_bytes), memory,
+                         describe_flops(*shard.flops),
+                         shard.seconds ? fmt::format("; takes {:.3g} s", *shard.seconds) : ""));
 }
 
-void print_shards(const std::vector<ShardSummary>& shards, const SplitFlags& flags) {
+void print_shards(const std::vector<ShardSummary>& shards, const Limits& limits) {
   const uint64_t full =
-      flags.options.max_size.value_or(std::ranges::max(shards, {}, &ShardSummary::file_bytes).file_bytes);
-  const std::vector<Device>& devices = flags.options.devices;
+      limits.max_size.value_or(std::ranges::max(shards, {}, &ShardSummary::file_bytes).file_bytes);
+  const std::vector<Device>& devices = limits.devices;
   for (size_t index = 0; index < shards.size(); ++index) {
     const ShardSummary& shard = shards[index];
     std::string layers = counted(shard.nodes, "node");
@@ -53,8 +61,8 @@ void print_shards(const std::vector<ShardSummary>& shards, const SplitFlags& fla
 }
 
 void print_table(const Manifest& manifest, const SplitFlags& flags) {
-  if (manifest.variants.empty()) print_shards(manifest.shards, flags);
-  for (const Variant& variant : manifest.variants) print_shards(variant.shards, flags);
+  if (manifest.variants.empty()) print_shards(manifest.shards, manifest.limits);
+  for (const Variant& variant : manifest.variants) print_shards(variant.shards, manifest.limits);
 
   for (const std::string& line : describe_offload(manifest)) print_line(line);
 
@@ -70,7 +78,7 @@ ExitCode run_split(SplitFlags& flags, const Mode& mode) {
   const Manifest manifest = split(flags.model, flags.folder, flags.options, make_observer());
   stop_catching_signals();
   if (mode.json) print_verbatim(to_json(manifest));
-  if (!mode.json && !mode.quiet) print_table(manifest, flags);
+  if (!mode.json && (!mode.quiet || flags.options.dry_run)) print_table(manifest, flags);
 
   const auto say = [&](std::string_view text) {
     if (mode.json) log_info(text);
@@ -80,16 +88,19 @@ ExitCode run_split(SplitFlags& flags, const Mode& mode) {
       flags.proves ? tell_proof(prove(flags.model, flags.folder, make_observer()), say) : kDone;
   if (!flags.verifies) return proof;
 
-  if (flags.verification.inputs.empty()) flags.verification.dims = flags.options.workload;
+  const bool has_names = !flags.options.workloads.empty() && manifest.variants.empty();
+  if (flags.verification.inputs.empty())
+    flags.verification.dims = has_names ? manifest.workload.value_or(DimSizes()) : flags.options.workload;
   return std::max(proof, tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()),
                                       flags.folder, say));
 }
 
-std::vector<Device> devices_in(const std::string& list) {
+template <class Value>
+Value parsed(const std::string& flag, Value (*parse)(std::string_view), const std::string& text) {
   try {
-    return parse_devices(list);
+    return parse(text);
   } catch (const UsageError& error) {
-    throw CLI::ValidationError("--devices", error.what());
+    throw CLI::ValidationError(flag, error.what());
   }
 }
 
@@ -101,8 +112,10 @@ void add_cut_flags(CLI::App& command, SplitOptions& options) {
            "Make the fewest shards that each stay within SIZE on disk, as in 2GB or 1.5GiB");
   command
       .add_option_function<std::string>(
-          "--devices", [&options](const std::string& list) { options.devices = devices_in(list); },
-          "Make a shard that fits each device's memory, as in 8GB@3,2GB,2GB, where @3 is three times as fast")
+          "--devices",
+          [&options](const std::string& list) { options.devices = parsed("--devices", parse_devices, list); },
+          "Make a shard that fits each device's memory, as in 8GB@3,2GB,2GB, where @3 is three times as "
+          "fast; or @2TFLOPS")
       ->type_name("LIST");
   command
       .add_option("--supported-ops", options.supported_ops,
@@ -118,7 +131,8 @@ void add_cut_flags(CLI::App& command, SplitOptions& options) {
   command
       .add_option_function<std::string>(
           "--assignments", [&options](const std::string& plan) { options.assignments = plan; },
-          "Follow a manifest, a JSON object of name to shard, or a=0;b=1; inline or in a file")
+          "Follow a manifest, a JSON object of name to shard, or a=0;b=1; inline or in a file. --max-size "
+          "and --devices then check it")
       ->type_name("PLAN");
   command
       .add_option("--cut-at", options.cut_at,
@@ -155,13 +169,19 @@ void add_balance_flags(CLI::App& command, SplitOptions& options) {
                        {"bytes", Balance::kBytes},
                        {"flops", Balance::kFlops},
                        {"memory", Balance::kMemory}},
-                      options.balance, "With -n: what to deal evenly among the shards. Default: layers");
+                      options.balance,
+                      "With -n or --max-size: what to deal evenly among the shards. Default: layers");
   command.add_flag("--separate-embeddings", options.separate_embeddings,
                    "Make one more shard of what comes before the first layer");
   command.add_flag("--separate-head", options.separate_head,
                    "Make one more shard of what comes after the last layer");
-  add_dims(command, options.workload,
-           "Count flops and memory at these sizes, which the shards do not keep; repeatable", "--workload");
+  add_workloads(command, options);
+  command
+      .add_option_function<std::string>(
+          "--link",
+          [&options](const std::string& rate) { options.link = parsed("--link", parse_link, rate); },
+          "With --devices: count the time that data takes between them, as in 1Gbit or 100MB a second")
+      ->type_name("RATE");
   command.add_flag("--recompute", options.settings.recompute,
                    "Work masks and position tables out in each shard, so that they do not cross");
 }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/flow.h"
+
+// How ONNX Runtime holds tensors and weights on a CPU. docs/devices.md has the measurements.
+namespace onnxsplit {
+
+/// What the arena takes for a tensor. It never joins its regions, so what is freed serves only in part.
+inline uint64_t in_arena(uint64_t bytes) { return bytes + (bytes / 5 * 3); }
+
+/// Adds the session's own structures, and the kernels' code.
+uint64_t with_session(uint64_t bytes);
+
+/// How many more tensors like its output a node holds while it runs.
+int scratch_copies(const Node& node);
+
+/// By value: a convolution makes it, and is fused with its only reader, so it is never stored.
+std::vector<bool> find_fused_values(const Graph& graph);
+
+/// The input whose buffer a node takes for its output if nothing else needs that, or kNone.
+ValueId overwritten_input(const Graph& graph, const std::vector<bool>& is_fused, const Node& node);
+
+/// The forms in which a node has a weight in memory.
+struct WeightForms {
+  bool as_stored = true;
+  bool packed = false;  ///< copied into a kernel's own layout
+};
+
+WeightForms forms_of(const Graph& graph, const Node& reader, const Weight& weight);
+
+}  // namespace onnxsplit
