@@ -118,14 +118,13 @@ class ProfileChart {
         panel.top - 30, title, panel.top - 13, legend);
   }
 
-  /// It spans the places that have work on both sides, and the input's size.
+  /// It spans the input's size and all but the narrowest few places, which lie at the ends of a model.
   [[nodiscard]] ByteScale scale_with(uint64_t input) const {
-    const std::vector<uint64_t>& flops = costs_.flops_before;
-    const uint64_t most = std::max(std::ranges::max(costs_.crossing_bytes), input);
-    uint64_t least = most;
-    for (size_t at = 1; at < steps_; ++at)
-      if (flops.back() == 0 || (flops[at] > 0 && flops[at] < flops.back()))
-        least = std::min(least, costs_.crossing_bytes[at]);
+    constexpr size_t kPlacesForOneLeftOut = 20;
+    std::vector<uint64_t> bytes(costs_.crossing_bytes.begin() + 1, costs_.crossing_bytes.end() - 1);
+    std::ranges::sort(bytes);
+    const uint64_t least = bytes[bytes.size() / kPlacesForOneLeftOut];
+    const uint64_t most = std::max(bytes.back(), input);
 
     // Token ids are so small that they would flatten all else.
     constexpr uint64_t kNear = 20;
