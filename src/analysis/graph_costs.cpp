@@ -90,6 +90,7 @@ class CostCounter {
       if (!graph_.values[id].has_weight()) measure(id);
 
     const std::vector<bool> is_fused = find_fused_values(graph_);
+    const std::vector<double> padding = find_padding(graph_, types_);
     for (const NodeId id : needed_nodes(graph_)) {
       const Node& node = graph_.nodes[id];
       if (node.is("Constant")) continue;  // it is a weight
@@ -100,8 +101,10 @@ class CostCounter {
       for (const ValueId output : node.outputs) {
         if (output == kNone) continue;
         measure(output);
-        costs_.arena_bytes[output] = is_fused[output] ? 0 : in_arena(costs_.bytes[output]);
-        costs_.scratch[id] += scratch_copies(node) * costs_.bytes[output];
+        if (!is_fused[output])
+          costs_.arena_bytes[output] =
+              in_arena(counted(padding[output] * static_cast<double>(costs_.bytes[output])));
+        if (output == node.outputs.front()) costs_.scratch[id] += scratch_copies(node) * costs_.bytes[output];
       }
     }
     return std::move(costs_);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "model/flow.h"
+#include "shapes/type.h"
 
 // How ONNX Runtime holds tensors and weights on a CPU. docs/devices.md has the measurements.
 namespace onnxsplit {
@@ -11,11 +14,15 @@ inline uint64_t in_arena(uint64_t bytes) { return bytes + (bytes / 5 * 3); }
 /// Adds the session's own structures, and the kernels' code.
 uint64_t with_session(uint64_t bytes);
 
-/// How many more tensors like its output a node holds while it runs.
+/// How many more tensors like its first output a node holds while it runs.
 int scratch_copies(const Node& node);
 
 /// By value: a convolution makes it, and is fused with its only reader, so it is never stored.
 std::vector<bool> find_fused_values(const Graph& graph);
+
+/// By value: how much larger it is kept than it is. Convolutions, and what follows them, work on blocks of
+/// channels.
+std::vector<double> find_padding(const Graph& graph, std::span<const Type> types);
 
 /// The input whose buffer a node takes for its output if nothing else needs that, or kNone.
 ValueId overwritten_input(const Graph& graph, const std::vector<bool>& is_fused, const Node& node);

@@ -150,11 +150,11 @@ uint64_t packing_bytes(const ModelAnalysis& analysis, const WorkloadCosts& costs
   const Node& node = analysis.node_of(step);
   if (costs.embeds_weights || node.is("Conv")) return 0;  // a copy that stays is counted already
 
-  uint64_t largest = 0;
+  uint64_t bytes = 0;
   for (const WeightId id : analysis.flow.steps[step].weights)
     if (forms_of(analysis.model.graph, node, analysis.flow.weights[id]).packed)
-      largest = std::max(largest, analysis.flow.weights[id].bytes);
-  return largest;
+      bytes += analysis.flow.weights[id].bytes;
+  return bytes;
 }
 
 uint64_t ShardCost::peak_bytes() const {

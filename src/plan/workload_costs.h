@@ -38,7 +38,7 @@ void warn_of_guesses(const WorkloadCosts& costs, const Observer& observer);
 StepRange crossing_range(const ModelAnalysis& analysis, const std::vector<bool>& is_recomputed,
                          ValueId value);
 
-/// The largest weight of a step that is in memory twice while it is packed.
+/// Of a step's weights that are in memory once more while they are packed.
 uint64_t packing_bytes(const ModelAnalysis& analysis, const WorkloadCosts& costs, StepId step);
 
 struct ShardCost {

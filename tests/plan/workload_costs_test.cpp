@@ -41,9 +41,15 @@ TEST(WorkloadCosts, CountAMatrixTwiceWhileItIsPackedAndWhereItIsATableToo) {
       with_session(400 + 400 + 400));
 }
 
+TEST(WorkloadCosts, AConvolutionFillsABlockOfChannels) {
+  EXPECT_EQ(peak_of_whole("g (float[n, 2, 10, 10] x, float[2, 2, 1, 1] w0) => (y) { c = Conv (x, w0)  r = "
+                          "Relu (c)  y = Neg (r) }"),
+            with_session((2 * 16) + 800 + 800 + in_arena(uint64_t{8} * 800)));
+}
+
 TEST(WorkloadCosts, AConvolutionAddsOntoItsResidual) {
   EXPECT_EQ(peak_of_whole(R"(g (float[n, 2, 10, 10] x, float[2, 2, 1, 1] w0) => (y) {
-    r = Neg (x)  c = Conv (x, w0)  a = Add (c, r)  b = Relu (a)  y = Neg (b) })"),
+    r = Neg (x)  c = Conv (x, w0)  a = Add (r, c)  b = Relu (a)  y = Neg (b) })"),
             with_session((2 * 16) + 800 + 800 + in_arena(800)));
 }
 
