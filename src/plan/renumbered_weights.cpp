@@ -1,10 +1,11 @@
 // A weight is divided because it is among the largest. So where the plan has k weights of one name but for
-// their numbers, and one of them is gone or now fits in a piece, we take the model's k largest of that name,
-// in order.
+// their numbers, and they no longer suit it, we take the model's k largest of that name, in order. A shard
+// that starts at a piece tells more: the node of that piece reads one of them.
 #include "plan/renumbered_weights.h"
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/messages.h"
 
@@ -35,6 +36,18 @@ Sizes weight_sizes(const Graph& graph) {
   return sizes;
 }
 
+/// What the nodes read whose pieces start a shard.
+std::set<std::string> read_by_pieces(const Graph& graph, const ShardIndexes& starts) {
+  std::set<std::string> names;
+  for (const auto& [start, shard] : starts) {
+    const ValueId whole =
+        graph.find(start) == kNone ? graph.find(start.substr(0, start.rfind("_piece"))) : kNone;
+    if (whole == kNone || graph.values[whole].producer == kNone) continue;
+    for (const ValueId id : graph.nodes[graph.values[whole].producer].reads) names.insert(graph.name(id));
+  }
+  return names;
+}
+
 /// Empty unless `count` weights of this stem are larger than all its others.
 Names largest_of(const Sizes& sizes, const std::string& stem, size_t count) {
   Names names;
@@ -49,7 +62,8 @@ Names largest_of(const Sizes& sizes, const std::string& stem, size_t count) {
   return names;
 }
 
-void renumber(const Sizes& sizes, Sizes& divided, const Observer& observer) {
+void renumber(const Sizes& sizes, const std::set<std::string>& needed, Sizes& divided,
+              const Observer& observer) {
   std::map<std::string, Names> by_stem;
   for (const auto& [name, piece] : divided)
     if (stem_of(name) != name) by_stem[stem_of(name)].push_back(name);
@@ -58,9 +72,18 @@ void renumber(const Sizes& sizes, Sizes& divided, const Observer& observer) {
     const auto holds = [&](const std::string& name) {
       return sizes.contains(name) && sizes.at(name) > divided.at(name);
     };
-    if (std::ranges::all_of(former, holds)) continue;
+    Sizes ranks = sizes;
+    bool lacks_one = false;
+    for (const std::string& name : needed) {
+      if (!sizes.contains(name) || stem_of(name) != stem || sizes.at(name) <= divided.at(former.front()))
+        continue;
+      ranks[name] = UINT64_MAX;
+      lacks_one |= !divided.contains(name);
+    }
+    if (!lacks_one && std::ranges::all_of(former, holds)) continue;
+
     sort_by_number(former);
-    const Names present = largest_of(sizes, stem, former.size());
+    const Names present = largest_of(ranks, stem, former.size());
 
     Sizes renamed;
     for (size_t i = 0; i < present.size(); ++i)
@@ -79,8 +102,9 @@ void renumber(const Sizes& sizes, Sizes& divided, const Observer& observer) {
 void follow_renumbering(const Model& model, Assignments& plan, const Observer& observer) {
   if (plan.settings.divided.empty() && plan.variants.empty()) return;
   const Sizes sizes = weight_sizes(model.graph);
-  renumber(sizes, plan.settings.divided, observer);
-  for (Variant& variant : plan.variants) renumber(sizes, variant.settings.divided, observer);
+  const std::set<std::string> needed = read_by_pieces(model.graph, plan.starts);
+  renumber(sizes, needed, plan.settings.divided, observer);
+  for (Variant& variant : plan.variants) renumber(sizes, needed, variant.settings.divided, observer);
 }
 
 }  // namespace onnxsplit
