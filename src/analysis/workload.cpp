@@ -48,8 +48,8 @@ Workload complete_workload(const ModelAnalysis& analysis, const DimSizes& given)
   DimSizes settled = analysis.dims;
   for (const auto& [name, size] : given)
     if (settled.try_emplace(name, size).first->second != size)
-      fail<UsageError>("{} makes '{}' {}, so {} cannot make it {}; drop one of them", option("dim"), name,
-                       settled[name], option("workload"), size);
+      fail<UsageError>("{} makes '{}' {} (or a variant does), so {} cannot make it {}; drop one of them",
+                       option("dim"), name, settled[name], option("workload"), size);
   const Symbols symbols(analysis.model, settled, false);
   settled.insert(analysis.shapes.implied_sizes.begin(), analysis.shapes.implied_sizes.end());
 

@@ -76,8 +76,6 @@ Goal goal_for(const Model& model, const SplitOptions& options, const Observer& o
   require_valid(goal.options.devices, goal.options.link);
 
   goal.workloads = listed_workloads(model, options);
-  goal.repeats_workloads = goal.workloads.empty() && goal.given && !goal.options.devices.empty();
-  if (goal.repeats_workloads) goal.workloads = goal.given->workloads;
 
   Limits& limits = goal.limits;
   if (goal.given) limits = goal.given->limits;

@@ -12,8 +12,7 @@ struct Goal {
   std::optional<Assignments> given;  ///< if the cuts are not ours to choose
   Limits limits;                     ///< those of the options, or else of the given plan
   std::optional<OpList> ops;
-  std::vector<NamedWorkload> workloads;  ///< each with all its given sizes
-  bool repeats_workloads = false;        ///< they are those of the given plan
+  std::vector<NamedWorkload> workloads;  ///< those of the options, each with all its given sizes
 };
 
 /// Reads the plan and the lists that the options or the model's metadata hand in. Throws a UsageError if the

@@ -11,6 +11,7 @@
 #include "plan/shared_cuts.h"
 #include "plan/stage_times.h"
 #include "plan/variant_list.h"
+#include "plan/workload_list.h"
 
 namespace onnxsplit {
 namespace {
@@ -26,26 +27,18 @@ bool balances_costs(const SplitOptions& options) {
   return options.balance == Balance::kFlops || options.balance == Balance::kMemory;
 }
 
-/// A stored workload has every size of the model as it was, of which a variant or --dim may now fix some.
-DimSizes still_open(DimSizes sizes, const ModelAnalysis& analysis) {
-  std::erase_if(sizes, [&](const auto& entry) {
-    return analysis.dims.contains(entry.first) ||
-           !analysis.shapes.symbols.input_symbols().contains(entry.first);
-  });
-  return sizes;
-}
-
 /// Empty unless the options call for them.
 Workloads costs_for(const Scenario& scenario, const Goal& goal) {
   std::vector<NamedWorkload> listed = goal.workloads;
+  if (goal.given)
+    listed = repeat_workloads(scenario.analysis(), goal.given->workloads, std::move(listed),
+                              !goal.options.devices.empty());
   if (listed.empty() && (!goal.options.devices.empty() || balances_costs(goal.options) || goal.ops))
     listed.emplace_back();
 
   Workloads workloads;
   for (const auto& [name, sizes] : listed) {
-    WorkloadCosts costs =
-        count_costs(scenario.builder, goal.repeats_workloads ? still_open(sizes, scenario.analysis()) : sizes,
-                    scenario.embeds_weights);
+    WorkloadCosts costs = count_costs(scenario.builder, sizes, scenario.embeds_weights);
     costs.name = name;
     require_runnable(costs);
     workloads.push_back(std::make_shared<const WorkloadCosts>(std::move(costs)));
@@ -113,6 +106,22 @@ bool must_cut(Scenario& scenario, const Goal& goal) {
   return scenario.measure(whole, 0) > *options.max_size;
 }
 
+void tell_of_measured_caches(const ModelAnalysis& analysis, const std::vector<Shard>& shards,
+                             const Observer& observer) {
+  const auto measures_a_cache = [&](const onnx::NodeProto& node) {
+    const ValueId id = node.op_type() == "Shape" ? analysis.model.graph.find(node.input(0)) : kNone;
+    return id != kNone && analysis.model.is_input(id) &&
+           is_cache(node.input(0), analysis.shapes.types[id].shape.value_or(Shape()).size());
+  };
+  const auto does_so = [&](const Shard& shard) {
+    return std::ranges::any_of(shard.rebuilt, measures_a_cache);
+  };
+  if (observer.note && std::ranges::any_of(shards, does_so))
+    observer.note(
+        "each shard reads the length of its own cache, so caches that are declared alike must be equally "
+        "long");
+}
+
 Plan build_plan(Scenario& scenario, Placement placement, const Goal& goal, const Observer& observer) {
   Plan plan{.placement = std::move(placement), .was_given = goal.given.has_value(), .costs = scenario.costs};
   if (goal.ops) {
@@ -123,6 +132,8 @@ Plan build_plan(Scenario& scenario, Placement placement, const Goal& goal, const
 
   plan.shards = scenario.builder.build(plan.placement.shard_of, plan.placement.shards);
   require_typed_cuts(scenario.analysis(), plan.shards);
+  if (goal.options.settings.recompute || (goal.given && goal.given->settings.recompute))
+    tell_of_measured_caches(scenario.analysis(), plan.shards, observer);
   // What has open sizes runs on the host, and its costs decide nothing.
   for (const auto& costs : goal.ops ? Workloads() : plan.costs) warn_of_guesses(*costs, observer);
 

@@ -108,15 +108,23 @@ std::vector<bool> sides_in(const Json& plan) {
   return on_device;
 }
 
+DimSizes sizes_in(const Json& workload) {
+  for (const auto& [name, size] : workload.items())
+    if (!size.is_number_unsigned() || size > INT64_MAX)
+      fail<PlanError>("the plan's workload makes '{}' {}; write a whole number of 0 or more", name,
+                      size.dump().substr(0, kMaxQuoteLength));
+  return workload;
+}
+
 /// A tool may have sorted the keys, so the one that the manifest repeats comes first.
 std::vector<NamedWorkload> workloads_in(const Json& plan) {
-  if (!plan.contains("workload")) return {};
-  const DimSizes first = plan.at("workload");
-  if (!plan.contains("workloads")) return {{.sizes = first}};
+  const DimSizes first = sizes_in(plan.value("workload", Json::object()));
+  const Json named = plan.value("workloads", Json());
 
   std::vector<NamedWorkload> workloads;
-  for (const auto& [name, sizes] : plan.at("workloads").items())
-    workloads.push_back({.name = name, .sizes = sizes});
+  for (const auto& [name, sizes] : named.items())
+    workloads.push_back({.name = name, .sizes = sizes_in(sizes)});
+  if (workloads.empty() && plan.contains("workload")) return {{.sizes = first}};
   std::ranges::stable_partition(workloads,
                                 [&](const NamedWorkload& workload) { return workload.sizes == first; });
   return workloads;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/messages.h"
+#include "plan/device_list.h"
 
 namespace onnxsplit {
 namespace {
@@ -83,7 +84,13 @@ Limits limits_from_json(const nlohmann::json& object) {
     limits.devices.push_back({.memory_bytes = bytes_in(device.at("memory_bytes"), "memory_bytes"),
                               .speed = device.value("flops_per_second", device.value("speed", 1.0)),
                               .is_absolute = device.contains("flops_per_second")});
-  if (object.contains("link")) limits.link = object.at("link").get<double>();
+  if (const nlohmann::json link = object.value("link", nlohmann::json()); !link.is_null())
+    limits.link = link.is_string() ? parse_link(link.get<std::string>()) : link.get<double>();
+  try {
+    require_valid(limits.devices, limits.link);
+  } catch (const UsageError& error) {
+    fail<PlanError>("in the plan's limits, {}", error.what());
+  }
   limits.supported_ops = object.value("supported_ops", limits.supported_ops);
   limits.unsupported_ops = object.value("unsupported_ops", limits.unsupported_ops);
   return limits;

@@ -6,10 +6,12 @@
 namespace onnxsplit {
 namespace {
 
+/// A cache has its layer's number, or an axis for the heads. The past of a time series has neither.
 bool stays_in_place(const ModelAnalysis& analysis, ValueId id) {
-  const Graph& graph = analysis.model.graph;
-  return graph.values[id].producer == kNone &&
-         is_cache(graph.values[id].name, analysis.shapes.types[id].shape.value_or(Shape()).size());
+  const Value& value = analysis.model.graph.values[id];
+  const size_t rank = analysis.shapes.types[id].shape.value_or(Shape()).size();
+  return value.producer == kNone && is_cache(value.name, rank) &&
+         (rank > 3 || value.name.find_first_of("0123456789") != std::string_view::npos);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/workload.h"
 #include "base/messages.h"
-#include "shapes/symbols.h"
 
 namespace onnxsplit {
 namespace {
@@ -20,7 +20,48 @@ std::optional<DimSizes> as_plain_sizes(const NamedWorkload& workload, const std:
   return sizes != workload.sizes ? std::optional(sizes) : std::nullopt;
 }
 
+/// Those that are given, and those that follow from them, as the length of a mask does.
+std::set<std::string> changed_by(const ModelAnalysis& analysis, const DimSizes& given) {
+  std::set<std::string> names;
+  if (given.empty()) return names;
+  const DimSizes usual = complete_workload(analysis, {}).defaults;
+  for (const auto& [name, size] : complete_workload(analysis, given).sizes)
+    if (given.contains(name) || (usual.contains(name) && usual.at(name) != size)) names.insert(name);
+  return names;
+}
+
+void require_same_names(const ModelAnalysis& analysis, const std::vector<std::string>& lost,
+                        const DimSizes& kept) {
+  if (lost.empty()) return;
+  if (const DimSizes defaults = complete_workload(analysis, kept).defaults; !defaults.empty())
+    fail<PlanError>(
+        "the plan's workload has {}, which this model lacks, and no size for '{}'; give that with {}",
+        list_names(lost), defaults.begin()->first, option("workload"));
+}
+
 }  // namespace
+
+std::vector<NamedWorkload> repeat_workloads(const ModelAnalysis& analysis, std::vector<NamedWorkload> stored,
+                                            std::vector<NamedWorkload> given, bool are_limits) {
+  if (stored.empty() || (!given.empty() && !given.front().name.empty())) return given;
+  const DimSizes changes = given.empty() ? DimSizes() : given.front().sizes;
+  const std::set<std::string> changed = changed_by(analysis, changes);
+
+  for (NamedWorkload& workload : stored) {
+    DimSizes kept = changes;
+    std::vector<std::string> lost;
+    for (const auto& [name, size] : workload.sizes) {
+      if (analysis.dims.contains(name) || changed.contains(name)) continue;
+      if (analysis.shapes.symbols.input_symbols().contains(name))
+        kept[name] = size;
+      else
+        lost.push_back(name);
+    }
+    if (are_limits) require_same_names(analysis, lost, kept);
+    workload.sizes = std::move(kept);
+  }
+  return stored;
+}
 
 std::vector<NamedWorkload> listed_workloads(const Model& model, const SplitOptions& options) {
   if (options.workloads.size() > kMaxWorkloads)

@@ -1,3 +1,4 @@
+#include "analysis/workload.h"
 #include "manifest/manifest.h"
 #include "support/program.h"
 #include "support/splitting.h"
@@ -42,6 +43,23 @@ TEST(Goal, AStoredPlanKeepsItsDevicesAndItsWorkloads) {
             3);
 }
 
+TEST(Goal, AStoredWorkloadHoldsWhereItIsNotChanged) {
+  const auto decoder = [](const std::string& tokens) {
+    return save("g (int64[b, " + tokens +
+                "] ids, int64[b, total] mask, float[b, 2, old, 4] past) => (y) { y = Neg (past) }");
+  };
+  const auto repeated = [&](const std::string& tokens, SplitOptions options) {
+    options.assignments = to_json(
+        split_only(decoder("new"), {.num_splits = 1, .workload = {{"new", 2000}, {"old", 7}}}).manifest);
+    return describe_sizes(split_only(decoder(tokens), options).manifest.workload.value_or(DimSizes()));
+  };
+  EXPECT_EQ(repeated("new", {}), "b=1,new=2000,old=7,total=2007");
+  EXPECT_EQ(repeated("new", {.workload = {{"b", 2}}}), "b=2,new=2000,old=7,total=2007");
+  EXPECT_EQ(repeated("new", {.workload = {{"new", 1}}}), "b=1,new=1,old=7,total=8");
+  EXPECT_THAT(error_of([&] { repeated("length", {.devices = parse_devices("1MB")}); }),
+              HasSubstr("has 'new', which this model lacks"));
+}
+
 TEST(Goal, APlanFitsEachWorkloadAndIsFastestForTheFirst) {
   const std::vector<Device> devices = parse_devices("1.2MB@9,10MB");
   const Split for_prompt = split_only(sample_model(), {.devices = devices, .workload = prompt()});
@@ -78,7 +96,8 @@ TEST(Goal, AColonInADimensionNamesNoWorkload) {
 
 TEST(Goal, APlanFollowsRenumberedWeights) {
   const auto exported = [](int first) {
-    onnx::ModelProto model = parse(Stack().layers("/h", 2).linear("/head/MatMul", 2000).text());
+    onnx::ModelProto model =
+        parse(Stack().layers("/h", 2).linear("", 64).linear("/head/MatMul", 2000).text());
     for (onnx::TensorProto& weight : *model.mutable_graph()->mutable_initializer()) {
       const std::string name = fmt::format("onnx::MatMul_{}", first++);
       for (onnx::NodeProto& node : *model.mutable_graph()->mutable_node())
@@ -87,15 +106,15 @@ TEST(Goal, APlanFollowsRenumberedWeights) {
     }
     return save(model);
   };
-  const Split before = split_only(exported(95), {.max_size = 40'000});
+  const Split before = split_only(exported(94), {.max_size = 300'000});
   ASSERT_THAT(before.manifest.settings.divided, ElementsAre(testing::Key("onnx::MatMul_99")));
 
   // The old name is gone, or it is now that of another weight.
-  for (const int first : {10, 96}) {
+  for (const int first : {10, 95}) {
     const Split after = split_and_prove(exported(first), {.assignments = to_json(before.manifest)});
     EXPECT_EQ(after.manifest.shard_starts, before.manifest.shard_starts);
     EXPECT_THAT(after.manifest.settings.divided,
-                ElementsAre(testing::Key(fmt::format("onnx::MatMul_{}", first + 4))));
+                ElementsAre(testing::Key(fmt::format("onnx::MatMul_{}", first + 5))));
   }
 }
 
