@@ -8,6 +8,7 @@ namespace {
 
 std::string as_literal(const std::string& value) {
   if (value == "true") return "True";
+  if (value == "false") return "False";
   if (value == "true|false") return "True or False";
 
   // A placeholder is in capitals, and a name from a model has its quotes already.

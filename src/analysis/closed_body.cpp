@@ -90,16 +90,22 @@ void require_open_body(const ModelAnalysis& analysis) {
     return;
 
   std::vector<std::string> flags;
+  std::string both;
   for (const ValueId id : inputs_behind(model, largest.inputs[0])) {
     const Type& type = analysis.shapes.types[id];
     if (type.static_count() != 1) return;  // no flag opens it, so we cut what lies around it
+    const std::string name = model.graph.name(id);
+    if (type.element == TensorProto::BOOL)
+      both = fmt::format(", or keep both with {} {}",
+                         spell({.name = "variant", .value = "false", .keys = {"first", name}}),
+                         spell({.name = "variant", .value = "true", .keys = {"next", name}}));
     flags.push_back(spell({.name = "fix-input",
                            .value = type.element == TensorProto::BOOL ? "true|false" : "VALUE",
-                           .keys = {model.graph.name(id)}}));
+                           .keys = {name}}));
   }
   if (!flags.empty())
-    fail<PlanError>("the model's body is inside {}, where no cut can fall; choose a branch with {}",
-                    describe_node(*largest.proto), fmt::join(flags, " "));
+    fail<PlanError>("the model's body is inside {}, where no cut can fall; choose a branch with {}{}",
+                    describe_node(*largest.proto), fmt::join(flags, " "), flags.size() == 1 ? both : "");
 }
 
 }  // namespace onnxsplit

@@ -2,6 +2,8 @@
 
 #include <onnx/defs/schema.h>
 
+#include <algorithm>
+
 #include "base/parallel.h"
 #include "genai/pipeline.h"
 #include "genai/static_pipeline.h"
@@ -26,6 +28,17 @@ void require_report_name(const Model& model, const fs::path& path) {
   require_no_reader(find_other_readers(folder_of(path), {name}), folder_of(path), name);
 }
 
+void require_no_folder(const fs::path& source) {
+  if (!fs::is_directory(source)) return;
+  std::vector<std::string> models;
+  for (const fs::directory_entry& entry : fs::directory_iterator(source))
+    if (entry.path().extension() == ".onnx") models.push_back(entry.path().string());
+  std::ranges::sort(models);
+  if (!models.empty())
+    fail<FileError>("{} is a folder; split its models one at a time: {}", source.string(),
+                    list_names(models, 16));
+}
+
 /// ONNX sets its schemas up on first use, which takes as long as all the rest of a small split.
 Model load_with_schemas(const fs::path& source) {
   Model model;
@@ -40,6 +53,8 @@ Model load_with_schemas(const fs::path& source) {
 
 Manifest run_pipeline(const fs::path& source, const fs::path& folder, const SplitOptions& options,
                       const Observer& observer) {
+  require_no_folder(source);
+
   // Read the graph; the weights stay on disk.
   Model model = timed(observer, "loading", [&] { return load_with_schemas(source); });
   if (!options.report.empty()) require_report_name(model, options.report);
