@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <utility>
 
 #include "onnxsplit/common.h"
@@ -112,11 +113,15 @@ struct Manifest {
   Limits limits;
   std::vector<OffDevice> off_device;     ///< the worst first
   std::vector<NamedWorkload> workloads;  ///< `workload` is the first
+  DimSizes implied_sizes;  ///< of the dimensions that have a name, although the model allows just one size
 };
 
 /// For a split by a list of ops: a line on the device's share of the flops, and one for each of the worst
 /// causes.
 ONNXSPLIT_API std::vector<std::string> describe_offload(const Manifest& manifest);
+
+/// Throws a FileError if the folder has none, and a ModelError if it is not one of ours.
+ONNXSPLIT_API Manifest read_manifest(const std::filesystem::path& folder);
 
 ONNXSPLIT_API std::string to_json(const Manifest& manifest);
 

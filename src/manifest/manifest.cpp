@@ -112,6 +112,7 @@ Manifest parse_manifest(const std::string& text) {
                     .extra_files = json.value("extra_files", std::vector<std::string>()),
                     .limits = std::move(plan.limits)};
   if (json.contains("workload")) manifest.workload = json.at("workload").get<DimSizes>();
+  manifest.implied_sizes = json.value("implied_sizes", DimSizes());
   if (json.contains("workloads")) manifest.workloads = std::move(plan.workloads);
   for (const auto& block : json.at("blocks"))
     manifest.blocks.push_back({.name = block.at("name"), .count = block.at("count")});
@@ -146,6 +147,7 @@ std::string to_json(const Manifest& manifest) {
         {{"cause", off.cause}, {"flops", off.flops}, {"nodes_between", off.nodes_between}});
   if (manifest.workload) json["workload"] = *manifest.workload;
   for (const NamedWorkload& workload : manifest.workloads) json["workloads"][workload.name] = workload.sizes;
+  if (!manifest.implied_sizes.empty()) json["implied_sizes"] = manifest.implied_sizes;
   if (!manifest.extra_files.empty()) json["extra_files"] = manifest.extra_files;
   const auto tensor = [](const Tensor& declared) { return json_of(declared); };
   if (!manifest.outputs.empty()) {

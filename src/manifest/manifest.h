@@ -7,9 +7,6 @@ namespace onnxsplit {
 
 inline constexpr const char* kManifestName = "manifest.json";
 
-/// Throws a FileError if the folder has none, and a ModelError if it is not one of ours.
-Manifest read_manifest(const fs::path& folder);
-
 /// Each set of shards that a manifest lists: its variants, or its own shards under no name.
 std::vector<Variant> variants_of(const Manifest& manifest);
 

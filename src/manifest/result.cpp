@@ -120,7 +120,8 @@ Manifest describe_plan(const PlannedModel& planned) {
                     .split_assignments = plan.placement.used.names,
                     .shard_starts = plan.placement.used.starts,
                     .settings = planned.settings,
-                    .off_device = plan.off_device};
+                    .off_device = plan.off_device,
+                    .implied_sizes = analysis.shapes.implied_sizes};
   if (!plan.costs.empty()) manifest.workload = plan.costs.front()->workload.sizes;
   for (const auto& costs : plan.costs)
     if (!costs->name.empty())

@@ -12,3 +12,9 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE onnxsplit::onnxsplit)
+
+# <onnxsplit/pipeline.h> needs the project's own ONNX Runtime.
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
+find_library(ONNXRUNTIME_LIBRARY onnxruntime REQUIRED)
+target_include_directories(consumer SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_link_libraries(consumer PRIVATE ${ONNXRUNTIME_LIBRARY})
