@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from onnxsplit._listener import Listener
@@ -15,3 +16,8 @@ merge: Command
 check: Command
 verify: Command
 prove: Command
+
+# See include/onnxsplit/paging.h. A mapping is an address and a size.
+def find_mappings(file: Path) -> list[tuple[int, int]]: ...
+def release_pages(mappings: list[tuple[int, int]]) -> None: ...
+def prefetch(file: Path) -> None: ...

@@ -1,10 +1,13 @@
 // onnxsplit._core: each keyword of _commands.py goes to its field of the library's options.
+#include <nanobind/stl/pair.h>
+
 #include "call.h"
 #include "keywords.h"
 #include "onnxsplit/check.h"
 #include "onnxsplit/extract.h"
 #include "onnxsplit/inspect.h"
 #include "onnxsplit/merge.h"
+#include "onnxsplit/paging.h"
 #include "onnxsplit/prove.h"
 #include "onnxsplit/shapes.h"
 #include "onnxsplit/split.h"
@@ -168,4 +171,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   define(module, "check", check_command);
   define(module, "verify", verify_command);
   define(module, "prove", prove_command);
+  module.def("find_mappings", onnxsplit::find_mappings);
+  module.def("release_pages", onnxsplit::release_pages);
+  module.def("prefetch", onnxsplit::prefetch);
 }
