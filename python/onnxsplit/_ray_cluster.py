@@ -85,11 +85,13 @@ class Cluster:
         self, folder: Path, providers: Sequence[Sequence[Provider] | None], make_options: Callable[[], Any] | None
     ) -> set[str]:
         """Open all shards at once. Return the inputs that have a default."""
+        self.providers: list[list[str]] = [[] for _ in self._stages]
 
         def load_one(index: int) -> set[str]:
             self._provide_files(index, folder)
             call = self._stages[index].open.remote(folder, providers[index], make_options, self._threads[index])
-            return set(self._answer_at_start(index, call))
+            defaulted, self.providers[index] = self._answer_at_start(index, call)
+            return set(defaulted)
 
         threads = ThreadPoolExecutor(len(self._stages))
         try:
@@ -235,6 +237,16 @@ def resources_by_shard(resources: Any, shards: Sequence[Shard]) -> list[Resource
             if option in asked:
                 raise UsageError(f"resources has {option!r}, which no node offers; write {name!r}")
     return list(each)
+
+
+def with_gpus(resources: Sequence[Resources], providers: Sequence[Sequence[Provider] | None]) -> list[Resources]:
+    """Ray hides all GPUs from an actor that reserves none."""
+
+    def wants_gpu(own: Sequence[Provider] | None) -> bool:
+        names = (provider if isinstance(provider, str) else provider[0] for provider in own or ())
+        return any(name.startswith(("CUDA", "Tensorrt", "NvTensorRT", "ROCM", "MIGraphX")) for name in names)
+
+    return [{"GPU": 1, **asked} if wants_gpu(own) else asked for asked, own in zip(resources, providers, strict=True)]
 
 
 def _is_resource(name: object, amount: object) -> bool:

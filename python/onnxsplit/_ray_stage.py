@@ -62,8 +62,8 @@ class Stage:
 
     async def open(
         self, folder: Path, providers: Sequence[Provider] | None, make_options: Callable[[], Any] | None, threads: int
-    ) -> set[str]:
-        """Return the inputs that have a default."""
+    ) -> tuple[set[str], list[str]]:
+        """Return the inputs that have a default, and the providers that the session has got."""
         options = make_options() if make_options else import_runtime().SessionOptions()
         if not isinstance(options, import_runtime().SessionOptions):
             raise UsageError(f"sess_options must return an onnxruntime.SessionOptions, not {options!r}")
@@ -75,7 +75,7 @@ class Stage:
         self._session = ShardSession(folder, self._index, self._shard, providers, options)
         if self._copies:  # the session has read or mapped them, and an actor that is killed cannot clean up
             shutil.rmtree(self._copies, ignore_errors=True)
-        return self._session.defaulted
+        return self._session.defaulted, self._session.session.get_providers()
 
     async def run(self, request: int, order: Order, feed: Values, turn: Turn | None) -> Values | None:
         """Return what the caller wants of this shard, or None if a stage before it has failed."""

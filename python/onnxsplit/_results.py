@@ -99,6 +99,7 @@ class Manifest(Record):
     limits: dict[str, Any] = field(default_factory=dict)
     off_device: list[OffDevice] = field(default_factory=list)
     workloads: dict[str, dict[str, int]] = field(default_factory=dict)
+    implied_sizes: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,11 +50,11 @@ class Step:
 class Route:
     """The shards of a folder, or of one variant in it, seen as one model."""
 
-    def __init__(self, folder: Path, variant: str | None = None) -> None:
-        manifest = read_manifest(folder)
+    def __init__(self, folder: Path, variant: str | None = None, manifest: Manifest | None = None) -> None:
+        manifest = manifest or read_manifest(folder)
         chosen = _choose_variant(manifest, variant)
         self.shards = chosen.shards
-        self._fixed: dict[str, str] = chosen.settings.get("fix_input", {})
+        self.fixed: dict[str, str] = chosen.settings.get("fix_input", {})
         self._givers = _givers_in(self.shards, _names(manifest.outputs), folder)
         self._steps: dict[tuple[str, ...], list[Step]] = {}
 
@@ -62,8 +62,19 @@ class Route:
         given = [tensor for shard in self.shards for tensor in shard.outputs if tensor.model_output]
         self.inputs = _as_the_shards_declare(manifest.inputs, read)
         self.outputs = _as_the_shards_declare(manifest.outputs, given)
-        self._accepted = {*_names(self.inputs), *self._fixed}
+        self._accepted = {*_names(self.inputs), *self.fixed}
         self._unread_defaults = manifest.unread_defaults
+        self.implied_sizes = manifest.implied_sizes
+
+    def input(self, name: str) -> Tensor | None:
+        return next((tensor for tensor in self.inputs if tensor.name == name), None)
+
+    def has_values_of(self, feed: Mapping[str, Any]) -> bool:
+        return all(name not in feed or _is_fixed_value(feed[name], fixed) for name, fixed in self.fixed.items())
+
+    def has_sizes_of(self, feed: Mapping[str, Any]) -> bool:
+        read = (tensor for shard in self.shards for tensor in shard.inputs if tensor.from_ is None)
+        return all(tensor.name not in feed or _has_sizes(feed[tensor.name], tensor) for tensor in read)
 
     def list_inputs(self, defaulted: Set[str], *, with_default: bool) -> list[NodeArg]:
         """The inputs that have a default, or the others. `defaulted` are those that the shards hold one for."""
@@ -74,6 +85,10 @@ class Route:
         """What the first argument of `run` asks for."""
         if isinstance(output_names, str):
             raise UsageError(f"output_names must be a list, such as [{output_names!r}], or None")
+        if not isinstance(output_names, Collection | None) or not all(
+            isinstance(name, str) for name in output_names or ()
+        ):
+            raise UsageError(f"output_names must be a list of names, or None, not {output_names!r:.80}")
         return list(output_names or _names(self.outputs))
 
     def steps_for(self, wanted: Sequence[str]) -> list[Step]:
@@ -84,12 +99,14 @@ class Route:
 
     def check_feed(self, feed: Mapping[str, Any]) -> None:
         """Refuse a name that is no input, and another value for an input that was fixed."""
+        if not isinstance(feed, Mapping):
+            raise UsageError(f"input_feed must be a dict from names to arrays, not {feed!r:.80}")
         if not self._accepted.issuperset(feed):
             name = next(name for name in feed if name not in self._accepted)
             unfed = [tensor.name for tensor in self.inputs if tensor.name not in feed]
             raise UsageError(f"the model has no input {name!r}{self._hint(name, unfed)}; get_inputs() lists them")
 
-        for name, fixed in self._fixed.items():
+        for name, fixed in self.fixed.items():
             if name in feed and not _is_fixed_value(feed[name], fixed):
                 raise UsageError(
                     f"the shards were made for {name!r} = {fixed}, and it is fed {feed[name]}; "
@@ -122,6 +139,25 @@ class Route:
                 needed.update(takes)
                 sources.update((tensor.from_, tensor.name) for tensor in shard.inputs)
         return steps[::-1]
+
+
+def routes_in(folder: Path, variant: str | None) -> list[Route]:
+    """That of one variant, or those of all, with the manifest's first at the front."""
+    manifest = read_manifest(folder)
+    others = (
+        []
+        if variant is not None
+        else [name for name, other in manifest.variants.items() if other.shards != manifest.shards]
+    )
+    return [Route(folder, name, manifest) for name in [variant, *others]]
+
+
+def route_for(routes: Sequence[Route], feed: Mapping[str, Any]) -> Route:
+    """The first that the feed fits. If it fits none, the nearest, whose run will say what is wrong."""
+    if len(routes) == 1 or not isinstance(feed, Mapping):
+        return routes[0]
+    near = [route for route in routes if route.has_values_of(feed)] or routes
+    return next((route for route in near if route.has_sizes_of(feed)), near[0])
 
 
 def describe_shard(index: int, shard: Shard) -> str:
@@ -188,8 +224,23 @@ def _as_the_shards_declare(whole: Sequence[Tensor], parts: Sequence[Tensor]) -> 
     return list({tensor.name: tensor for tensor in [*whole, *parts]}.values())
 
 
-def _is_fixed_value(value: Any, fixed: str) -> bool:
+def shape_of(value: Any) -> tuple[int, ...]:
     import numpy as np  # ONNX Runtime brings it, and the rest of the package needs neither
+
+    return tuple(value.shape() if callable(getattr(value, "shape", None)) else np.shape(value))
+
+
+def _has_sizes(value: Any, tensor: Tensor) -> bool:
+    if tensor.shape is None or "(" in (tensor.type or ""):
+        return True
+    shape = shape_of(value)
+    return len(shape) == len(tensor.shape) and all(
+        isinstance(declared, str) or declared == size for declared, size in zip(tensor.shape, shape, strict=True)
+    )
+
+
+def _is_fixed_value(value: Any, fixed: str) -> bool:
+    import numpy as np
 
     array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
     numbers = [float(_TRUTH_WORDS.get(word, word)) for word in re.findall(r"[^][,\s]+", fixed.lower())]

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from onnxsplit._binding import Bind, Pointer, onto
 from onnxsplit._errors import Error, FileError, ModelError, UsageError
+from onnxsplit._protos import model_of_strings
 from onnxsplit._results import Shard, Tensor
 from onnxsplit._route import describe_shard
 
@@ -13,8 +15,16 @@ Provider: TypeAlias = str | tuple[str, dict[str, Any]]
 # After a run, a session's threads spin in wait for the next, on the cores that the next shard needs.
 _STOP_SPINNING = "session.force_spinning_stop"
 
+# The providers whose tensors can stay with them, each with ONNX Runtime's name for its memory.
+_DEVICES = {
+    "CUDAExecutionProvider": "cuda",
+    "TensorrtExecutionProvider": "cuda",
+    "NvTensorRTRTXExecutionProvider": "cuda",
+    "WebGpuExecutionProvider": "webgpu",
+}
+
 # ONNX's names for the types that NumPy has, with NumPy's.
-_DTYPES = {
+DTYPES = {
     "float": "float32",
     "double": "float64",
     **{name: name for name in ("bool", "float16", "complex64", "complex128")},
@@ -40,11 +50,15 @@ def session_options(given: Any, shard: Shard, *, saves_memory: bool) -> Any:
         options.enable_cpu_mem_arena = not saves_memory
     if shard.peak_bytes is not None:
         options.enable_mem_pattern = False  # its one large block would come on top of what the first run took
-    try:
-        options.get_session_config_entry(_STOP_SPINNING)
-    except RuntimeError:
-        options.add_session_config_entry(_STOP_SPINNING, "1")
+    set_default(options, _STOP_SPINNING, "1")
     return options
+
+
+def set_default(options: Any, key: str, value: str) -> None:
+    try:
+        options.get_session_config_entry(key)
+    except RuntimeError:
+        options.add_session_config_entry(key, value)
 
 
 def require_files(folder: Path, index: int, shard: Shard) -> None:
@@ -57,13 +71,23 @@ class ShardSession:
     """An open shard."""
 
     def __init__(
-        self, folder: Path, index: int, shard: Shard, providers: Sequence[Provider] | None, options: Any
+        self,
+        folder: Path,
+        index: int,
+        shard: Shard,
+        providers: Sequence[Provider] | None,
+        options: Any,
+        addition: bytes = b"",
     ) -> None:
+        """`addition` goes behind the bytes of the shard's file."""
         self._runtime = import_runtime()
         self._shard = shard
         self._title = describe_shard(index, shard)
         try:
-            self.session = self._runtime.InferenceSession(str(folder / shard.file), options, providers)
+            path = folder / shard.file
+            self.session = self._runtime.InferenceSession(
+                path.read_bytes() + addition if addition else str(path), options, providers
+            )
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             for name in shard.data_files:
                 if not (folder / name).is_file():
@@ -78,24 +102,74 @@ class ShardSession:
 
         # Such as bfloat16 and int4. They pass from shard to shard in ONNX Runtime's own values.
         self._opaque = {tensor.name for tensor in shard.outputs if not _fits_numpy(tensor)}
+        self._types = {tensor.name: tensor.type or "" for tensor in shard.inputs}
 
-    def run(self, names: list[str], feed: Mapping[str, Any], run_options: Any = None) -> list[Any]:
-        """The arrays that ONNX Runtime returns wrap its buffers, and it reads those that it is fed in place."""
+        provider = self.session.get_providers()[0]
+        device_id = int(self.session.get_provider_options().get(provider, {}).get("device_id", 0))
+        can_bind = all(_holds_numbers(tensor) for tensor in [*shard.inputs, *shard.outputs])
+        self.device = (_DEVICES[provider], device_id) if provider in _DEVICES and can_bind else None
+
+    def run(
+        self,
+        names: list[str],
+        feed: Mapping[str, Any],
+        run_options: Any = None,
+        targets: Mapping[str, Bind] | None = None,
+    ) -> list[Any]:
+        """An output that has a target goes there, and is returned as an OrtValue.
+
+        The arrays that ONNX Runtime returns wrap its buffers, and it reads those that it is fed in place.
+        """
         try:
-            if self._opaque.isdisjoint(names):
+            if targets or any(isinstance(value, Pointer) for value in feed.values()):
+                results = self._run_bound(names, feed, run_options, targets or {})
+            elif self._opaque.isdisjoint(names):
                 return list(self.session.run(names, feed, run_options))
-            return self._run_with_values(names, feed, run_options)
+            else:
+                results = self.session.run_with_ort_values(names, self._as_values(feed), run_options)
         except Exception as error:
             raise self._explain(feed, error) from error
 
-    def _run_with_values(self, names: list[str], feed: Mapping[str, Any], run_options: Any) -> list[Any]:
-        kind = self._runtime.OrtValue
-        values = {name: x if isinstance(x, kind) else kind.ortvalue_from_numpy(x) for name, x in feed.items()}
-        results = self.session.run_with_ort_values(names, values, run_options)
+        kept = {*self._opaque, *(targets or ())}
         return [
-            value if name in self._opaque or not value.is_tensor() else value.numpy().copy()
+            value if name in kept or not value.is_tensor() else value.numpy().copy()
             for name, value in zip(names, results, strict=True)
         ]
+
+    def _run_bound(
+        self, names: list[str], feed: Mapping[str, Any], run_options: Any, targets: Mapping[str, Bind]
+    ) -> Any:
+        binding = self.session.io_binding()
+        values = self._as_values(feed)  # the binding does not keep them alive
+        for name, value in values.items():
+            if isinstance(value, Pointer):
+                value.bind(binding, name)
+            else:
+                binding.bind_ortvalue_input(name, value)
+        for name in names:
+            targets.get(name, onto("cpu"))(binding, name)
+
+        binding.synchronize_inputs()
+        self.session.run_with_iobinding(binding, run_options)
+        binding.synchronize_outputs()
+        return binding.get_outputs()
+
+    def _as_values(self, feed: Mapping[str, Any]) -> dict[str, Any]:
+        import numpy as np  # ONNX Runtime brings it, and the rest of the package needs neither
+
+        def as_value(name: str, value: Any) -> Any:
+            if isinstance(value, self._runtime.OrtValue | Pointer):
+                return value
+            if self._types[name] == "string":
+                texts = (text if isinstance(text, bytes) else str(text).encode() for text in np.ravel(value))
+                maker = self._runtime.InferenceSession(
+                    model_of_strings(np.shape(value), texts), None, ["CPUExecutionProvider"]
+                )
+                return maker.run_with_ort_values(None, {})[0]
+            dtype = None if hasattr(value, "dtype") else DTYPES.get(self._types[name])
+            return self._runtime.OrtValue.ortvalue_from_numpy(np.asarray(value, dtype, order="C"))
+
+        return {name: as_value(name, value) for name, value in feed.items()}
 
     def _require_same(self, verb: str, listed: Sequence[Tensor], actual: set[str], required: list[str]) -> None:
         names = {tensor.name for tensor in listed}
@@ -122,11 +196,15 @@ class ShardSession:
 
 
 def _fits_numpy(tensor: Tensor) -> bool:
-    return tensor.type is None or tensor.type in _DTYPES or tensor.type == "string" or "(" in tensor.type
+    return tensor.type is None or tensor.type in DTYPES or tensor.type == "string" or "(" in tensor.type
+
+
+def _holds_numbers(tensor: Tensor) -> bool:
+    return tensor.type is not None and tensor.type != "string" and "(" not in tensor.type
 
 
 def _fits(array: Any, tensor: Tensor) -> bool:
-    if tensor.type in _DTYPES and str(array.dtype) != _DTYPES[tensor.type]:
+    if tensor.type in DTYPES and str(array.dtype) != DTYPES[tensor.type]:
         return False
     if tensor.shape is None:
         return True
@@ -148,7 +226,7 @@ def _clashing_sizes(fed: Sequence[tuple[Tensor, Any]]) -> str | None:
 
 def _declared(tensor: Tensor) -> str:
     shape = "..." if tensor.shape is None else ", ".join(map(str, tensor.shape))
-    return f"{tensor.name!r} as {_DTYPES.get(tensor.type or '', tensor.type)}[{shape}]"
+    return f"{tensor.name!r} as {DTYPES.get(tensor.type or '', tensor.type)}[{shape}]"
 
 
 def _actual(array: Any) -> str:

@@ -6,17 +6,19 @@ with RayPipeline("shards") as pipeline:
 
 import itertools
 import os
-import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from onnxsplit._errors import Error, UsageError
+from onnxsplit import _sequence
+from onnxsplit._cache import Cache, checked_cache
+from onnxsplit._errors import UsageError
 from onnxsplit._pipeline import providers_by_shard
-from onnxsplit._ray_cluster import Cluster, Resources, resources_by_shard
-from onnxsplit._ray_orders import Cache, Order, Turn, checked_cache, orders_for
+from onnxsplit._ray_cluster import Cluster, Resources, resources_by_shard, with_gpus
+from onnxsplit._ray_orders import Order, Turn, orders_for
 from onnxsplit._route import NodeArg, Route
+from onnxsplit._sequence import GrowingCache, Values
 from onnxsplit._session import Provider
 
 __all__ = ["RayPipeline", "RaySequence"]
@@ -33,6 +35,7 @@ class RayPipeline:
         variant: The name of a variant in the manifest. Default: the first.
         resources: What each actor reserves, such as `{"CPU": 4, "GPU": 1}`, or a list that has one such dict for
             each shard. Default: as much memory as its files hold. Ray spreads the actors over the nodes that fit.
+            A shard with a GPU provider also reserves a GPU, unless its dict has the key "GPU".
         max_in_flight: How many requests may be in the stages at once; more wait. Default: two for each shard.
         placement_timeout: How many seconds Ray may take to find room for the actors and start them.
         sess_options: A function that returns an `onnxruntime.SessionOptions`. Each actor calls it.
@@ -60,7 +63,7 @@ class RayPipeline:
         self._route = Route(path, variant)
         count = len(self._route.shards)
         each_providers = providers_by_shard(providers, count)
-        each_resources = resources_by_shard(resources, self._route.shards)
+        each_resources = with_gpus(resources_by_shard(resources, self._route.shards), each_providers)
 
         self._cluster = Cluster(self._route.shards, max_in_flight or 2 * count)
         self._sequence_numbers = itertools.count()
@@ -94,7 +97,8 @@ class RayPipeline:
             cache: Each input of the cache, with the output that is its next value, or None if it does not change.
                 Default: the inputs named `past…`, with the outputs named `present…`.
         """
-        return RaySequence(self, checked_cache(self._route, cache))
+        pairs = checked_cache(self._route, cache)
+        return RaySequence(self._route, pairs, _CacheOnStages(self, pairs))
 
     def get_inputs(self) -> list[NodeArg]:
         """Return the model's inputs, but for those that have a default."""
@@ -108,6 +112,10 @@ class RayPipeline:
         """Return the model's outputs."""
         return [NodeArg.of(tensor) for tensor in self._route.outputs]
 
+    def get_providers(self) -> list[list[str]]:
+        """Return the providers that each stage has got, which may be fewer than it asked for."""
+        return [list(providers) for providers in self._cluster.providers]
+
     def close(self) -> None:
         """End the actors, and give their resources back. A request that is in flight fails."""
         self._cluster.close()
@@ -119,65 +127,26 @@ class RayPipeline:
         self.close()
 
 
-class RaySequence:
+class RaySequence(_sequence.Sequence):
     """A series of runs whose cache stays with the shards. `RayPipeline.new_sequence` makes one."""
 
-    def __init__(self, pipeline: RayPipeline, cache: Cache) -> None:
-        self._pipeline = pipeline  # its actors live as long as it does
-        self._route, self._cluster = pipeline._route, pipeline._cluster
-        self._cache = cache
-        self._orders: dict[tuple[str, ...], list[Order]] = {}
 
+class _CacheOnStages(GrowingCache):
+    def __init__(self, pipeline: RayPipeline, cache: Cache) -> None:
+        super().__init__(pipeline._route, cache, pipeline._defaulted)
+        self._pipeline = pipeline  # its actors live as long as it does
+        self._cluster = pipeline._cluster
+        self._orders: dict[tuple[str, ...], list[Order]] = {}
         self._turn = Turn(sequence=next(pipeline._sequence_numbers), count=0)
-        self._one_at_a_time = threading.Lock()
-        self._refusal: str | None = None
         self._drop = weakref.finalize(self, self._cluster.forget_later, self._turn.sequence)
 
-    def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
-        """Run all shards once, and keep the new cache on them.
-
-        Args:
-            output_names: As for `RayPipeline.run`, but None leaves out the outputs of the cache.
-            input_feed: The first run feeds every input, as for the whole model. Later runs leave the cache out.
-        """
-        wanted = self._route.wanted(output_names)
-        if not output_names:
-            renewed = set(self._cache.values())
-            wanted = [name for name in wanted if name not in renewed]
+    def run(self, wanted: list[str], feed: Values) -> Values:
         if tuple(wanted) not in self._orders:
-            self._orders[tuple(wanted)] = orders_for(self._route, wanted, self._cache)
-        self._route.check_feed(input_feed)
-
-        with self._one_at_a_time:
-            if self._refusal:
-                raise Error(f"{self._refusal}; start another with new_sequence()")
-            if self._turn.count == 0:
-                self._require_cache(input_feed)
-
-            # Should this run fail or be interrupted, some shards may be a token ahead of the others.
-            self._refusal = "an earlier run of this sequence failed, so its cache is lost"
-            values = self._cluster.run(self._orders[tuple(wanted)], input_feed, self._turn)
-            self._refusal = None
-            self._turn = self._turn.next()
-        return [values[name] for name in wanted]
+            self._orders[tuple(wanted)] = orders_for(self.route, wanted, self.cache)
+        values = self._cluster.run(self._orders[tuple(wanted)], feed, self._turn)
+        self._turn = self._turn.next()
+        return values
 
     def close(self) -> None:
-        """Free the cache."""
-        with self._one_at_a_time:
-            self._refusal = "this sequence is closed"
-            self._drop()
-            self._cluster.forget_now()
-
-    def __enter__(self) -> "RaySequence":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def _require_cache(self, feed: Mapping[str, Any]) -> None:
-        for value in self._pipeline.get_inputs():
-            if value.name in self._cache and value.name not in feed:
-                raise UsageError(
-                    f"the first run of a sequence must feed the cache, and {value.name!r} is missing; "
-                    f"feed an array of the shape {value.shape}, with a length of 0 if there is no past"
-                )
+        self._drop()
+        self._cluster.forget_now()

@@ -187,7 +187,7 @@ def test_workloads_have_names_and_devices_a_link():
     assert list(manifest.workloads) == ["token", "prompt"]
     assert manifest.workload == {"batch_size": 2, "sequence_length": 1, "past_sequence_length": 9}
     assert manifest.limits["link"] == 125e6
-    assert all(shard.seconds > 0 for shard in manifest.shards)
+    assert manifest.shards[1].seconds > manifest.shards[1].flops / 2e12
 
     with pytest.raises(onnxsplit.PlanError, match="shard 1 needs .* plan again without assignments"):
         onnxsplit.split("model.onnx", assignments=manifest, devices="1GB,1kB")

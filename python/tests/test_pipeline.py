@@ -1,9 +1,11 @@
 import json
+import re
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 import pytest
 
@@ -122,6 +124,23 @@ def test_resident_bounds_the_open_shards_and_keeps_what_it_can(shards, spy, resi
     pipeline.run(None, sample_feed())
     pipeline.run(None, sample_feed())
     assert (spy.most_open, len(spy.opened)) == (resident, 4 + reloaded)
+
+
+def test_resident_keeps_the_sessions_whose_weights_are_mapped_and_gives_their_pages_back(spy):
+    model = onnx.load(write_model("g (float[1, 512] x) => (float[1, 512] y) { a = MatMul (x, v)  y = MatMul (a, w) }"))
+    for name, factor in ("v", 2), ("w", 3):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(factor * np.eye(512, dtype=np.float32), name))
+    onnx.save(model, "model.onnx")
+    onnxsplit.split("model.onnx", "paged", cut_at="a", weights="external")
+
+    pipeline, x = Pipeline("paged", resident=1), np.ones((1, 512), np.float32)
+    for _ in range(2):
+        np.testing.assert_equal(pipeline.run(None, {"x": x}), [6 * x])
+    assert spy.opened == [0, 1]
+
+    maps = Path("/proc/self/smaps").read_text()
+    in_memory = re.findall(rf"{Path.cwd()}/paged/split_(\d).onnx.data\n(?:.*\n)*?Rss: +(\d+)", maps)
+    assert {shard for shard, kilobytes in in_memory if int(kilobytes)} == {"1"}
 
 
 @pytest.mark.parametrize("resident", [None, 1])

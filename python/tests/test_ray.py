@@ -140,8 +140,8 @@ def test_a_sequence_returns_its_cache_only_if_asked(decoder, whole):
 
 def test_a_sequence_that_failed_halfway_goes_no_further(decoder):
     with decoder.new_sequence() as sequence:
-        with pytest.raises(onnxsplit.UsageError, match="first run .* 'past_key_values.0.key' is missing"):
-            sequence.run(None, token_feed([1], total=1))
+        with pytest.raises(onnxsplit.UsageError, match="first run .* must feed 'past_key_values.0.key'"):
+            sequence.run(None, {})
         sequence.run(None, sample_feed(length=1, past=0))
 
         with pytest.raises(onnxsplit.UsageError, match="shard 2"):
@@ -250,6 +250,17 @@ def test_a_pipeline_that_is_dropped_frees_its_actors():
     del pipeline
     gc.collect()
     eventually(lambda: ray.available_resources().get("slot") == 2)
+
+
+def test_a_stage_says_its_providers_and_reserves_a_gpu_for_one_that_needs_it(shards):
+    with RayPipeline(shards, ["CPUExecutionProvider"]) as pipeline:
+        assert pipeline.get_providers() == [["CPUExecutionProvider"]] * 4
+
+    gpu = [("CUDAExecutionProvider", {}), "CPUExecutionProvider"]
+    with pytest.raises(onnxsplit.Error, match="asks for {'GPU': 1"):
+        RayPipeline(shards, gpu, placement_timeout=1)
+    with RayPipeline(shards, gpu, resources={"GPU": 0}) as pipeline:
+        assert pipeline.get_providers()[0] == ["CPUExecutionProvider"]
 
 
 def test_a_shard_that_has_no_room_is_named():

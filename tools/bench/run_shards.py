@@ -1,4 +1,4 @@
-"""Time a token through `Pipeline` against the whole model, and measure its memory with `resident=1`.
+"""Time a token through `Pipeline` against the whole model, and its time and memory with `resident=1`.
 
 It runs on a generated decoder, and on any decoders that are named. Prints Markdown tables.
 """
@@ -23,6 +23,7 @@ import onnxsplit
 HERE = Path(__file__).resolve().parent
 GENERATED = "--layers 32 --width 512 --weights external"
 SHARDS = 16
+SHARDS_IN_TURN = 8
 CACHED_TOKENS = 64
 TOKENS_IN_A_TURN = 8
 # Longer than a session's threads spin after a run, so that they do not slow the next entrant down.
@@ -71,8 +72,8 @@ def seconds_for_a_token(session: Any, feed: Feed) -> float:
     return statistics.median(times)
 
 
-def time_row(model: Path, folder: Path, feed: Feed, turns: int) -> str:
-    whole, pipeline = ort.InferenceSession(str(model)), onnxsplit.Pipeline(folder)
+def time_row(model: Path, folder: Path, feed: Feed, turns: int, resident: int | None = None) -> str:
+    whole, pipeline = ort.InferenceSession(str(model)), onnxsplit.Pipeline(folder, resident=resident)
     pairs = [(seconds_for_a_token(whole, feed), seconds_for_a_token(pipeline, feed)) for _ in range(turns)]
 
     whole_ms, pipeline_ms = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
@@ -129,13 +130,16 @@ def main() -> None:
     if not generated.exists():
         generate(generated.parent)
 
-    times = [f"| A token in {SHARDS} shards | Whole | Pipeline | Ratio | Its quartiles |", "|---|--:|--:|--:|--:|"]
+    times = ["| A token | Whole | Pipeline | Ratio | Its quartiles |", "|---|--:|--:|--:|--:|"]
     peaks = ["| Peak memory | Whole | Largest shard alone | `resident=1` | Ratio |", "|---|--:|--:|--:|--:|"]
     for model in [generated, *args.models]:
         folder = args.folder / "shards"
-        manifest = onnxsplit.split(model, folder, num_splits=SHARDS)
+        onnxsplit.split(model, folder, num_splits=SHARDS)
         feed = feed_for(onnxsplit.Pipeline(folder), sizes)
-        times.append(f"| {model.parent.name} | {time_row(model, folder, feed, args.turns)} |")
+        times.append(f"| {model.parent.name}, {SHARDS} shards | {time_row(model, folder, feed, args.turns)} |")
+
+        manifest = onnxsplit.split(model, folder, num_splits=SHARDS_IN_TURN, balance="bytes", weights="external")
+        times.append(f"| {model.parent.name}, `resident=1` | {time_row(model, folder, feed, args.turns, 1)} |")
         peaks.append(f"| {model.parent.name} | {memory_row(model, folder, feed, manifest)} |")
     print(*times, "", *peaks, sep="\n")
 
