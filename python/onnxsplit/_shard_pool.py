@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from onnxsplit import _paging
-from onnxsplit._protos import idle_inputs
 from onnxsplit._commands import merge
+from onnxsplit._protos import idle_inputs
 from onnxsplit._results import Shard, Tensor
 from onnxsplit._session import Provider, ShardSession, set_default
 

@@ -32,7 +32,7 @@ struct Feed {
       const int64_t cached = name != nullptr && name->starts_with("past") ? kCachedTokens : 1;
       shape.push_back(name != nullptr ? cached : std::get<int64_t>(dim));
     }
-    if (input.name == "attention_mask") shape.back() = kCachedTokens + 1;
+    if (input.name == "attention_mask" || input.name == "bias") shape.back() = kCachedTokens + 1;
 
     Ort::Value value =
         Ort::Value::CreateTensor<Element>(Ort::AllocatorWithDefaultOptions(), shape.data(), shape.size());
