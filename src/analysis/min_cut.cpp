@@ -61,6 +61,7 @@ class Network::Waves {
       if (count < kMaxWavesBack) run_wave(true);
 
     std::vector<bool> reaches_sink;
+    reaches_sink.reserve(distances_.size());
     for (const uint32_t distance : distances_) reaches_sink.push_back(distance != kUnreached);
     reaches_sink[kSink] = true;
     return reaches_sink;

@@ -42,7 +42,7 @@ struct Frame {
   bool wants_all_flops = false;
 
   [[nodiscard]] bool allows(const Task& task, int64_t level) const {
-    return is_devices(level) ? task.fits_device : !(wants_all_flops && task.fits_device && task.flops > 0);
+    return is_devices(level) ? task.fits_device : !wants_all_flops || !task.fits_device || task.flops == 0;
   }
 };
 

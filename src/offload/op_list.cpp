@@ -82,7 +82,7 @@ class ListParser {
     Words ops;  // that a verdict may still be about
     for (const Words& cell : cells) {
       const bool is_remark =
-          &cell != &cells.front() && !has_only_ops && !(cell.size() == 1 && verdict_of(cell.front()));
+          &cell != &cells.front() && !has_only_ops && (cell.size() > 1 || !verdict_of(cell.front()));
       for (const std::string& word : is_remark ? Words() : cell) add_word(word, &cell != &cells.front(), ops);
     }
     entries_.insert(entries_.end(), ops.begin(), ops.end());

@@ -19,6 +19,7 @@ namespace {
 bool is_static_inside(const Model& model, const Inference& shapes, const Node& node) {
   return std::ranges::all_of(node.subgraphs, [&](const Subgraph& subgraph) {
     std::vector<Type> inputs;
+    inputs.reserve(subgraph.graph.inputs.size());
     for (const ValueId id : subgraph.graph.inputs)
       inputs.push_back(
           from_proto(subgraph.graph.values[id].input->type(), [](const std::string&) { return Dim(); }));

@@ -69,7 +69,7 @@ OrTooSmall<Positions> cut_for_devices(Scenarios scenarios, const Parts& parts,
     if (!has_shrunk) return proposal.refusal();
   }
 
-  const Positions starts = with_parts(search.fastest(search.enlarged(usable)), parts);
+  Positions starts = with_parts(search.fastest(search.enlarged(usable)), parts);
   if (const DeviceFit nearest = fit_of(scenarios, devices, starts); !nearest.fits()) return nearest.refusal();
   return starts;
 }

@@ -79,6 +79,7 @@ OrTooSmall<Placement> choose_placement(Scenarios scenarios, const Goal& goal, bo
     const auto* placement = std::get_if<Placement>(&chosen);
     if (placement == nullptr) return chosen;
     std::vector<size_t> shard_at;
+    shard_at.reserve(analysis.timeline.order.size());
     for (const StepId step : analysis.timeline.order) shard_at.push_back(placement->shard_of[step]);
     return follow(assignments_for(analysis, shard_at), placement->on_device);
   }
