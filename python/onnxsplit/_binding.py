@@ -10,6 +10,21 @@ from onnxsplit._errors import UsageError
 # Binds one tensor, by its name, in one of ONNX Runtime's own bindings.
 Bind: TypeAlias = Callable[[Any, str], None]
 
+# ONNX's numbers for the types of an input that can be fixed.
+_DTYPES_BY_NUMBER = {
+    1: "f4",
+    2: "u1",
+    3: "i1",
+    4: "u2",
+    5: "i2",
+    6: "i4",
+    7: "i8",
+    9: "?",
+    11: "f8",
+    12: "u4",
+    13: "u8",
+}
+
 
 @dataclass(frozen=True)
 class Pointer:
@@ -26,8 +41,8 @@ class Pointer:
 
         if self.address is None:
             raise UsageError("an input that chooses the variant must be in the CPU's memory; use bind_cpu_input for it")
-        size = int(np.prod(self.shape)) * np.dtype(self.dtype).itemsize
-        return np.frombuffer(ctypes.string_at(self.address, size), self.dtype)
+        dtype = np.dtype(_DTYPES_BY_NUMBER.get(self.dtype, self.dtype))
+        return np.frombuffer(ctypes.string_at(self.address, int(np.prod(self.shape)) * dtype.itemsize), dtype)
 
 
 def onto(device_type: str, device_id: int = 0) -> Bind:

@@ -50,15 +50,19 @@ def checked_cache(route: Route, given: Cache | None) -> Cache:
     return dict(given)
 
 
-def _cache_by_names(inputs: list[str], outputs: list[str]) -> Cache:
+def present_of(name: str, outputs: list[str]) -> str | None:
     """Exporters pair past_key_values.0.key with present.0.key, and past_key_0 with present_key_0."""
+    spellings = (re.sub("^past(_key_values)?", "present", name), name.replace("past", "present", 1))
+    return next((spelling for spelling in spellings if spelling in outputs), None)
+
+
+def _cache_by_names(inputs: list[str], outputs: list[str]) -> Cache:
     advice = "name the cache, as in new_sequence(cache={'state': 'new_state'})"
     cache: dict[str, str | None] = {}
     for name in inputs:
         if not name.startswith("past"):
             continue
-        spellings = (re.sub("^past(_key_values)?", "present", name), name.replace("past", "present", 1))
-        output = next((spelling for spelling in spellings if spelling in outputs), None)
+        output = present_of(name, outputs)
 
         # The encoder's keys and values do not change, and a merged decoder gives only a placeholder for them.
         if ".encoder." in name:

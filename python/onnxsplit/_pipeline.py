@@ -9,10 +9,10 @@ from typing import Any
 
 from onnxsplit import _paging, _sequence
 from onnxsplit._binding import Bind, IOBinding, onto
-from onnxsplit._cache import Cache, checked_cache
+from onnxsplit._cache import Cache, checked_cache, present_of
 from onnxsplit._errors import Error, UsageError
-from onnxsplit._route import NodeArg, Route, Step, route_for, routes_in
-from onnxsplit._sequence import Feed, GrowingCache, Values
+from onnxsplit._route import NodeArg, Route, Step, route_for, routes_in, shape_of
+from onnxsplit._sequence import SWITCH, Feed, GrowingCache, Values
 from onnxsplit._session import Provider, ShardSession, import_runtime, require_files, session_options
 from onnxsplit._shard_pool import ShardPool
 
@@ -296,15 +296,20 @@ class _LocalCache(GrowingCache):
         route_for(self._pipeline._routes, feed).check_feed(feed)
 
     def run(self, wanted: list[str], feed: Values) -> Values:
-        feed = self._kept | feed
-        self._kept = {}
-        renewed = [output for output in self.cache.values() if output and output not in wanted]
-        route = route_for(self._pipeline._routes, feed)
-        values = self._pipeline._run(route, [*wanted, *renewed], feed, resting=set(renewed))
+        import numpy as np
 
-        for name, output in self.cache.items():
-            if output or name in feed:
-                self._kept[name] = values[output] if output else feed[name]
+        feed, self._kept = self._kept | feed, {}
+        routes, renewing = self._pipeline._routes, {name: output for name, output in self.cache.items() if output}
+        if len(routes) > 1 and SWITCH in self.route.fixed and SWITCH not in feed:
+            feed[SWITCH] = np.array([any(0 not in shape_of(feed[name]) for name in renewing if name in feed)])
+        if SWITCH in feed and not np.any(feed[SWITCH]):
+            # With no cache, a merged decoder also works out the encoder's keys and values.
+            renewing |= {name: output for name in self.cache if (output := present_of(name, self.route.wanted(None)))}
+
+        resting = [output for output in renewing.values() if output not in wanted]
+        values = self._pipeline._run(route_for(routes, feed), [*wanted, *resting], feed, resting=set(resting))
+        self._kept = {name: feed[name] for name in self.cache if name in feed}
+        self._kept |= {name: values[output] for name, output in renewing.items()}
         return values
 
     def close(self) -> None:

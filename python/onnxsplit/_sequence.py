@@ -5,7 +5,7 @@ from collections import abc
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from onnxsplit._cache import Cache, empty_cache, must_feed
-from onnxsplit._errors import Error
+from onnxsplit._errors import Error, UsageError
 from onnxsplit._route import Route, shape_of
 from onnxsplit._session import DTYPES
 
@@ -17,6 +17,7 @@ S = TypeVar("S", bound="Sequence")
 TOKENS = ("input_ids", "inputs_embeds")
 MASK = "attention_mask"
 POSITIONS = "position_ids"
+SWITCH = "use_cache_branch"
 
 
 class Keeper(Protocol):
@@ -80,8 +81,9 @@ class GrowingCache:
     def __init__(self, route: Route, cache: Cache, defaulted: abc.Set[str]) -> None:
         self.route, self.cache = route, cache
         self._defaulted = defaulted
-        self._has_run = False
+        self.has_run = False
         self._mask: Any = None  # of all tokens so far
+        self._offset: Any = 0  # of the positions that were fed, against those that the mask gives
 
     def run(self, wanted: list[str], feed: Values) -> Values:
         raise NotImplementedError
@@ -93,20 +95,21 @@ class GrowingCache:
         self.check_feed(feed)
         whole = dict(feed)
         tokens = next((shape_of(feed[name]) for name in TOKENS if name in feed), ())
-        if not self._has_run:
+        if not self.has_run:
             self._add_empty_cache(whole, tokens[0] if len(tokens) > 1 else None)
-        mask = self._add_mask_and_positions(whole, tokens[0], tokens[1]) if len(tokens) > 1 else None
+        mask, offset = self._add_mask_and_positions(whole, *tokens[:2]) if len(tokens) > 1 else (None, 0)
 
         def run() -> Values:
             values = self.run(wanted, whole)
-            self._has_run, self._mask = True, mask
+            self.has_run, self._mask, self._offset = True, mask, offset
             return values
 
         return run
 
     def _add_empty_cache(self, feed: Values, batch: int | None) -> None:
+        read = {tensor.name for shard in self.route.shards for tensor in shard.inputs}
         for tensor in self.route.inputs:
-            if tensor.name in self.cache and tensor.name not in feed and tensor.name not in self._defaulted:
+            if tensor.name in self.cache and tensor.name in read - feed.keys() - self._defaulted:
                 grows = (
                     self.cache[tensor.name]
                     and len(tensor.shape or []) > 2
@@ -116,22 +119,32 @@ class GrowingCache:
                     raise must_feed(tensor)
                 feed[tensor.name] = empty_cache(self.route, tensor, batch)
 
-    def _add_mask_and_positions(self, feed: Values, batch: int, count: int) -> Any:
+    def _add_mask_and_positions(self, feed: Values, batch: int, count: int) -> tuple[Any, Any]:
+        """Return the mask and the offset that the next run goes on from."""
         import numpy as np
 
-        mask = feed.get(MASK)
-        if mask is None:
-            fed = next((shape_of(feed[name]) for name, output in self.cache.items() if output and name in feed), ())
-            past = (
-                np.ones((batch, fed[-2] if len(fed) > 2 else 0), np.int64) if fed or self._mask is None else self._mask
-            )
-            mask = np.concatenate([past[:batch], np.ones((len(past[:batch]), count), past.dtype)], axis=1)
-        mask = np.asarray(mask.numpy() if hasattr(mask, "numpy") else mask)
+        fed = next((shape_of(feed[name]) for name, output in self.cache.items() if output and name in feed), ())
+        goes_on = self._mask is not None and not fed
+        past = self._mask if goes_on else np.ones((batch, fed[-2] if len(fed) > 2 else 0), np.int64)
+        mask = _array(feed[MASK]) if MASK in feed else np.pad(past, [(0, 0), (0, count)], constant_values=1)
         if mask.ndim != 2:
-            return None
+            return None, 0
+        if goes_on and mask.shape[1] == count:
+            raise UsageError(f"{MASK!r} covers only the new tokens, and not the {past.shape[1]} before; leave it out")
 
-        for name, value in (MASK, mask), (POSITIONS, np.maximum(mask.cumsum(axis=1) - 1, 0)[:, -count:]):
+        counted = np.maximum(mask.cumsum(axis=1) - 1, 0)[:, -count:]
+        offset = self._offset if goes_on else 0
+        if POSITIONS in feed and shape_of(feed[POSITIONS]) == counted.shape:
+            offset = (_array(feed[POSITIONS]) - counted)[:, -1:]
+
+        for name, value in (MASK, mask), (POSITIONS, counted + offset):
             tensor = self.route.input(name)
             if tensor and name not in feed and name not in self._defaulted and len(tensor.shape or []) == 2:
                 feed[name] = value.astype(DTYPES[tensor.type or "int64"])
-        return mask
+        return mask, offset
+
+
+def _array(value: Any) -> Any:
+    import numpy as np
+
+    return np.asarray(value.numpy() if hasattr(value, "numpy") else value)

@@ -24,6 +24,7 @@ from onnxsplit._session import DTYPES
 class Window:
     route: Route
     tokens: str  # the input's name
+    batch: int | None
     length: int
     past: int
     total: int
@@ -45,7 +46,8 @@ class Window:
             return None
 
         in_place = any(op.endswith("GroupQueryAttention") for shard in route.shards for op in shard.ops)
-        return Window(route, tokens, length, past, size(MASK, 1) or (past if in_place else past + length), in_place)
+        total = size(MASK, 1) or (past if in_place else past + length)
+        return Window(route, tokens, size(tokens, 0), length, past, total, in_place)
 
     def can_follow(self, count: int) -> bool:
         if self.writes_in_place:
@@ -76,7 +78,7 @@ class Windows:
                 "a sequence over static variants makes the cache, the mask and the positions itself; "
                 f"feed only {first.tokens!r}"
             )
-        plan = self._plan(tokens.shape[1])
+        plan = self._plan(*tokens.shape[:2])
 
         def run() -> Values:
             parts, start = [], 0
@@ -95,15 +97,16 @@ class Windows:
     def close(self) -> None:
         self._kept = {}
 
-    def _plan(self, new: int) -> list[Window]:
+    def _plan(self, batch: int, new: int) -> list[Window]:
         """Each time the shortest window that holds the rest, or else the longest."""
         plan, count, end = [], self._count, self._count + new
+        fitting = [window for window in self._windows if window.batch in (batch, None)] or self._windows
         while count < end:
-            usable = sorted((window for window in self._windows if window.can_follow(count)), key=lambda w: w.length)
+            usable = sorted((window for window in fitting if window.can_follow(count)), key=lambda w: w.length)
             if not usable:
                 raise Error(
-                    f"the cache is full: no variant can go on after {count} tokens, and this run needs {end}; "
-                    "split again with a longer past"
+                    f"the cache is full: no variant has room for its window after {count} tokens, "
+                    f"and this run needs {end}; split again with a longer past"
                 )
             plan.append(next((window for window in usable if window.length >= end - count), usable[-1]))
             count += plan[-1].length
@@ -120,7 +123,10 @@ class Windows:
                 kept = self._kept[tensor.name] if self._kept else empty_cache(window.route, tensor, batch)
                 feed[tensor.name] = _padded(kept, -2, before, gap - before)
             elif (made := self._made_up(tensor.name, window, before)) is not None:
-                shape = [size if isinstance(size, int) else batch for size in tensor.shape or []]
+                open_sizes = (batch, window.total)
+                shape = [
+                    size if isinstance(size, int) else open_sizes[axis] for axis, size in enumerate(tensor.shape or [])
+                ]
                 feed[tensor.name] = np.broadcast_to(made, shape).astype(DTYPES[tensor.type or "int64"], order="C")
 
         values = self._run(window.route, list(dict.fromkeys([*wanted, *self._renewed.values()])), feed)

@@ -16,6 +16,7 @@ from typing import Any
 from onnxsplit._errors import FileError, UsageError
 from onnxsplit._pipeline import Pipeline
 from onnxsplit._route import NodeArg, read_manifest
+from onnxsplit._sequence import SWITCH
 from onnxsplit._session import import_runtime
 
 __all__ = ["from_pretrained"]
@@ -65,7 +66,7 @@ def from_pretrained(
 class _Session(Pipeline):
     def get_inputs(self) -> list[NodeArg]:
         """Optimum feeds a merged decoder's switch only if it is listed."""
-        switches = [name for name in self._route.fixed if name == "use_cache_branch" and len(self._routes) > 1]
+        switches = [name for name in self._route.fixed if name == SWITCH and len(self._routes) > 1]
         return super().get_inputs() + [NodeArg(name, "tensor(bool)", [1]) for name in switches]
 
 

@@ -85,6 +85,7 @@ def test_a_mask_that_is_fed_once_goes_on():
         (JOINING, {"old": 0, "total": 4}, {"old": 10, "total": 11}),
         (JOINING, {"old": 7, "total": 11}, {"old": 10, "total": 11}),
         (IN_PLACE, {"old": 11, "total": 11}, {"old": 11, "total": 11}),
+        (IN_PLACE, {"old": 11}, {"old": 11}),
     ],
 )
 @pytest.mark.parametrize("ends", [(2, 3, 11), (6, 7, 11), (11,)])
@@ -98,6 +99,36 @@ def test_static_variants_take_any_tokens_until_the_cache_is_full(graph, prefill,
         sequence.run(None, {"input_ids": TEXT[:, :1]})
     with pytest.raises(onnxsplit.UsageError, match="feed only 'input_ids'"):
         sequence.run(None, {"input_ids": TEXT[:, :1], "attention_mask": np.array([[0, 1]])})
+
+
+def test_positions_go_on_from_those_that_were_fed_and_a_mask_must_cover_the_past():
+    onnxsplit.split(decoder(JOINING), "shards", cut_at="h")
+    told, left = Pipeline("shards").new_sequence(), Pipeline("shards").new_sequence()
+    for sequence in told, left:
+        sequence.run(None, {"input_ids": TEXT[:, :2], "position_ids": np.array([[10, 11]])})
+
+    token = {"input_ids": TEXT[:, 2:3]}
+    with pytest.raises(onnxsplit.UsageError, match="covers only the new tokens"):
+        left.run(None, token | {"attention_mask": np.array([[1]])})
+    np.testing.assert_equal(left.run(None, token), told.run(None, token | {"position_ids": np.array([[12]])}))
+
+
+def test_a_merged_decoder_is_switched_and_keeps_what_its_first_run_made_of_the_encoder():
+    graph = """g (int64[1, n] input_ids, bool[1] use_cache_branch, float[1, old, 1] past_key,
+            float[1, 1, 1] "past.encoder.key", float[1, 1, 1] memory)
+        => (float[1, all, 1] present_key, float[1, 1, 1] "present.encoder.key") <int64[1] last = {2}> {
+      ids = Cast <to = 1> (input_ids)  h = Unsqueeze (ids, last)
+      present_key, "present.encoder.key" = If (use_cache_branch) <
+        then_branch = t () => (float[1, ?, 1] a, float[1, 1, 1] b) {
+          new = Add (h, "past.encoder.key")  a = Concat <axis = 1> (past_key, new)  b = Sub (memory, memory) },
+        else_branch = e () => (float[1, ?, 1] c, float[1, 1, 1] d) { d = Neg (memory)  c = Add (h, d) }> }"""
+    variant = {"first": {"use_cache_branch": False}, "next": {"use_cache_branch": True}}
+    onnxsplit.split(write_model(graph), "shards", num_splits=1, variant=variant)
+
+    sequence, memory = Pipeline("shards").new_sequence(), np.full((1, 1, 1), -10, np.float32)
+    for token in 1, 2, 3:
+        (keys,) = sequence.run(["present_key"], {"input_ids": np.array([[token]]), "memory": memory})
+    assert keys.ravel().tolist() == [11, 12, 13]
 
 
 def test_a_state_that_has_no_length_must_be_fed_once():
