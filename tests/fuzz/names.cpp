@@ -13,7 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const ModelAnalysis& analysis = fuzz::small_model();
   try {
     const NamedEdges named = find_edges(analysis, {lines.begin(), lines.end() - 1}, {lines.back()});
-    Model part = extract_part(analysis.model, analysis.shapes, select_part(analysis, named.edges, {}));
+    Model part = extract_part(analysis.model, analysis.shapes, select_part(analysis, named.edges, {}),
+                              NodeCopies::kOwn);
     override_types(part, named.types);
     require_typed_edges(part, {});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "plan/plan.h"
 
 // The models that text is held against. The fuzzers run from the repository's root.
@@ -21,7 +23,10 @@ inline const ModelAnalysis& decoder() {
 
 /// For options that set no limit on a shard's size.
 inline void make_plan(const ModelAnalysis& analysis, const SplitOptions& options) {
-  plan_split(analysis, options, given_plan(analysis.model, options), {}, {});
+  Positions places(analysis.timeline.order.size() + 1);
+  std::iota(places.begin(), places.end(), 0);
+  Scenario scenario{.builder = ShardBuilder(analysis), .places = places};
+  plan_split({&scenario, 1}, goal_for(analysis.model, options, {}), false, {});
 }
 
 }  // namespace onnxsplit::fuzz

@@ -6,7 +6,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace onnxsplit;
   SplitOptions options{.num_splits = 2, .balance = size % 2 == 0 ? Balance::kFlops : Balance::kMemory};
   CLI::App command;
-  cli::add_dims(command, options.workload, "", "--workload");
+  cli::add_workloads(command, options);
   try {
     // CLI11 takes the words from the last to the first.
     command.parse(std::vector<std::string>{std::string(data, data + size), "--workload"});
