@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -38,3 +39,4 @@ if __name__ == "__main__":
     parser.add_argument("prefix", type=Path)
     arguments = parser.parse_args()
     create(arguments.listing, arguments.prefix)
+    os._exit(0)  # rattler's threads can crash an interpreter that is shutting down
