@@ -92,8 +92,17 @@ void expect_every_row_found(const onnx::ModelProto& table_of_101) {
   values["y"] = to_arrays(run_model(source, to_runtime(values)).at("y")).front();
   expect_same_results(divided, values);
 
-  for (const int64_t beyond : {-102, 101})
-    EXPECT_ANY_THROW(run_model(divided, to_runtime(ids_from(beyond, 1)))) << beyond;
+  // Such an id is an error, but for a quantized table in newer runtimes.
+  for (const int64_t beyond : {-102, 101}) {
+    const auto row_from = [&](const fs::path& model) -> std::optional<std::string> {
+      try {
+        return to_arrays(run_model(model, to_runtime(ids_from(beyond, 1))).at("y")).front().bytes;
+      } catch (const std::exception&) {
+        return std::nullopt;
+      }
+    };
+    EXPECT_EQ(row_from(divided), row_from(source)) << beyond;
+  }
 }
 
 TEST(Divide, LooksUpEachIdAsTheWholeTableDoes) {
