@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdtempSync, readFile, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFile, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { extname, join } from "node:path";
@@ -11,6 +11,7 @@ import { chromium } from "playwright-core";
 
 const root = join(import.meta.dirname, "../..");
 const models = mkdtempSync(join(tmpdir(), "onnxsplit-"));
+const FOLDERS = readFileSync(join(root, "tests/models/runner_folders.txt"), "utf8").trim().split("\n");
 const TYPES = { ".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm", ".json": "text/plain" };
 const FLAGS = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-background-networking"];
 
@@ -28,8 +29,7 @@ before(async () => {
   copyFileSync(join(root, "tests/models/tiny_decoder.onnx"), join(models, "model.onnx"));
   const program = process.env.ONNXSPLIT ?? join(root, "build/bin/onnxsplit");
   const split = (flags) => execFileSync(program, ["model.onnx", "-q", ...flags.split(" ")], { cwd: models });
-  split("-o shards -n 4 --weights external --max-file-size 60kB");
-  split("-o variants -n 2 --variant prompt:sequence_length=3 --variant token:sequence_length=1");
+  for (const line of FOLDERS) split(`-o ${line}`);
 
   await once(server.listen(0, "127.0.0.1"), "listening");
   browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium", args: FLAGS });
@@ -54,6 +54,13 @@ test("it keeps its sessions, tells its progress and gives the model's results", 
   assert.deepEqual([opened, open], [4, 0]);
   assert.deepEqual(progress, progress.toSorted((a, b) => a - b));
   assert.ok(progress[0] < 0.3 && progress.at(-1) === 1);
+});
+
+test("each folder of the runners gives the model's results", async () => {
+  for (const line of FOLDERS) {
+    const { ours, theirs } = await compare(line.split(" ")[0], "wasm");
+    assert.deepEqual(ours, theirs, line);
+  }
 });
 
 test("resident bounds the open sessions", async () => {

@@ -55,6 +55,7 @@ class Sequence:
             if self._refusal:
                 raise Error(f"{self._refusal}; start another with new_sequence()")
             run = self._keeper.prepare(wanted, input_feed)
+            self._check_types(input_feed)
 
             # Should this run fail or be interrupted, some shards may be a token ahead of the others.
             self._refusal = "an earlier run of this sequence failed, so its cache is lost"
@@ -73,6 +74,13 @@ class Sequence:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _check_types(self, feed: Feed) -> None:
+        """A shard would refuse these too, but at the cost of the cache."""
+        for tensor in self._route.inputs:
+            expected, fed = DTYPES.get(tensor.type or ""), getattr(feed.get(tensor.name), "dtype", None)
+            if expected and fed is not None and str(fed) != expected:
+                raise UsageError(f"the model takes {tensor.name!r} as {expected}, and is fed {fed}")
 
 
 class GrowingCache:

@@ -34,7 +34,7 @@ IN_PLACE = """g (int64[b, n] input_ids, int64[b, total] attention_mask,
     h, h, h, past_key, past_value, lengths, all)
   logits = Neg (mixed) }"""
 
-TEXT = np.array([[3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5]])
+TEXT = np.array([[3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5]], np.int64)
 
 
 def decoder(graph):
@@ -71,7 +71,7 @@ def test_a_sequence_needs_only_the_tokens(graph, resident):
 
 def test_a_mask_that_is_fed_once_goes_on():
     onnxsplit.split(decoder(JOINING), "shards", cut_at="h")
-    tokens, mask = np.array([[0, 0, 7, 8], [5, 6, 7, 8]]), np.array([[0, 0, 1, 1], [1, 1, 1, 1]])
+    tokens, mask = np.int64([[0, 0, 7, 8], [5, 6, 7, 8]]), np.int64([[0, 0, 1, 1], [1, 1, 1, 1]])
     sequence = Pipeline("shards").new_sequence()
     sequence.run(None, {"input_ids": tokens[:, :3], "attention_mask": mask[:, :3]})
     logits, cache = sequence.run(["logits", "present_key"], {"input_ids": tokens[:, 3:]})
@@ -101,16 +101,31 @@ def test_static_variants_take_any_tokens_until_the_cache_is_full(graph, prefill,
         sequence.run(None, {"input_ids": TEXT[:, :1], "attention_mask": np.array([[0, 1]])})
 
 
+def test_a_variant_whose_cache_can_grow_serves_alone_beside_static_ones():
+    variant = {"decode": {"n": 1, "old": 10, "total": 11}, "any": {"b": 1}}
+    onnxsplit.split(decoder(JOINING), "shards", cut_at="h", variant=variant)
+    np.testing.assert_allclose(in_pieces(Pipeline("shards").new_sequence(), 6, 7, 11), whole_logits(TEXT), atol=1e-5)
+
+
+def test_tokens_of_another_type_are_refused_and_the_cache_stays():
+    onnxsplit.split(decoder(JOINING), "shards", cut_at="h")
+    sequence = Pipeline("shards").new_sequence()
+    sequence.run(None, {"input_ids": TEXT[:, :6]})
+    with pytest.raises(onnxsplit.UsageError, match="'input_ids' as int64, and is fed int32"):
+        sequence.run(None, {"input_ids": TEXT[:, 6:].astype(np.int32)})
+    np.testing.assert_allclose(sequence.run(None, {"input_ids": TEXT[:, 6:]})[0], whole_logits(TEXT)[:, 6:], atol=1e-5)
+
+
 def test_positions_go_on_from_those_that_were_fed_and_a_mask_must_cover_the_past():
     onnxsplit.split(decoder(JOINING), "shards", cut_at="h")
     told, left = Pipeline("shards").new_sequence(), Pipeline("shards").new_sequence()
     for sequence in told, left:
-        sequence.run(None, {"input_ids": TEXT[:, :2], "position_ids": np.array([[10, 11]])})
+        sequence.run(None, {"input_ids": TEXT[:, :2], "position_ids": np.int64([[10, 11]])})
 
     token = {"input_ids": TEXT[:, 2:3]}
     with pytest.raises(onnxsplit.UsageError, match="covers only the new tokens"):
-        left.run(None, token | {"attention_mask": np.array([[1]])})
-    np.testing.assert_equal(left.run(None, token), told.run(None, token | {"position_ids": np.array([[12]])}))
+        left.run(None, token | {"attention_mask": np.int64([[1]])})
+    np.testing.assert_equal(left.run(None, token), told.run(None, token | {"position_ids": np.int64([[12]])}))
 
 
 def test_a_merged_decoder_is_switched_and_keeps_what_its_first_run_made_of_the_encoder():
@@ -127,7 +142,7 @@ def test_a_merged_decoder_is_switched_and_keeps_what_its_first_run_made_of_the_e
 
     sequence, memory = Pipeline("shards").new_sequence(), np.full((1, 1, 1), -10, np.float32)
     for token in 1, 2, 3:
-        (keys,) = sequence.run(["present_key"], {"input_ids": np.array([[token]]), "memory": memory})
+        (keys,) = sequence.run(["present_key"], {"input_ids": np.int64([[token]]), "memory": memory})
     assert keys.ravel().tolist() == [11, 12, 13]
 
 

@@ -1,10 +1,16 @@
-// Splits a decoder, and runs its shards beside the whole model. With a number of turns, it also times both.
+// Runs shards of a decoder beside the whole model.
+//
+//   consumer MODEL FOLDER          splits it, and compares one run
+//   consumer MODEL FOLDER TURNS    splits it, and times both
+//   consumer MODEL FOLDER text     compares the text of shards that are there already
 #include <onnxsplit/pipeline.h>
 #include <onnxsplit/split.h>
 
 #include <chrono>
 #include <iostream>
 #include <thread>
+
+#include "generate.h"
 
 namespace {
 
@@ -84,13 +90,26 @@ void time_both(const Ort::Env& env, const char* model, const char* folder, int t
   std::cout << "a token through 16 shards takes " << median(ratios) << " times as long\n";
 }
 
+Ort::SessionOptions unoptimized() {
+  Ort::SessionOptions options;
+  options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);  // else it may fuse nodes that a cut parts
+  return options;
+}
+
+bool gives_the_same_text(const Ort::Env& env, const char* model, const char* folder) {
+  Ort::Session whole(env, model, unoptimized());
+  onnxsplit::Pipeline pipeline(env, folder, unoptimized());
+  const consumer::Tokens tokens = consumer::generate(pipeline, pipeline.manifest(), {1, 5, 9}, 32);
+  for (const int64_t token : tokens) std::cout << token << " ";
+  std::cout << "\n";
+  return tokens == consumer::generate(whole, pipeline.manifest(), {1, 5, 9}, 32);
+}
+
 bool gives_the_same(const Ort::Env& env, const char* model, const char* folder,
                     const onnxsplit::SplitOptions& how) {
   onnxsplit::split(model, folder, how);
-  Ort::SessionOptions options;
-  options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);  // else it may fuse nodes that a cut parts
-  Ort::Session whole(env, model, options);
-  onnxsplit::Pipeline pipeline(env, folder, options);
+  Ort::Session whole(env, model, unoptimized());
+  onnxsplit::Pipeline pipeline(env, folder, unoptimized());
 
   const onnxsplit::Manifest open_sizes = onnxsplit::split(model, folder, {.num_splits = 1, .dry_run = true});
   const Feed feed(open_sizes);
@@ -102,6 +121,8 @@ bool gives_the_same(const Ort::Env& env, const char* model, const char* folder,
 int main(int argc, char** argv) try {
   if (argc != 3 && argc != 4) return 2;
   const Ort::Env env(ORT_LOGGING_LEVEL_ERROR);
+  if (argc == 4 && std::string_view(argv[3]) == "text")
+    return gives_the_same_text(env, argv[1], argv[2]) ? 0 : 1;
   if (argc == 4) {
     time_both(env, argv[1], argv[2], std::stoi(argv[3]));
     return 0;
