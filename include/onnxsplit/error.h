@@ -2,7 +2,13 @@
 
 #include <stdexcept>
 
+#ifndef _WIN32
 #define ONNXSPLIT_API __attribute__((visibility("default")))
+#elif defined(ONNXSPLIT_EXPORTS)
+#define ONNXSPLIT_API __declspec(dllexport)
+#else
+#define ONNXSPLIT_API
+#endif
 
 namespace onnxsplit {
 

@@ -84,12 +84,13 @@ class Pipeline {
 
   Ort::Session& session(Route& route, size_t index) {
     const std::scoped_lock lock(*opening_);
-    const std::filesystem::path path = folder_ / route.variant.shards[index].file;
+    const std::string& file = route.variant.shards[index].file;
+    const std::filesystem::path path = folder_ / file;
     try {
       if (!route.sessions[index])
         route.sessions[index] = std::make_unique<Ort::Session>(env_, path.c_str(), options_);
     } catch (const Ort::Exception& error) {
-      throw ModelError("ONNX Runtime cannot open " + path.string() + ": " + error.what());
+      throw ModelError("ONNX Runtime cannot open " + file + ": " + error.what());
     }
     return *route.sessions[index];
   }

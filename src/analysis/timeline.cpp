@@ -105,7 +105,8 @@ class OuterLayers {
       surplus.insert(kind_of(step));
       if (!std::ranges::binary_search(layers_[neighbour].steps, step)) unnamed.insert(kind_of(step));
     }
-    for (const StepId step : timeline_.steps(timeline_.layer(layer))) surplus.extract(kind_of(step));
+    for (const StepId step : timeline_.steps(timeline_.layer(layer)))
+      if (const auto found = surplus.find(kind_of(step)); found != surplus.end()) surplus.erase(found);
 
     std::multiset<Kind> both;
     std::ranges::set_intersection(unnamed, surplus, std::inserter(both, both.end()));

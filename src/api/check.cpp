@@ -7,7 +7,7 @@
 
 namespace onnxsplit {
 
-CheckReport check(const fs::path& model_or_folder) {
+CheckReport check(const std::filesystem::path& model_or_folder) {
   return with_file_errors([&] {
     CheckReport report;
     if (fs::is_directory(model_or_folder))

@@ -54,8 +54,8 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
 
 }  // namespace
 
-WrittenModel extract(const fs::path& model, const fs::path& output, const ExtractOptions& options,
-                     const Observer& observer) {
+WrittenModel extract(const std::filesystem::path& model, const std::filesystem::path& output,
+                     const ExtractOptions& options, const Observer& observer) {
   return with_file_errors([&] { return run_extraction(model, output, options, observer); });
 }
 

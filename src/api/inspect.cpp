@@ -103,7 +103,7 @@ Json json_of_cut(const CutSummary& cut) {
 
 }  // namespace
 
-Inspection inspect(const fs::path& model, const Settings& settings, const Observer& observer,
+Inspection inspect(const std::filesystem::path& model, const Settings& settings, const Observer& observer,
                    const InspectOptions& options) {
   return with_file_errors([&] {
     Model loaded = load_model(model);

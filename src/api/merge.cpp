@@ -219,9 +219,10 @@ WrittenModel run_merge(const std::vector<fs::path>& sources, const fs::path& out
 
 }  // namespace
 
-WrittenModel merge(const std::vector<fs::path>& sources, const fs::path& output, const MergeOptions& options,
-                   const Observer& observer) {
-  return with_file_errors([&] { return run_merge(sources, output, options, observer); });
+WrittenModel merge(const std::vector<std::filesystem::path>& sources, const std::filesystem::path& output,
+                   const MergeOptions& options, const Observer& observer) {
+  return with_file_errors(
+      [&] { return run_merge({sources.begin(), sources.end()}, output, options, observer); });
 }
 
 }  // namespace onnxsplit

@@ -43,7 +43,8 @@ const char* verdict_name(Verdict verdict) {
 
 }  // namespace
 
-ProveReport prove(const fs::path& model, const fs::path& other, const Observer& observer) {
+ProveReport prove(const std::filesystem::path& model, const std::filesystem::path& other,
+                  const Observer& observer) {
   return with_file_errors([&] { return run_proof(model, other, observer); });
 }
 

@@ -73,7 +73,8 @@ ShapeReport list_shapes(const Graph& graph, const Inference& shapes) {
 
 }  // namespace
 
-ShapeReport shapes(const fs::path& model, const ShapeOptions& options, const Observer& observer) {
+ShapeReport shapes(const std::filesystem::path& model, const ShapeOptions& options,
+                   const Observer& observer) {
   return with_file_errors([&] {
     Model loaded = timed(observer, "loading", [&] { return load_model(model); });
     warn_if_newer(loaded, observer);

@@ -31,9 +31,8 @@ void require_report_name(const Model& model, const fs::path& path) {
 void require_no_folder(const fs::path& source) {
   if (!fs::is_directory(source)) return;
   std::vector<std::string> models;
-  for (const fs::directory_entry& entry : fs::directory_iterator(source))
-    if (entry.path().extension() == ".onnx") models.push_back(entry.path().string());
-  std::ranges::sort(models);
+  for (const fs::path& path : fs::list(source))
+    if (path.extension() == ".onnx") models.push_back(path.string());
   if (!models.empty())
     fail<FileError>("{} is a folder; split its models one at a time: {}", source.string(),
                     list_names(models, 16));
@@ -98,8 +97,8 @@ Manifest run_pipeline(const fs::path& source, const fs::path& folder, const Spli
 
 }  // namespace
 
-Manifest split(const fs::path& model, const fs::path& folder, const SplitOptions& options,
-               const Observer& observer) {
+Manifest split(const std::filesystem::path& model, const std::filesystem::path& folder,
+               const SplitOptions& options, const Observer& observer) {
   const JobLimit jobs(options.jobs);
   return with_file_errors([&] { return run_pipeline(model, folder, options, warning_once(observer)); });
 }

@@ -18,7 +18,7 @@ namespace {
 
 void require_feeds_kept(const VerifyOptions& options) {
   if (!fs::is_directory(options.save_inputs)) return;
-  for (const fs::path& feed : options.inputs)
+  for (const fs::path feed : options.inputs)
     if (feed.filename().string().starts_with("split_") &&
         lies_under(fs::canonical(feed), fs::canonical(options.save_inputs)))
       fail<UsageError>("{} would replace {}; save into another folder", option("save-inputs"), feed.string());
@@ -99,7 +99,7 @@ VerifyReport run_verification(const fs::path& source, const fs::path& target, co
                             options.dims, observer);
     });
   }
-  hand_out_feeds(subjects, options.inputs, observer);
+  hand_out_feeds(subjects, {options.inputs.begin(), options.inputs.end()}, observer);
 
   const fs::path folder = is_one_model ? folder_of(target) : target;
   for (Subject& subject : subjects)
@@ -111,8 +111,8 @@ VerifyReport run_verification(const fs::path& source, const fs::path& target, co
 
 }  // namespace
 
-VerifyReport verify(const fs::path& model, const fs::path& folder, const VerifyOptions& options,
-                    const Observer& observer) {
+VerifyReport verify(const std::filesystem::path& model, const std::filesystem::path& folder,
+                    const VerifyOptions& options, const Observer& observer) {
   return with_file_errors([&] { return run_verification(model, folder, options, warning_once(observer)); });
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
+
+#include "base/path.h"
 
 namespace onnxsplit {
 
-namespace fs = std::filesystem;
-
-/// An open file descriptor. Every failure is a FileError that names the path.
+/// An open file. Every failure is a FileError that names the path.
 class File {
  public:
   enum class Mode : uint8_t {
@@ -41,14 +41,27 @@ class File {
   [[nodiscard]] uint64_t copy_from(const File& source, uint64_t source_offset, uint64_t offset,
                                    uint64_t length) const;
   /// An exclusive lock, which ends with this object or with the process.
-  [[nodiscard]] Lock lock(bool waits) const;
+  [[nodiscard]] Lock lock(bool waits);
   /// A network file system may report a failed write only now.
   void close();
 
  private:
+  /// Each returns how much of it that was, which is 0 at the end of the file.
+  [[nodiscard]] size_t read_some(uint64_t offset, std::span<char> bytes) const;
+  [[nodiscard]] size_t write_some(uint64_t offset, std::string_view bytes) const;
+
   fs::path path_;
-  int descriptor_;
+  std::intptr_t handle_ = -1;
 };
+
+/// In the same words on every system.
+std::string reason_of(const std::error_code& error);
+
+/// Throws a FileError, as in "cannot write x: No space left on device", with a next step for that reason.
+[[noreturn]] void fail_on_file(std::string_view action, const fs::path& path, const std::error_code& error);
+
+/// Whether the error may mean that another program has the file open. Only Windows minds that.
+bool may_be_in_use(const std::error_code& error);
 
 /// Reads a file or a pipe to its end; more than `limit` bytes is an error.
 std::string read_file(const fs::path& path, uint64_t limit);
@@ -59,6 +72,10 @@ bool same_file(const fs::path& a, const fs::path& b);
 
 /// The folder that holds `path`: "." for a bare name.
 fs::path folder_of(const fs::path& path);
+
+/// Why a name that is joined to a folder may be no file in it, as in "is an absolute path". Empty if it is
+/// one, but for links.
+std::string_view why_not_inside(const fs::path& name);
 
 /// Whether `path` is `folder` or lies below it. Both must be canonical.
 bool lies_under(const fs::path& path, const fs::path& folder);

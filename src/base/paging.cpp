@@ -1,4 +1,6 @@
-#include "onnxsplit/paging.h"
+#include "base/paging.h"
+
+#ifdef __linux__
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,9 +11,9 @@
 
 namespace onnxsplit {
 
-std::vector<Mapping> find_mappings(const std::filesystem::path& file) {
+std::vector<Mapping> find_mappings(const fs::path& file) {
   std::error_code missing;
-  const std::string ending = " " + std::filesystem::canonical(file, missing).string();
+  const std::string ending = " " + fs::canonical(file, missing).string();
   if (missing) return {};
 
   std::vector<Mapping> mappings;
@@ -32,7 +34,7 @@ void release_pages(const std::vector<Mapping>& mappings) {
     madvise(reinterpret_cast<void*>(address), size, MADV_DONTNEED);  // NOLINT(performance-no-int-to-ptr)
 }
 
-void prefetch(const std::filesystem::path& file) {
+void prefetch(const fs::path& file) {
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;  // its reader will say why
   posix_fadvise(descriptor, 0, 0, POSIX_FADV_WILLNEED);
@@ -40,3 +42,17 @@ void prefetch(const std::filesystem::path& file) {
 }
 
 }  // namespace onnxsplit
+
+#else
+
+namespace onnxsplit {
+
+std::vector<Mapping> find_mappings(const fs::path&) { return {}; }
+
+void release_pages(const std::vector<Mapping>&) {}
+
+void prefetch(const fs::path&) {}
+
+}  // namespace onnxsplit
+
+#endif

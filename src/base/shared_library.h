@@ -5,6 +5,9 @@
 
 namespace onnxsplit {
 
+/// The system's name for a library of major version 1, such as libonnxruntime.so.1.
+std::string library_name(const std::string& name);
+
 /// Loads a shared library for the rest of the process, and gives the address of one of its symbols.
 /// Throws a FileError that holds the loader's reason.
 void* load_symbol(const std::string& library, const char* symbol);

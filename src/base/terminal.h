@@ -1,11 +1,25 @@
+// What a program needs of its terminal. The library itself calls none of this.
 #pragma once
-
-#include <unistd.h>
 
 #include <cstdio>
 
 namespace onnxsplit {
 
-inline bool is_terminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }
+/// Makes stdout and stderr take UTF-8, "\n" and escape codes as they are, until the program ends.
+void set_up_terminal();
+
+bool is_terminal(std::FILE* stream);
+
+/// From now on Ctrl-C, and other signals to stop, are only noted. One that our parent had ignored stays so.
+void catch_stop_signals();
+
+/// Gives them their usual effect again, once nothing is being written.
+void release_stop_signals();
+
+/// The number of the one that has come, or 0.
+int caught_stop_signal();
+
+/// Ends the program as that signal would have, so that a calling shell stops too.
+void die_of_stop_signal();
 
 }  // namespace onnxsplit

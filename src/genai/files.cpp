@@ -53,8 +53,8 @@ class SideFiles {
                                   (home_ / folder).string()));
 
     if (const fs::path templates = folder / kMoreChatTemplates; fs::is_directory(home_ / templates))
-      for (const fs::directory_entry& entry : fs::directory_iterator(home_ / templates))
-        if (entry.path().extension() == ".jinja") add_if_present(templates / entry.path().filename());
+      for (const fs::path& path : fs::list(home_ / templates))
+        if (path.extension() == ".jinja") add_if_present(templates / path.filename());
 
     if (!fs::is_regular_file(home_ / folder / kTokenizerModule)) return;
     if (const std::string file = tiktoken_file(home_ / folder / kTokenizerModule); !file.empty())
@@ -75,11 +75,10 @@ class SideFiles {
   /// Links may lead to where the config itself really lies, as they do in the Hugging Face cache.
   [[nodiscard]] fs::path inside(std::string_view key, const fs::path& path) const {
     const fs::path plain = path.lexically_normal();
-    const fs::path real = fs::weakly_canonical(fs::absolute(home_ / plain));
-    const bool climbs = plain.is_absolute() || (!plain.empty() && *plain.begin() == "..");
+    const fs::path real = fs::weakly_canonical(home_ / plain);
     const bool is_home = lies_under(real, fs::canonical(home_)) ||
                          lies_under(real, fs::weakly_canonical(config_path_).parent_path());
-    if (climbs || !is_home)
+    if (!why_not_inside(plain).empty() || !is_home)
       fail<PlanError>("the {} '{}' leads out of {}; move it into that folder, and name it from there", key,
                       path.string(), home_.string());
     return plain;
@@ -87,7 +86,7 @@ class SideFiles {
 
   bool add_if_present(const fs::path& path) {
     if (!fs::is_regular_file(home_ / path)) return false;
-    names_.insert(path.lexically_normal().generic_string());
+    names_.insert(path.lexically_normal().string());
     return true;
   }
 

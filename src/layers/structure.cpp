@@ -168,7 +168,7 @@ class RepeatFinder {
       for (const Span& layer : layers) take(layer);
       blocks.push_back(std::move(layers));
     }
-    std::ranges::sort(blocks, {}, [](const auto& layers) { return layers.front().begin; });
+    std::ranges::stable_sort(blocks, {}, [](const auto& layers) { return layers.front().begin; });
 
     for (const bool before : {true, false})
       for (std::vector<Span>& layers : blocks) grow(layers, before);

@@ -162,10 +162,10 @@ std::string to_json(const Manifest& manifest) {
   return dump(json);
 }
 
-Manifest read_manifest(const fs::path& folder) {
-  const fs::path path = folder / kManifestName;
+Manifest read_manifest(const std::filesystem::path& folder) {
+  const fs::path path = fs::path(folder) / kManifestName;
   if (!fs::is_regular_file(path))
-    fail<FileError>("{} has no {}; give a folder that {} has finished writing", folder.string(),
+    fail<FileError>("{} has no {}; give a folder that {} has finished writing", fs::path(folder).string(),
                     kManifestName, command("split"));
   const std::string text = read_file(path, kMaxPlanBytes);
   try {

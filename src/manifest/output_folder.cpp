@@ -76,11 +76,10 @@ void publish_result(const WeightStore& sources, std::vector<OutputFile> files, c
   files.push_back({.name = kManifestName, .contents = FileLayout(to_json(manifest))});
   workspace.replace(earlier.owned, files);
 
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename().string();
-    if (is_shard_name(name) && !written.contains(name) && !sources.holds(entry.path()))
-      warn(observer,
-           fmt::format("{} is no part of this result and was left as it is", entry.path().string()));
+  for (const fs::path& path : fs::list(folder)) {
+    const std::string name = path.filename().string();
+    if (is_shard_name(name) && !written.contains(name) && !sources.holds(path))
+      warn(observer, fmt::format("{} is no part of this result and was left as it is", path.string()));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "manifest/result_files.h"
 
+#include <algorithm>
 #include <set>
 
 #include "manifest/manifest.h"
@@ -34,7 +35,8 @@ bool protect_result_of(const Model& model) {
   } catch (const Error&) {
     return false;
   }
-  if (!files_of_result(manifest).contains(model.path().filename().string())) return false;
+  const auto is_the_model = [&](const std::string& name) { return same_file(folder / name, model.path()); };
+  if (std::ranges::none_of(files_of_result(manifest), is_the_model)) return false;
 
   protect_result(folder, manifest, *model.weights);
   return true;

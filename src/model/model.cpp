@@ -112,7 +112,7 @@ Model load_model(const fs::path& path, std::shared_ptr<WeightStore> weights) {
   std::error_code error;
   if (!fs::is_regular_file(path, error))
     fail<FileError>("cannot open {}: {}; give the path of an .onnx file", path.string(),
-                    error ? error.message() : "it is not a regular file");
+                    error ? reason_of(error) : "it is not a regular file");
 
   Model model = new_model(path, std::move(weights));
   const SourceFile& file = model.weights->add_file(path, true);

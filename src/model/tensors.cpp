@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/messages.h"
+#include "base/overflow.h"
 #include "model/limits.h"
 
 namespace onnxsplit {
@@ -95,7 +96,7 @@ uint64_t tensor_bytes(const TensorProto& tensor) {
   constexpr uint64_t kMaxBits = uint64_t{1} << 56;  // so that sums of sizes cannot overflow
   uint64_t bits = element_bits(tensor.data_type());
   for (const int64_t dim : tensor.dims()) {
-    if (dim < 0 || __builtin_mul_overflow(bits, dim, &bits) || bits > kMaxBits)
+    if (dim < 0 || multiply_overflows(bits, dim, bits) || bits > kMaxBits)
       fail<ModelError>("tensor '{}' has the dims [{}], which {}; export the model again", tensor.name(),
                        fmt::join(tensor.dims(), ", "), dim < 0 ? "are negative" : "overflow");
   }

@@ -166,14 +166,13 @@ class WeightLocator {
     };
     const fs::path relative(location);
     if (location.empty() || location.find('\0') != std::string::npos) refuse("is no file name");
-    if (relative.is_absolute()) refuse("is an absolute path");
-    if (std::ranges::count(relative, "..") > 0) refuse("climbs out of the folder");
+    if (const std::string_view why = why_not_inside(relative); !why.empty()) refuse(why);
     const fs::path path = model_.path().parent_path() / relative;
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
     if (error)
       fail<ModelError>("data file {} of {} is missing ({}); put it beside the model", path.string(), owner,
-                       error.message());
+                       reason_of(error));
     // In a Hugging Face cache the model and its data are both links into one folder of blobs.
     if (!lies_under(real, folder_) && !lies_under(real, real_folder_))
       refuse("links to a file outside the folder");

@@ -159,7 +159,9 @@ Assignments parse_json_plan(std::string_view text) {
 
 Assignments parse_plan(std::string_view text) {
   if (absl::StrContains(text, '\0'))
-    fail<PlanError>("the plan is not UTF-8 text (it may be UTF-16); save it as UTF-8");
+    fail<PlanError>(
+        "the plan is not UTF-8 text (it may be UTF-16, as PowerShell's > saves it); save it as UTF-8, as `| "
+        "Out-File -Encoding utf8 plan.json` does");
   text = absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
   if (text.empty())
     fail<PlanError>("the plan is empty; make one with {}",

@@ -44,8 +44,7 @@ auto with_file_errors(const auto& run) {
   try {
     return run();
   } catch (const fs::filesystem_error& error) {
-    fail<FileError>("cannot use {}: {}; check the path and its permissions", error.path1().string(),
-                    error.code().message());
+    fail_on_file("use", error.path1(), error.code());
   }
 }
 

@@ -181,7 +181,7 @@ class Choice {
       const std::optional<Step> step = visit(value);
       if (!step || (!add_fork(value, *step, pending) && !add_leaf(value, *step))) return false;
     }
-    std::ranges::sort(forks_, {}, &Fork::position);
+    std::ranges::stable_sort(forks_, {}, &Fork::position);
     return !forks_.empty();
   }
 

@@ -14,8 +14,8 @@ void store_in_running_order(Model& model) {
   absl::flat_hash_map<const onnx::NodeProto*, NodeId> places;
   for (NodeId id = 0; id < model.graph.nodes.size(); ++id) places[model.graph.nodes[id].proto] = id;
   auto& nodes = *model.proto->mutable_graph()->mutable_node();
-  std::sort(nodes.pointer_begin(), nodes.pointer_end(),
-            [&](const auto* a, const auto* b) { return places.at(a) < places.at(b); });
+  std::stable_sort(nodes.pointer_begin(), nodes.pointer_end(),
+                   [&](const auto* a, const auto* b) { return places.at(a) < places.at(b); });
 }
 
 }  // namespace

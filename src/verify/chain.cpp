@@ -75,7 +75,7 @@ void save_inputs(const fs::path& folder, const ShardSummary& shard, const Runtim
     arrays[input.name] = to_arrays(values.at(input.name)).front();
   }
   fs::create_directories(folder);
-  write_npz(folder / fs::path(shard.file).replace_extension(".npz"), arrays);
+  write_npz(folder / (fs::path(shard.file).stem().string() + ".npz"), arrays);
 }
 
 ChainResult run_chain(const Trial& trial, const RuntimeValues& inputs, const RunEdits& edits, RunMode mode) {

@@ -12,6 +12,7 @@
 #include <array>
 
 #include "base/messages.h"
+#include "base/text.h"
 #include "rewrite/editor.h"
 
 namespace onnxsplit {
@@ -154,7 +155,7 @@ bool stand_in_for_ceil_pools(const Graph& index, const Inference& shapes, onnx::
 }
 
 /// The start of what ONNX's checker has against a model, or nothing.
-std::string complaint_of(const onnx::ModelProto& model, bool infers) {
+std::string first_complaint(const onnx::ModelProto& model, bool infers) {
   try {
     onnx::checker::check_model(model, infers);
     return "";
@@ -165,15 +166,52 @@ std::string complaint_of(const onnx::ModelProto& model, bool infers) {
   }
 }
 
+/// Names that are no UTF-8 stay apart.
+void make_text_valid(google::protobuf::Message& message) {
+  using Field = google::protobuf::FieldDescriptor;
+  const google::protobuf::Reflection& fields = *message.GetReflection();
+  std::vector<const Field*> present;
+  fields.ListFields(message, &present);
+  for (const Field* field : present) {
+    const bool is_text = field->type() == Field::TYPE_STRING;
+    const bool is_message = field->type() == Field::TYPE_MESSAGE;
+    if (!field->is_repeated()) {
+      if (is_text) fields.SetString(&message, field, to_json_text(fields.GetString(message, field)));
+      if (is_message) make_text_valid(*fields.MutableMessage(&message, field));
+      continue;
+    }
+    for (int i = 0; i < fields.FieldSize(message, field); ++i) {
+      if (is_text)
+        fields.SetRepeatedString(&message, field, i,
+                                 to_json_text(fields.GetRepeatedString(message, field, i)));
+      if (is_message) make_text_valid(*fields.MutableRepeatedMessage(&message, field, i));
+    }
+  }
+}
+
+/// What the checker has against it, once two rules that runtimes do not share are a warning.
+std::string complaint_of(const onnx::ModelProto& model, bool infers, CheckReport& report) {
+  std::string complaint = first_complaint(model, infers);
+  if (!absl::StrContains(complaint, "contains invalid UTF-8") &&
+      !absl::StrContains(complaint, "requires IR version >="))
+    return complaint;
+
+  if (!infers) report.warnings.push_back("ONNX Runtime accepts this, but other tools may not. " + complaint);
+  onnx::ModelProto mended = model;
+  make_text_valid(mended);
+  mended.set_ir_version(onnx::IR_VERSION);
+  return first_complaint(mended, infers);
+}
+
 /// What strict inference has against a model, once the complaints that runtimes do not share are warnings.
 std::string complaint_of_inference(Model& model, const Inference& shapes, bool needs_runtime,
                                    CheckReport& report) {
   onnx::GraphProto& graph = *model.proto->mutable_graph();
   make_dense(graph);
-  std::string complaint = complaint_of(*model.proto, true);
+  std::string complaint = complaint_of(*model.proto, true, report);
 
   const auto ask_again = [&](std::string_view excuse) {
-    const std::string earlier = std::exchange(complaint, complaint_of(*model.proto, true));
+    const std::string earlier = std::exchange(complaint, complaint_of(*model.proto, true, report));
     if (complaint.empty()) report.warnings.push_back(fmt::format("{}. {}", excuse, earlier));
   };
   if (!complaint.empty() && stand_in_for_ceil_pools(model.graph, shapes, graph))
@@ -193,7 +231,7 @@ void run_onnx_checker(Model& model, const Inference& shapes, CheckReport& report
   const std::set<std::string> unchecked = set_aside_unchecked_nodes(*model.proto);
   report.warnings.insert(report.warnings.end(), unchecked.begin(), unchecked.end());
 
-  std::string complaint = complaint_of(*model.proto, false);
+  std::string complaint = complaint_of(*model.proto, false, report);
   if (complaint.empty() && shapes.invalid_nodes.empty())
     complaint = complaint_of_inference(model, shapes, !unchecked.empty(), report);
 

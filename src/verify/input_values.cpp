@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 #include <random>
 
 #include "base/messages.h"
@@ -163,9 +164,17 @@ class ValueMaker {
 
     const bool is_setting = product(input.shape).constant().value_or(INT64_MAX) <= 4 && dims.size() < 2;
     if (is_setting) return always(1);  // a speed, or scales
-    if (noise_ == Noise::kPositive)
-      return [this](size_t) { return std::uniform_real_distribution<double>()(random_); };
-    return [this](size_t) { return std::normal_distribution<double>()(random_); };
+    if (noise_ == Noise::kPositive) return [this](size_t) { return uniform(); };
+    return [this](size_t) { return nearly_normal(); };
+  }
+
+  // Each standard library has distributions of its own, and every system is to get the same inputs.
+  double uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
+
+  double nearly_normal() {
+    double sum = -2;
+    for (int draw = 0; draw < 4; ++draw) sum += uniform();
+    return sum * std::numbers::sqrt3;
   }
 
   Values integers_for(const InputToFeed& input, const std::vector<int64_t>& dims) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/messages.h"
+#include "base/overflow.h"
 
 namespace onnxsplit {
 namespace {
@@ -223,7 +224,7 @@ Array parse_npy(std::string_view bytes) {
   Array array{.element = dtype.element, .dims = parse_shape(value_of(header, "shape"))};
   size_t size = dtype.width;
   for (const int64_t dim : array.dims)
-    if (__builtin_mul_overflow(size, dim, &size)) fail_damaged();
+    if (multiply_overflows(size, dim, size)) fail_damaged();
 
   std::string data(take(bytes, size));
   if (value_of(header, "fortran_order").starts_with("True"))

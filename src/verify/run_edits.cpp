@@ -23,7 +23,7 @@ namespace {
 using EditedNodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 /// A seed is a float, which holds each whole number below this.
-constexpr size_t kSeedCount = size_t{1} << 24;
+constexpr int64_t kSeedCount = int64_t{1} << 24;
 
 bool lacks_seed(const onnx::NodeProto& node) {
   constexpr std::array<std::string_view, 6> kRandomOps = {
@@ -40,7 +40,8 @@ void add_seeds(EditedNodes& nodes) {
       if (attribute.has_g()) add_seeds(*attribute.mutable_g()->mutable_node());
     if (!lacks_seed(node)) continue;
 
-    const auto number = static_cast<int64_t>(std::hash<std::string>()(node.output(0)) % kSeedCount);
+    int64_t number = 0;  // std::hash differs between systems
+    for (const unsigned char letter : node.output(0)) number = ((number * 257) + letter) % kSeedCount;
     *node.add_attribute() = node.op_type() == "Dropout"
                                 ? onnx::MakeAttribute("seed", number)
                                 : onnx::MakeAttribute("seed", static_cast<float>(number));

@@ -18,7 +18,8 @@ constexpr uint32_t kOldestApi = 23;  // all that we call is in it
 
 const OrtApiBase& load_api_base() {
   default_environment_variable("ORT_DISABLE_TELEMETRY", "1");
-  const std::string library = environment_variable("ONNXSPLIT_ONNXRUNTIME").value_or("libonnxruntime.so.1");
+  const std::string library =
+      environment_variable("ONNXSPLIT_ONNXRUNTIME").value_or(library_name("onnxruntime"));
   try {
     return *reinterpret_cast<decltype(&OrtGetApiBase)>(load_symbol(library, "OrtGetApiBase"))();
   } catch (const FileError& reason) {
@@ -46,8 +47,10 @@ class Runtime {
 };
 
 const Runtime& runtime() {
-  static const Runtime kRuntime;  // if this throws, the next call tries again
-  return kRuntime;
+  // It is never freed, as its library may go first when the process ends. If this throws, the next call tries
+  // again.
+  static const Runtime* const kRuntime = new Runtime;
+  return *kRuntime;
 }
 
 /// The runtime numbers its last three element types in another order than ONNX does.
@@ -171,12 +174,13 @@ bool is_tensor(const RuntimeValue& value) {
 
 Session::Session(const fs::path& path, Threads threads)
     : session_(create_session(threads, [&](const Ort::Env& environment, const Ort::SessionOptions& options) {
-        return Ort::Session(environment, path.c_str(), options);
+        return Ort::Session(environment, fs::runtime_form(path).c_str(), options);
       })) {}
 
 Session::Session(const std::string& bytes, const fs::path& folder, Threads threads)
     : session_(create_session(threads, [&](const Ort::Env& environment, Ort::SessionOptions& options) {
-        options.AddConfigEntry("session.model_external_initializers_file_folder_path", folder.c_str());
+        options.AddConfigEntry("session.model_external_initializers_file_folder_path",
+                               reinterpret_cast<const char*>(fs::runtime_form(folder).u8string().c_str()));
         return Ort::Session(environment, bytes.data(), bytes.size(), options);
       })) {}
 

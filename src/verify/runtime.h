@@ -28,7 +28,7 @@ class LoadError : public RuntimeError {
 
 /// How a user gets another release of the runtime.
 inline constexpr std::string_view kHowToGetRuntime =
-    "`pip install onnxruntime`, and set ONNXSPLIT_ONNXRUNTIME to the path of the libonnxruntime.so.* in its "
+    "`pip install onnxruntime`, and set ONNXSPLIT_ONNXRUNTIME to the path of the onnxruntime library in its "
     "onnxruntime/capi folder";
 
 /// Loads ONNX Runtime and returns its version. It must come first. Throws an Error that says how to get the

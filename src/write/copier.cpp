@@ -109,6 +109,11 @@ void write_files(const std::vector<OutputFile>& files, const fs::path& folder, c
   for (size_t index = 0; index < files.size(); ++index) {
     const fs::path path = folder / files[index].name;
     fs::create_directories(path.parent_path());
+    if (fs::exists(path))
+      fail<FileError>(
+          "this disk takes {} for another file of the result, as it ignores the case of letters; "
+          "use names that differ in more than that",
+          files[index].name);
     // Reserving finds a full disk before any copying, and makes the writes faster.
     File(path, File::Mode::kCreate).reserve(files[index].contents.size());
     std::ranges::move(Batcher(index).cut(files[index].contents), std::back_inserter(batches));

@@ -19,9 +19,9 @@ namespace {
 
 /// The location of a file for a model in `folder`, or "" if it lies outside.
 std::string location_from(const fs::path& folder, const fs::path& file) {
-  const fs::path home = fs::weakly_canonical(fs::absolute(folder));
+  const fs::path home = fs::weakly_canonical(folder);
   const fs::path location = (fs::canonical(folder_of(file)) / file.filename()).lexically_relative(home);
-  return location.empty() || *location.begin() == ".." ? "" : location.string();
+  return location.empty() || location.climbs() ? "" : location.string();
 }
 
 /// References lead into a model's data files, or into its own file if it has none.

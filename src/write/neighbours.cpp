@@ -22,7 +22,11 @@ constexpr size_t kMaxLinksInARow = 40;
 fs::path entry_of(const fs::path& path) {
   std::error_code error;
   const fs::path folder = fs::canonical(folder_of(path), error);
-  return error ? fs::path() : folder / path.filename();
+  if (error) return {};
+
+  // Where the case of letters does not count, this gives the one that the file was made with.
+  const fs::path real = fs::canonical(path, error);
+  return error || fs::own_type(path) == fs::file_type::symlink ? folder / path.filename() : real;
 }
 
 /// The entry of a path, and each that its links lead through.
@@ -73,16 +77,6 @@ class FilesAtStake {
   std::map<fs::path, std::string> names_;  // by entry
 };
 
-/// None, if we may not list the folder.
-std::set<fs::path> paths_in(const fs::path& folder) {
-  std::set<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error))
-    paths.insert(entry->path());
-  return paths;
-}
-
 }  // namespace
 
 FileNames files_read_by(const fs::path& model, const fs::path& folder, const FileNames& names) {
@@ -95,7 +89,7 @@ ReadersByName find_other_readers(const fs::path& folder, const FileNames& names)
   for (const fs::path& place : files.folders()) {
     // In the output's folder a model may have any name, as model.onnx.bak has. Above it, we open few files.
     const bool is_above = !lies_under(place, fs::canonical(folder));
-    for (const fs::path& path : paths_in(place)) {
+    for (const fs::path& path : fs::list(place)) {
       if (is_above && path.extension() != ".onnx") continue;
       if (files.include(path)) continue;
       for (const std::string& name : files.read_by(path)) readers.try_emplace(name, path);

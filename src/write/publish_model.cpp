@@ -22,7 +22,7 @@ FileNames earlier_data_files(const fs::path& folder, const std::string& model) {
 /// Whether the file is there already, as it is when another part of the same model came first.
 bool is_in_place(const OutputFile& side_file, const fs::path& folder) {
   const fs::path path = folder / side_file.name;
-  if (!fs::is_regular_file(fs::symlink_status(path))) return false;
+  if (fs::own_type(path) != fs::file_type::regular) return false;
   const SourceFile present = describe_source(path);
   return present.size == side_file.contents.size() &&
          have_same_bytes(*side_file.contents.pieces().front().payload,

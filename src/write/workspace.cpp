@@ -1,12 +1,14 @@
 // All is written into a staging folder first. Then a journal names the old files and the new, the old seal
-// goes, the old files go, the new ones move in, and the new seal comes last. A run that finds a journal and
-// no seal knows that one was killed in between, and clears what the journal names.
+// and then the old files move into that folder, the new ones move out, and the new seal comes last. A run
+// that finds a journal and no seal knows that one was killed in between, and clears what the journal names.
 #include "write/workspace.h"
 
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <random>
+#include <ranges>
+#include <thread>
 
 #include "base/messages.h"
 #include "write/copier.h"
@@ -22,21 +24,34 @@ constexpr uint64_t kMaxJournalBytes = uint64_t{64} << 20;
 
 /// Whether a name stays in the folder, by way of no `..` and no link.
 bool stays_inside(const fs::path& folder, const fs::path& name) {
-  if (name.is_absolute() || !name.has_filename() || std::ranges::count(name, "..") > 0) return false;
+  if (!why_not_inside(name).empty() || !name.has_filename()) return false;
   return lies_under(fs::weakly_canonical(folder / name.parent_path()), fs::canonical(folder));
 }
 
 /// A pending file is locked for as long as its maker runs.
 void clear_abandoned_files(const fs::path& folder) {
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (!entry.path().filename().string().starts_with(kPendingPrefix) || !entry.is_regular_file(ignored))
+  for (const fs::path& path : fs::list(folder)) {
+    if (!path.filename().string().starts_with(kPendingPrefix) || !fs::is_regular_file(path, ignored))
       continue;
     try {
-      if (File(entry.path()).lock(false) == File::Lock::kTaken) fs::remove(entry.path(), ignored);
+      if (File(path).lock(false) == File::Lock::kTaken) fs::remove(path, ignored);
     } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): its maker has just finished
     }
   }
+}
+
+/// On Windows, a virus scanner may hold a new file for a moment.
+void move_file(const fs::path& from, const fs::path& to, const fs::path& named) {
+  using namespace std::chrono_literals;
+  std::error_code error;
+  for (int tries = 0; tries < 20; ++tries) {
+    fs::rename(from, to, error);
+    if (!error) return;
+    if (!may_be_in_use(error)) break;
+    std::this_thread::sleep_for(50ms);
+  }
+  fail_on_file("replace", named, error);
 }
 
 fs::path pending_name_for(const fs::path& path) {
@@ -50,11 +65,12 @@ MadeFolder::MadeFolder(const fs::path& folder) {
   for (fs::path missing = folder; !missing.empty() && !is_present(missing); missing = missing.parent_path())
     made_.push_back(missing);
 
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error)
-    fail<FileError>("cannot make the folder {}: {}; choose another with {}", folder.string(), error.message(),
-                    option("output"));
+  try {
+    fs::create_directories(folder);
+  } catch (const fs::filesystem_error& error) {
+    fail<FileError>("cannot make the folder {}: {}; choose another with {}", folder.string(),
+                    reason_of(error.code()), option("output"));
+  }
 }
 
 MadeFolder::~MadeFolder() {
@@ -86,7 +102,11 @@ void Workspace::claim(IfBusy if_busy) {
   const fs::path marker = folder_ / kUnlockedMarker;
   const bool is_locked = lock == File::Lock::kTaken;
   has_marker_ = !is_locked && fs::create_directory(marker);
-  if (is_locked && is_present(staging()) && !is_present(marker)) clear_leftovers();
+  if (is_locked && is_present(staging()) && !is_present(marker)) {
+    clear_leftovers();
+    // Windows cannot remove an old file for as long as a runtime has it mapped.
+    if (fs::own_type(staging()) == fs::file_type::directory) return;
+  }
   if ((is_locked || has_marker_) && fs::create_directory(staging())) return;
 
   if (has_marker_) fs::remove(marker);
@@ -112,17 +132,39 @@ void Workspace::replace(const FileNames& old, const std::vector<OutputFile>& fil
   sources_.require_unchanged();
 
   // One file needs no more than its rename.
+  std::vector<std::string> leaving;
   if (names.size() > 1) {
-    const std::string& seal = files.back().name;
-    names.erase(seal);
-    write_file(staging() / ".journal.new", fmt::format("{}\n{}", seal, fmt::join(names, "\n")));
-    fs::rename(staging() / ".journal.new", staging() / kJournal);
-    remove(seal);
-    for (const std::string& name : names) remove(name);
+    names.erase(files.back().name);
+    leaving = {files.back().name};
+    leaving.insert(leaving.end(), names.begin(), names.end());
+    write_file(staging() / ".journal.new", fmt::format("{}", fmt::join(leaving, "\n")));
+    move_file(staging() / ".journal.new", staging() / kJournal, staging() / kJournal);
   }
-  for (const OutputFile& file : files) {
-    fs::create_directories(folder_of(folder_ / file.name));
-    fs::rename(staging() / file.name, folder_ / file.name);
+  swap_files(leaving, files);
+  for (const std::string& name : leaving) remove_empty_folders_of(name);
+}
+
+// Windows keeps a file in place while another program has it open. All that moved before it then goes back.
+void Workspace::swap_files(const std::vector<std::string>& leaving,
+                           const std::vector<OutputFile>& coming) const {
+  std::vector<std::pair<fs::path, fs::path>> moved;
+  const auto move = [&](const fs::path& from, const fs::path& to, const std::string& name) {
+    move_file(from, to, folder_ / name);
+    moved.emplace_back(from, to);
+  };
+
+  try {
+    const unsigned run = std::random_device()();  // an earlier run's may be here still
+    for (const std::string& name : leaving)
+      if (may_remove(name) && is_present(folder_ / name))
+        move(folder_ / name, staging() / fmt::format(".old-{:x}-{}", run, moved.size()), name);
+    for (const OutputFile& file : coming) {
+      fs::create_directories(folder_of(folder_ / file.name));
+      move(staging() / file.name, folder_ / file.name, file.name);
+    }
+  } catch (const std::exception&) {
+    for (const auto& [from, to] : std::views::reverse(moved)) move_file(to, from, from);
+    throw;
   }
 }
 
@@ -147,16 +189,17 @@ FileNames Workspace::names_to_clear(const FileNames& old, const std::vector<Outp
   return names;
 }
 
-/// With the subfolders that this leaves empty.
-void Workspace::remove(const std::string& name) const {
+bool Workspace::may_remove(const std::string& name) const {
   const fs::path path = folder_ / name;
-  if (!stays_inside(folder_, name) || fs::is_directory(fs::symlink_status(path)) || sources_.holds(path))
-    return;
-  fs::remove(path);
+  return stays_inside(folder_, name) && fs::own_type(path) != fs::file_type::directory &&
+         !sources_.holds(path);
+}
 
+void Workspace::remove_empty_folders_of(const std::string& name) const {
+  if (!stays_inside(folder_, name)) return;
   std::error_code not_empty;
   for (fs::path parent = fs::path(name).parent_path(); !parent.empty(); parent = parent.parent_path())
-    if (!fs::is_symlink(folder_ / parent)) fs::remove(folder_ / parent, not_empty);
+    if (fs::own_type(folder_ / parent) == fs::file_type::directory) fs::remove(folder_ / parent, not_empty);
 }
 
 void Workspace::clear_leftovers() const {
@@ -166,8 +209,11 @@ void Workspace::clear_leftovers() const {
     if (!is_present(folder_ / names.front())) {
       // A model may have come since the kill.
       const ReadersByName readers = find_other_readers(folder_, {names.begin(), names.end()});
-      for (const std::string& name : names)
-        if (!readers.contains(name)) remove(name);
+      for (const std::string& name : names) {
+        if (readers.contains(name) || !may_remove(name)) continue;
+        fs::remove(folder_ / name);
+        remove_empty_folders_of(name);
+      }
     }
   }
   fs::remove_all(staging());
@@ -194,11 +240,11 @@ PendingFile::~PendingFile() {
 }
 
 void PendingFile::commit() const {
-  fs::rename(temporary_, path_);
+  move_file(temporary_, path_, path_);
   clear_abandoned_files(folder_of(path_));
 }
 
-bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+bool is_present(const fs::path& path) { return fs::own_type(path) != fs::file_type::not_found; }
 
 void require_not_source(const WeightStore& sources, const fs::path& path) {
   if (sources.holds(path))

@@ -40,7 +40,9 @@ class Workspace {
  private:
   [[nodiscard]] fs::path staging() const;
   [[nodiscard]] FileNames names_to_clear(const FileNames& old, const std::vector<OutputFile>& files) const;
-  void remove(const std::string& name) const;
+  void swap_files(const std::vector<std::string>& leaving, const std::vector<OutputFile>& coming) const;
+  [[nodiscard]] bool may_remove(const std::string& name) const;
+  void remove_empty_folders_of(const std::string& name) const;
   void clear_leftovers() const;
   void claim(IfBusy if_busy);
 

@@ -10,7 +10,7 @@ namespace {
 
 onnx::ModelProto merge_checked(const std::vector<fs::path>& sources,
                                const fs::path& output = scratch("merged.onnx")) {
-  merge(sources, output);
+  merge({sources.begin(), sources.end()}, output);
   EXPECT_THAT(check(output).faults, IsEmpty());
   return read_proto(output);
 }
@@ -153,7 +153,8 @@ TEST(Merge, NoFileOfAnyVariantIsReplaced) {
                                         shards.folder / "split_1.two.onnx"};
   for (const std::vector<fs::path>& sources : {std::vector{shards.folder}, second})
     for (const auto& file : before)
-      EXPECT_THAT(error_of([&] { merge(sources, shards.folder / file.first); }), HasSubstr("never changed"));
+      EXPECT_THAT(error_of([&] { merge({sources.begin(), sources.end()}, shards.folder / file.first); }),
+                  HasSubstr("never changed"));
   EXPECT_TRUE(snapshot(shards.folder) == before);
 }
 

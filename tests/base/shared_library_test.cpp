@@ -5,9 +5,10 @@ namespace onnxsplit::test {
 namespace {
 
 TEST(SharedLibrary, NamesWhatIsMissing) {
+  constexpr const char* kMath = kIsWindows ? "ucrtbase.dll" : "libm.so.6";
   EXPECT_THAT(error_of([] { load_symbol("absent.so", "cos"); }), HasSubstr("absent.so"));
-  EXPECT_THAT(error_of([] { load_symbol("libm.so.6", "absent"); }), HasSubstr("no symbol absent"));
-  EXPECT_EQ(reinterpret_cast<double (*)(double)>(load_symbol("libm.so.6", "cos"))(0), 1);
+  EXPECT_THAT(error_of([] { load_symbol(kMath, "absent"); }), HasSubstr("no symbol absent"));
+  EXPECT_EQ(reinterpret_cast<double (*)(double)>(load_symbol(kMath, "cos"))(0), 1);
 }
 
 TEST(SharedLibrary, ADefaultLeavesAVariableThatIsSet) {

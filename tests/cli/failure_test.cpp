@@ -5,6 +5,7 @@
 namespace onnxsplit::test {
 namespace {
 
+constexpr int kKilled = 128 + 9;
 constexpr const char* kEarlierRun = "onnxsplit model.onnx -n 3 -o out --weights external -q";
 constexpr const char* kLaterRun = "onnxsplit model.onnx -n 2 -o out --weights external -q -j 1";
 
@@ -26,7 +27,7 @@ TEST(Failure, AKillAtAnyMomentLeavesAWholeResultOrNoManifest) {
   for (int moment = 1;; ++moment) {
     auto [code, left] = run(with_fault(fmt::format("kill{}", moment)) + kLaterRun);
     if (code == 0) break;
-    ASSERT_EQ(code, 128 + SIGKILL);
+    ASSERT_EQ(code, kKilled);
     left.erase(".onnxsplit-staging");
     without_manifest += left.contains("manifest.json") ? 0 : 1;
     ASSERT_TRUE(!left.contains("manifest.json") || left == earlier || left == later) << moment;
@@ -66,7 +67,7 @@ TEST(Failure, WhatAKillLeftStaysOnceAnotherModelReadsIt) {
   const std::string line = "onnxsplit extract model.onnx -o out/part.onnx -q";
   ASSERT_EQ(shell(line + "; cp out/part.onnx copy; rm -r out", folder).code, 0);
   for (int moment = 1; !fs::exists(folder / "out/part.onnx.data"); ++moment)
-    ASSERT_EQ(shell(with_fault(fmt::format("kill{}", moment)) + line, folder).code, 128 + SIGKILL);
+    ASSERT_EQ(shell("rm -rf out; " + with_fault(fmt::format("kill{}", moment)) + line, folder).code, kKilled);
 
   ASSERT_FALSE(fs::exists(folder / "out/part.onnx"));
   fs::rename(folder / "copy", folder / "out/copy.onnx");
@@ -89,6 +90,15 @@ TEST(Failure, CtrlCAndAFullDiskLeaveTheEarlierResult) {
     EXPECT_EQ(outcome.err.find("free some space") != std::string::npos, code == 1) << prefix << outcome.err;
     EXPECT_EQ(outcome.err.find("error:") != std::string::npos, code == 1) << prefix << outcome.err;
     EXPECT_TRUE(snapshot(folder / "out") == earlier) << prefix;
+  }
+}
+
+TEST(Failure, AFileThatCannotMoveBringsTheOthersBack) {
+  for (const char* held : {"held:out/split_1.onnx", "held:out/.onnxsplit-staging/split_1.onnx"}) {
+    const fs::path folder = folder_with_sample();
+    const Outcome outcome = shell(fmt::format("{}; {}{}", kEarlierRun, with_fault(held), kLaterRun), folder);
+    EXPECT_THAT(outcome.err, HasSubstr("cannot replace out/split_1.onnx"));
+    EXPECT_TRUE(snapshot(folder / "out") == result_of(kEarlierRun)) << held;
   }
 }
 

@@ -42,6 +42,7 @@ extern "C" {
 
 int rename(const char* from, const char* to) {
   count_change();
+  if (fault().starts_with("held:") && from == fault().substr(5)) return refuse(EBUSY);
   return call_real("rename", from, to);
 }
 

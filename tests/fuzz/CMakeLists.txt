@@ -7,5 +7,5 @@ endforeach()
 
 foreach(name workload variant)
   target_sources(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tools/onnxsplit/flags.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE CLI11::CLI11)
+  target_link_libraries(fuzz_${name} PRIVATE onnxsplit_cli_libraries)
 endforeach()

@@ -37,7 +37,8 @@ TEST(Manifest, AResultOfFormat1StillOpensAndIsMadeAgain) {
       if (name.ends_with(".onnx")) bytes = read_proto(folder / name).SerializeAsString();
     return files;
   };
-  const Split again = split_only(stored / "model.onnx", {.assignments = stored / "splits/manifest.json"});
+  const Split again =
+      split_only(stored / "model.onnx", {.assignments = (stored / "splits/manifest.json").string()});
   EXPECT_TRUE(files_in(again.folder) == files_in(stored / "splits"));
 }
 
@@ -59,8 +60,8 @@ TEST(Manifest, EachStoredPlanGivesItsCutsAgain) {
   for (const auto& [name, text] : plans) {
     const fs::path folder = scratch();
     write_file(folder / "manifest.json", text);
-    const Split again =
-        split_and_prove(repository("tests/formats/v1/model.onnx"), {.assignments = folder / "manifest.json"});
+    const Split again = split_and_prove(repository("tests/formats/v1/model.onnx"),
+                                        {.assignments = (folder / "manifest.json").string()});
     EXPECT_EQ(cuts_of(again.manifest), cuts_of(read_manifest(folder))) << name;
   }
 }

@@ -38,7 +38,7 @@ TEST(Weights, ALocationMustStayInTheFolder) {
   const fs::path path = external_model();
   const fs::path elsewhere = folder_of(external_model()) / "model.data";
   fs::create_symlink(elsewhere, folder_of(path) / "link");
-  EXPECT_THAT(error_with_key(path, "location", elsewhere), HasSubstr("absolute path"));
+  EXPECT_THAT(error_with_key(path, "location", elsewhere.string()), HasSubstr("absolute path"));
   EXPECT_THAT(error_with_key(path, "location", "../model.data"), HasSubstr("climbs out"));
   EXPECT_THAT(error_with_key(path, "location", "link"), HasSubstr("links to a file outside"));
   EXPECT_THAT(error_with_key(path, "location", "."), HasSubstr("not a regular file"));

@@ -12,7 +12,7 @@ TEST(PlanText, EveryFormGivesTheSamePlan) {
     const fs::path file = scratch("plan=1.txt");
     write_file(file, text);
     EXPECT_EQ(read_plan(text).names, (ShardIndexes{{"a.0", 0}, {"a.1", 1}})) << text;
-    EXPECT_EQ(read_plan(file).names, read_plan(text).names);
+    EXPECT_EQ(read_plan(file.string()).names, read_plan(text).names);
   }
 }
 

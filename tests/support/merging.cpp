@@ -12,7 +12,7 @@ void Merged::expect_like(const std::string& equivalent, const DimSizes& sizes, i
 Merged merge_valid(const std::vector<fs::path>& sources, const MergeOptions& options) {
   Merged result;
   const WrittenModel model =
-      merge(sources, result.path, options,
+      merge({sources.begin(), sources.end()}, result.path, options,
             {.warning = [&](const std::string& text) { result.warnings.push_back(text); }});
   for (const Tensor& input : model.inputs) result.inputs.push_back(describe_type(input) + " " + input.name);
   for (const Tensor& output : model.outputs)
@@ -23,7 +23,7 @@ Merged merge_valid(const std::vector<fs::path>& sources, const MergeOptions& opt
 
 std::string merge_error(const std::vector<fs::path>& sources, const MergeOptions& options) {
   const fs::path output = scratch("folder/merged.onnx");
-  const std::string message = error_of([&] { merge(sources, output, options); });
+  const std::string message = error_of([&] { merge({sources.begin(), sources.end()}, output, options); });
   EXPECT_FALSE(fs::exists(folder_of(output))) << "something was left behind";
   return message;
 }

@@ -9,20 +9,22 @@ namespace {
 
 class ScratchRoot {
  public:
-  ScratchRoot() : path_((fs::temp_directory_path() / "onnxsplit-test-XXXXXX").string()) {
-    if (::mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
+  ScratchRoot() {
+    while (!fs::create_directory(path_)) path_ = new_name();
   }
   ScratchRoot(const ScratchRoot&) = delete;
   ScratchRoot& operator=(const ScratchRoot&) = delete;
-  ~ScratchRoot() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
+  ~ScratchRoot() { fs::remove_all(path_); }
 
-  fs::path next() { return fs::path(path_) / std::to_string(count_++); }
+  fs::path next() { return path_ / std::to_string(count_++); }
 
  private:
-  std::string path_;
+  static fs::path new_name() {
+    return fs::path(fs::temp_directory_path()) /
+           fmt::format("onnxsplit-test-é模-{:x}", std::random_device()());
+  }
+
+  fs::path path_ = new_name();
   int count_ = 0;
 };
 
@@ -38,7 +40,7 @@ TensorProto noise_for(const onnx::ValueInfoProto& input, std::mt19937& random) {
   for (const auto& dim : input.type().tensor_type().shape().dim()) tensor.add_dims(dim.dim_value());
   std::string& raw = *tensor.mutable_raw_data();
   for (const uint64_t bytes = tensor_bytes(tensor); raw.size() < bytes;) {
-    const float number = std::uniform_real_distribution<float>(-0.4F, 0.4F)(random);
+    const float number = (static_cast<float>(random()) * 0x1p-32F * 0.8F) - 0.4F;
     raw.append(reinterpret_cast<const char*>(&number),
                tensor.data_type() == TensorProto::FLOAT ? sizeof(number) : 1);
   }
@@ -120,8 +122,9 @@ std::string contents(const fs::path& file) { return read_file(file, UINT64_MAX);
 
 std::map<std::string, std::string> snapshot(const fs::path& folder) {
   std::map<std::string, std::string> files;
-  for (const auto& entry : fs::directory_iterator(folder))
-    files[entry.path().filename()] = entry.is_directory() ? "a folder" : contents(entry);
+  if (!fs::is_directory(folder)) throw std::logic_error("there is no " + folder.string());
+  for (const fs::path& path : fs::list(folder))
+    files[path.filename().string()] = fs::is_directory(path) ? "a folder" : contents(path);
   return files;
 }
 

@@ -5,6 +5,7 @@
 #include "base/messages.h"
 #include "model/model.h"
 #include "onnxsplit/split.h"
+#include "support/system.h"
 
 namespace onnxsplit::test {
 

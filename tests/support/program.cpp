@@ -1,18 +1,30 @@
 #include "support/program.h"
 
-#include <sys/wait.h>
+#include "base/shared_library.h"
 
 namespace onnxsplit::test {
+namespace {
+
+/// A folder whose `onnxsplit` starts another system's program, under Wine or qemu.
+std::optional<std::string> emulated_program() { return environment_variable("ONNXSPLIT_EMULATED"); }
+
+}  // namespace
 
 Outcome shell(const std::string& line, const fs::path& folder) {
+  if (kIsWindows) skip("needs bash");
+  if (emulated_program() && line.find("ulimit") != std::string::npos)
+    skip("needs limits on the program alone");
+
   const fs::path logs = scratch();
-  write_file(logs / "script", fmt::format("cd '{}'\nPATH='{}':$PATH\n{}\nexit $?", folder.string(),
-                                          folder_of(ONNXSPLIT_PROGRAM).string(), line));
+  write_file(logs / "script",
+             fmt::format("cd '{}'\nPATH='{}':$PATH\n{}\nexit $?", folder.string(),
+                         emulated_program().value_or(folder_of(ONNXSPLIT_PROGRAM).string()), line));
   const std::string command =
-      fmt::format("env --default-signal bash '{0}/script' >'{0}/out' 2>'{0}/err'", logs.string());
-  const int status =
-      std::system(command.c_str());  // NOLINT(bugprone-command-processor, concurrency-mt-unsafe)
-  return {.code = WEXITSTATUS(status), .out = contents(logs / "out"), .err = contents(logs / "err")};
+      fmt::format("cd '{}'; env --default-signal bash script >out 2>err; echo $? >code", logs.string());
+  EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor, concurrency-mt-unsafe)
+  return {.code = std::stoi(contents(logs / "code")),
+          .out = contents(logs / "out"),
+          .err = contents(logs / "err")};
 }
 
 fs::path folder_with_sample() {
@@ -22,6 +34,7 @@ fs::path folder_with_sample() {
 }
 
 std::string with_fault(const std::string& fault) {
+  if (kIsWindows || emulated_program()) skip("needs to preload a library");
   return fmt::format("FAULT={} LD_PRELOAD='{}' ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 ", fault,
                      ONNXSPLIT_FAULTS);
 }

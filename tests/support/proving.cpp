@@ -10,7 +10,7 @@ namespace {
 
 /// Lists a shard as a true manifest does.
 void add_summary(const Model& shard, const Graph& source, std::vector<ShardSummary>& shards) {
-  ShardSummary summary{.file = shard.path().filename()};
+  ShardSummary summary{.file = shard.path().filename().string()};
   for (const onnx::ValueInfoProto& info : shard.proto->graph().input()) {
     ShardInput& input = summary.inputs.emplace_back(describe_tensor(info.name(), info.type()));
     ShardOutput* given = nullptr;

@@ -25,6 +25,18 @@ TEST(CheckSchemas, APoolWithCeilModeMayHaveTheSizeThatRuntimesGiveIt) {
   EXPECT_THAT(report_for(9).faults, ElementsAre(HasSubstr("differ")));
 }
 
+TEST(CheckSchemas, RulesThatRuntimesDoNotShareHideNoFault) {
+  const auto report_for = [](const std::string& op) {
+    onnx::ModelProto model =
+        parse("g (int4[2] x) => (float[2] y) { a = Cast <to = 1> (x)  y = " + op + " (a) }");
+    model.set_ir_version(8);
+    model.mutable_graph()->mutable_node(0)->set_name("\xff");
+    return check(save(model));
+  };
+  EXPECT_THAT(report_for("Neg").faults, IsEmpty());
+  EXPECT_THAT(report_for("Negative").faults, Contains(HasSubstr("Negative")));
+}
+
 TEST(CheckSchemas, ANewerModelIsJudgedAsFarAsWeCan) {
   const auto report_for = [](const std::string& node) {
     onnx::ModelProto model = parse("g (float[2] x) => (float[2] y) { y = " + node + " }", 99);

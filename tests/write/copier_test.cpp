@@ -1,3 +1,4 @@
+#include "write/copier.h"
 #include "support/program.h"
 #include "support/splitting.h"
 
@@ -11,6 +12,12 @@ TEST(Copier, AnyNumberOfJobsGivesTheSameBytes) {
                         .folder);
   };
   EXPECT_TRUE(files_with(1) == files_with(7));
+}
+
+TEST(Copier, NamesThatTheDiskTakesForOneAreRefused) {
+  const std::vector<OutputFile> files = {{"a.bin", FileLayout("1")},
+                                         {kIsWindows ? "A.bin" : "a.bin", FileLayout("2")}};
+  EXPECT_THAT(error_of([&] { write_files(files, scratch(), {}); }), HasSubstr("the case of letters"));
 }
 
 TEST(Copier, ATensorMaySpanBatches) {
@@ -32,7 +39,8 @@ TEST(Copier, ASourceThatShrinksIsAnError) {
 
 TEST(Copier, ASourceThatIsRewrittenIsAnError) {
   const fs::path model = folder_with_sample() / "model.onnx";
-  const Observer toucher{.progress = [&](uint64_t, uint64_t) { fs::last_write_time(model, {}); }};
+  const Observer toucher{
+      .progress = [&](uint64_t, uint64_t) { std::filesystem::last_write_time(model, {}); }};
   EXPECT_THAT(error_of([&] { split(model, scratch(), {.num_splits = 2}, toucher); }),
               HasSubstr("changed while it was being read"));
 }

@@ -53,8 +53,8 @@ TEST(Neighbours, AreFoundHoweverTheySpellTheFile) {
   extract_as(folder / "model.onnx");
   fs::create_symlink("model.onnx.data", folder / "link");
   fs::create_symlink(folder / "link", folder / "link_to_link");
-  fs::create_directory_symlink(".", folder / "here");
-  fs::create_directory_symlink(folder, above / "alias");
+  fs::create_symlink(".", folder / "here");
+  fs::create_symlink(folder, above / "alias");
 
   for (const auto& [reader, location] : {std::pair("out/a.onnx", "./model.onnx.data"),
                                          {"out/a.onnx", "link_to_link"},

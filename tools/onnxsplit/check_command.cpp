@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "console.h"
+#include "flags.h"
 #include "onnxsplit/check.h"
 
 namespace onnxsplit::cli {
@@ -7,8 +8,8 @@ namespace onnxsplit::cli {
 Command check_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand(
       "check", "Check that a model, or a folder of shards, is valid, without loading weights");
-  const auto path = std::make_shared<std::string>();
-  command.add_option("PATH", *path, "An .onnx file, or a folder of shards")->required()->type_name("");
+  const auto path = std::make_shared<fs::path>();
+  add_path(command, "PATH", *path, "An .onnx file, or a folder of shards")->required()->type_name("");
   const auto run = [path](const Mode& mode) {
     const CheckReport report = check(*path);
     std::ranges::for_each(report.warnings, log_warning);
@@ -16,7 +17,7 @@ Command check_command(CLI::App& app) {
     if (mode.json)
       print_verbatim(to_json(report));
     else if (!mode.quiet)
-      print_line(*path + (report.faults.empty() ? " is valid" : " is not valid"));
+      print_line(path->string() + (report.faults.empty() ? " is valid" : " is not valid"));
     return report.faults.empty() ? kDone : kFaultFound;
   };
   return {.flags = &command, .run = run};

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/path.h"
 #include "onnxsplit/prove.h"
 #include "onnxsplit/verify.h"
 #include "onnxsplit/written_model.h"

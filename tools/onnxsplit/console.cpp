@@ -1,5 +1,6 @@
 #include "console.h"
 
+#include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -7,28 +8,16 @@
 
 #include <chrono>
 #include <cmath>
-#include <csignal>
 
-#include "../../src/base/terminal.h"
+#include "base/shared_library.h"
+#include "base/terminal.h"
 
 namespace onnxsplit::cli {
 namespace {
 
-constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGHUP};
 constexpr std::string_view kClearLine = "\r\x1b[K";
 
-volatile std::sig_atomic_t caught_signal = 0;
-
-bool has_colour(std::FILE* stream) {
-  const char* refusal = std::getenv("NO_COLOR");  // NOLINT(concurrency-mt-unsafe)
-  return is_terminal(stream) && (refusal == nullptr || *refusal == '\0');
-}
-
-/// A signal that our parent set to be ignored, as nohup does, stays so.
-void handle_stop_signals(void (*handler)(int)) {
-  for (const int number : kStopSignals)
-    if (std::signal(number, handler) == SIG_IGN) std::ignore = std::signal(number, SIG_IGN);
-}
+bool has_colour(std::FILE* stream) { return is_terminal(stream) && !environment_variable("NO_COLOR"); }
 
 class ProgressBar {
  public:
@@ -81,7 +70,8 @@ void start_logging(bool quiet, bool verbose) {
   const auto mode = has_colour(stderr) ? spdlog::color_mode::always : spdlog::color_mode::never;
   spdlog::set_default_logger(std::make_shared<spdlog::logger>(
       "onnxsplit", std::make_shared<spdlog::sinks::stderr_color_sink_st>(mode)));
-  spdlog::set_pattern("%^%l%$: %v");
+  spdlog::set_formatter(
+      std::make_unique<spdlog::pattern_formatter>("%^%l%$: %v", spdlog::pattern_time_type::utc, "\n"));
   spdlog::set_level(verbose ? spdlog::level::debug : spdlog::level::info);
   if (quiet) spdlog::set_level(spdlog::level::err);
 }
@@ -107,8 +97,8 @@ std::string bar(double share, size_t width) {
 
 Observer make_observer() {
   const auto progress = [shown = std::make_shared<ProgressBar>()](uint64_t done, uint64_t total) {
-    if (total == 0) handle_stop_signals([](int number) { caught_signal = number; });
-    if (caught_signal != 0) throw Interrupted(caught_signal);
+    if (total == 0) catch_stop_signals();
+    if (caught_stop_signal() != 0) throw Interrupted();
     shown->show(done, total);
   };
   return {.warning = log_warning,
@@ -116,7 +106,5 @@ Observer make_observer() {
           .progress = progress,
           .note = log_info};
 }
-
-void stop_catching_signals() { handle_stop_signals(SIG_DFL); }
 
 }  // namespace onnxsplit::cli

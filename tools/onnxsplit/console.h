@@ -34,12 +34,6 @@ std::string bar(double share, size_t width);
 /// Logs, draws a progress bar on a terminal, and turns Ctrl-C during a write into `Interrupted`.
 Observer make_observer();
 
-struct Interrupted : std::exception {
-  explicit Interrupted(int number) : signal(number) {}
-  int signal;
-};
-
-/// Gives signals their usual effect again, once nothing is being written.
-void stop_catching_signals();
+struct Interrupted : std::exception {};
 
 }  // namespace onnxsplit::cli

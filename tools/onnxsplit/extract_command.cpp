@@ -33,8 +33,8 @@ void tell_written(const WrittenModel& model, const std::string& path, const Mode
 
 Command extract_command(CLI::App& app) {
   struct Flags {
-    std::string model;
-    std::string output;
+    fs::path model;
+    fs::path output;
     ExtractOptions options;
   };
   CLI::App& command = *app.add_subcommand("extract", "Write a part of a model as a model of its own");
@@ -42,7 +42,7 @@ Command extract_command(CLI::App& app) {
   ExtractOptions& options = flags->options;
 
   add_model(command, flags->model);
-  command.add_option("-o,--output", flags->output, "The file to write")->required()->type_name("OUT.onnx");
+  add_path(command, "-o,--output", flags->output, "The file to write")->required()->type_name("OUT.onnx");
   command
       .add_option("--from", options.from,
                   "Start at a tensor, at a node's outputs or at what enters a module; repeatable, or a,b,c")
@@ -60,7 +60,8 @@ Command extract_command(CLI::App& app) {
   add_weight_flags(command, options.settings);
 
   const auto run = [flags](const Mode& mode) {
-    tell_written(extract(flags->model, flags->output, flags->options, make_observer()), flags->output, mode);
+    tell_written(extract(flags->model, flags->output, flags->options, make_observer()),
+                 flags->output.string(), mode);
     return kDone;
   };
   return {.flags = &command, .run = run};

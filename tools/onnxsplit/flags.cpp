@@ -81,8 +81,22 @@ CLI::Option* add_pairs(CLI::App& command, const std::string& flag, const std::st
 
 }  // namespace
 
-void add_model(CLI::App& command, std::string& model) {
-  command.add_option("MODEL", model, "The .onnx file")->required()->type_name("");
+CLI::Option* add_path(CLI::App& command, const std::string& names, std::filesystem::path& path,
+                      const std::string& description) {
+  return command.add_option_function<std::string>(
+      names, [&path](const std::string& text) { path = fs::path(text); }, description);
+}
+
+CLI::Option* add_paths(CLI::App& command, const std::string& names, std::vector<std::filesystem::path>& paths,
+                       const std::string& description) {
+  const auto add = [&paths](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) paths.push_back(fs::path(text));
+  };
+  return command.add_option_function<std::vector<std::string>>(names, add, description);
+}
+
+void add_model(CLI::App& command, fs::path& model) {
+  add_path(command, "MODEL", model, "The .onnx file")->required()->type_name("");
 }
 
 CLI::Option* add_count(CLI::App& command, const std::string& names,
@@ -189,14 +203,12 @@ void add_layer_flags(CLI::App& command, Settings& settings) {
 }
 
 std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options) {
-  return {command
-              .add_option("--inputs", options.inputs,
-                          "Inputs for one run, from numpy.savez; repeatable. Default: made-up ones")
+  return {add_paths(command, "--inputs", options.inputs,
+                    "Inputs for one run, from numpy.savez; repeatable. Default: made-up ones")
               ->type_name("FILE.npz")
               ->allow_extra_args(false),
-          command
-              .add_option("--save-inputs", options.save_inputs,
-                          "Write what each shard was fed, as DIR/split_K.npz")
+          add_path(command, "--save-inputs", options.save_inputs,
+                   "Write what each shard was fed, as DIR/split_K.npz")
               ->type_name("DIR")};
 }
 

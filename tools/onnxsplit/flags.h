@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/path.h"
 #include "onnxsplit/manifest.h"
 #include "onnxsplit/split.h"
 #include "onnxsplit/verify.h"
@@ -10,7 +11,13 @@
 // Flags that several commands have.
 namespace onnxsplit::cli {
 
-void add_model(CLI::App& command, std::string& model);
+// On Windows, CLI11's own way to a path would not take the text as UTF-8.
+CLI::Option* add_path(CLI::App& command, const std::string& names, std::filesystem::path& path,
+                      const std::string& description);
+CLI::Option* add_paths(CLI::App& command, const std::string& names, std::vector<std::filesystem::path>& paths,
+                       const std::string& description);
+
+void add_model(CLI::App& command, fs::path& model);
 CLI::Option* add_count(CLI::App& command, const std::string& names,
                        const std::function<void(unsigned)>& store, const std::string& help);
 /// A repeatable flag that takes NAME=SIZE, or several of those between commas.

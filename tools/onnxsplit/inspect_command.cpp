@@ -70,7 +70,7 @@ void print_costs(const Inspection& model, bool shows_all) {
 Command inspect_command(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("inspect", "Show a model's inputs, outputs, blocks of layers and their sizes");
-  const auto model = std::make_shared<std::string>();
+  const auto model = std::make_shared<fs::path>();
   const auto settings = std::make_shared<Settings>();
   const auto options = std::make_shared<InspectOptions>();
   add_model(command, *model);

@@ -1,6 +1,6 @@
-#include <csignal>
 #include <span>
 
+#include "base/terminal.h"
 #include "commands.h"
 #include "console.h"
 #include "help.h"
@@ -79,10 +79,8 @@ int run_and_report(std::span<char*> words) {
     if (std::fflush(stdout) != 0)
       throw FileError("cannot write the result to stdout; check where it is sent");
     return code;
-  } catch (const Interrupted& interrupted) {
-    // All is cleaned up. Dying of the signal lets a calling shell stop too.
-    stop_catching_signals();
-    std::ignore = std::raise(interrupted.signal);
+  } catch (const Interrupted&) {
+    die_of_stop_signal();  // all is cleaned up
   } catch (const UsageError& error) {
     log_error(error.what());
     return kUsage;
@@ -98,6 +96,7 @@ int run_and_report(std::span<char*> words) {
 }  // namespace onnxsplit::cli
 
 int main(int argc, char** argv) {
-  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
-  return onnxsplit::cli::run_and_report({argv, static_cast<size_t>(argc)});
+  onnxsplit::set_up_terminal();
+  CLI::App converter;
+  return onnxsplit::cli::run_and_report({converter.ensure_utf8(argv), static_cast<size_t>(argc)});
 }

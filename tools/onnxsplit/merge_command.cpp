@@ -9,22 +9,23 @@ namespace onnxsplit::cli {
 Command merge_command(CLI::App& app) {
   struct Flags {
     std::vector<std::filesystem::path> sources;
-    std::string output;
+    fs::path output;
     MergeOptions options;
   };
   CLI::App& command =
       *app.add_subcommand("merge", "Join a folder of shards, or models in running order, by tensor name");
   const auto flags = std::make_shared<Flags>();
 
-  command.add_option("SOURCES", flags->sources, "A folder of shards, or .onnx files")
+  add_paths(command, "SOURCES", flags->sources, "A folder of shards, or .onnx files")
       ->required()
       ->type_name("");
-  command.add_option("-o,--output", flags->output, "The file to write")->required()->type_name("OUT.onnx");
+  add_path(command, "-o,--output", flags->output, "The file to write")->required()->type_name("OUT.onnx");
   add_connections(command, flags->options.connections);
   add_weights_mode(command, flags->options.weights);
 
   const auto run = [flags](const Mode& mode) {
-    tell_written(merge(flags->sources, flags->output, flags->options, make_observer()), flags->output, mode);
+    tell_written(merge(flags->sources, flags->output, flags->options, make_observer()),
+                 flags->output.string(), mode);
     return kDone;
   };
   return {.flags = &command, .run = run};

@@ -28,14 +28,14 @@ ExitCode tell_proof(const ProveReport& report, const std::function<void(std::str
 
 Command prove_command(CLI::App& app) {
   struct Flags {
-    std::string model;
-    std::string other;
+    fs::path model;
+    fs::path other;
   };
   CLI::App& command =
       *app.add_subcommand("prove", "Show that shards, or another file, are the same model; needs no runtime");
   const auto flags = std::make_shared<Flags>();
   add_model(command, flags->model);
-  command.add_option("DIR|OTHER.onnx", flags->other, "A folder of shards, or another model")
+  add_path(command, "DIR|OTHER.onnx", flags->other, "A folder of shards, or another model")
       ->required()
       ->type_name("");
 

@@ -16,19 +16,18 @@ void print_shapes(const ShapeReport& report, const ShapeOptions& options) {
       Style::kBold);
   for (const auto& [op, count] : report.blocked_by)
     print_line(fmt::format("  {} left open by {}", count, op));
-  if (!options.output.empty()) print_line("Wrote " + options.output.string());
+  if (!options.output.empty()) print_line("Wrote " + fs::path(options.output).string());
 }
 
 }  // namespace
 
 Command shapes_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("shapes", "Infer the type and the symbolic shape of each tensor");
-  const auto model = std::make_shared<std::string>();
+  const auto model = std::make_shared<fs::path>();
   const auto options = std::make_shared<ShapeOptions>();
   add_model(command, *model);
-  command
-      .add_option("-o,--output", options->output,
-                  "Write the model with inferred value_info, instead of listing shapes")
+  add_path(command, "-o,--output", options->output,
+           "Write the model with inferred value_info, instead of listing shapes")
       ->type_name("OUT.onnx");
   add_dims(command, options->dims, "Give a symbolic dimension a size; repeatable");
   const auto run = [model, options](const Mode& mode) {

@@ -1,3 +1,4 @@
+#include "base/terminal.h"
 #include "commands.h"
 #include "console.h"
 #include "flags.h"
@@ -8,8 +9,8 @@ namespace onnxsplit::cli {
 namespace {
 
 struct SplitFlags {
-  std::string model;
-  std::string folder;
+  fs::path model;
+  fs::path folder;
   SplitOptions options;
   bool proves = false;
   bool verifies = false;
@@ -69,14 +70,14 @@ void print_table(const Manifest& manifest, const SplitFlags& flags) {
   const std::string variants =
       manifest.variants.size() > 1 ? " in " + counted(manifest.variants.size(), "variant") : "";
   print_line(fmt::format("{} {}{} to {}", flags.options.dry_run ? "Would write" : "Wrote",
-                         counted(manifest.shards.size(), "shard"), variants, flags.folder),
+                         counted(manifest.shards.size(), "shard"), variants, flags.folder.string()),
              Style::kBold);
 }
 
 ExitCode run_split(SplitFlags& flags, const Mode& mode) {
-  if (flags.folder.empty()) flags.folder = std::filesystem::path(flags.model).stem().string() + "_splits";
+  if (flags.folder.empty()) flags.folder = flags.model.stem().string() + "_splits";
   const Manifest manifest = split(flags.model, flags.folder, flags.options, make_observer());
-  stop_catching_signals();
+  release_stop_signals();
   if (mode.json) print_verbatim(to_json(manifest));
   if (!mode.json && (!mode.quiet || flags.options.dry_run)) print_table(manifest, flags);
 
@@ -92,7 +93,7 @@ ExitCode run_split(SplitFlags& flags, const Mode& mode) {
   if (flags.verification.inputs.empty())
     flags.verification.dims = has_names ? manifest.workload.value_or(DimSizes()) : flags.options.workload;
   return std::max(proof, tell_verdict(verify(flags.model, flags.folder, flags.verification, make_observer()),
-                                      flags.folder, say));
+                                      flags.folder.string(), say));
 }
 
 template <class Value>
@@ -143,13 +144,12 @@ void add_cut_flags(CLI::App& command, SplitOptions& options) {
 }
 
 void add_output_flags(CLI::App& command, SplitFlags& flags) {
-  command.add_option("-o,--output", flags.folder, "The folder to write. Default: <model's stem>_splits")
+  add_path(command, "-o,--output", flags.folder, "The folder to write. Default: <model's stem>_splits")
       ->type_name("DIR");
   command.add_flag("--dry-run", flags.options.dry_run, "Plan and print, but write no shards");
-  command.add_option("--report", flags.options.report, "Draw the plan as a web page")->type_name("FILE.html");
-  command
-      .add_option("--genai-config", flags.options.genai_config,
-                  "From this genai_config.json, write one that runs the shards as a pipeline")
+  add_path(command, "--report", flags.options.report, "Draw the plan as a web page")->type_name("FILE.html");
+  add_path(command, "--genai-config", flags.options.genai_config,
+           "From this genai_config.json, write one that runs the shards as a pipeline")
       ->type_name("FILE");
 }
 

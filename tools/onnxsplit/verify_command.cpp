@@ -28,9 +28,8 @@ ExitCode tell_verdict(const VerifyReport& report, const std::string& subject,
     const auto proven =
         static_cast<size_t>(std::ranges::count_if(run.outputs, &OutputComparison::has_values));
     const std::string variant = run.variant.empty() ? "" : fmt::format(" of '{}'", run.variant);
-    const std::string who_gives = std::filesystem::is_directory(subject)
-                                      ? fmt::format("the shards{} give", variant)
-                                      : subject + " gives";
+    const std::string who_gives =
+        fs::is_directory(subject) ? fmt::format("the shards{} give", variant) : subject + " gives";
     if (!run.fault.empty())
       log_error(fmt::format("{}on {}, {}", variant.empty() ? "" : "with the shards" + variant + " ",
                             run.inputs, run.fault));
@@ -43,15 +42,15 @@ ExitCode tell_verdict(const VerifyReport& report, const std::string& subject,
 
 Command verify_command(CLI::App& app) {
   struct Flags {
-    std::string model;
-    std::string folder;
+    fs::path model;
+    fs::path folder;
     VerifyOptions options;
   };
   CLI::App& command =
       *app.add_subcommand("verify", "Run a model and its shards in ONNX Runtime, and compare every output");
   const auto flags = std::make_shared<Flags>();
   add_model(command, flags->model);
-  command.add_option("DIR", flags->folder, "The folder of shards, or one other .onnx file")
+  add_path(command, "DIR", flags->folder, "The folder of shards, or one other .onnx file")
       ->required()
       ->type_name("");
   add_feed_flags(command, flags->options);
@@ -65,7 +64,7 @@ Command verify_command(CLI::App& app) {
   const auto run = [flags](const Mode& mode) {
     const VerifyReport report = verify(flags->model, flags->folder, flags->options, make_observer());
     if (mode.json) print_verbatim(to_json(report));
-    return tell_verdict(report, flags->folder, [&](std::string_view text) {
+    return tell_verdict(report, flags->folder.string(), [&](std::string_view text) {
       if (!mode.json && !mode.quiet) print_line(text);
     });
   };

@@ -4,6 +4,8 @@
 
 #include "shapes/dim/polynomial.h"
 
+#include "base/overflow.h"
+
 namespace onnxsplit {
 namespace {
 
@@ -47,7 +49,7 @@ Dim operator+(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
   if (a == 0 || b == 0) return a == 0 ? b : a;
   int64_t least = 0;
-  const bool overflows = __builtin_add_overflow(a.known_least(), b.known_least(), &least);
+  const bool overflows = add_overflows(a.known_least(), b.known_least(), least);
   if (a.constant() && b.constant()) return overflows ? Dim() : Dim(least);
   Terms terms = terms_of(a);
   std::ranges::move(terms_of(b), std::back_inserter(terms));
@@ -63,14 +65,14 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
   if (a == 1 || b == 1) return a == 1 ? b : a;
   int64_t least = 0;
-  const bool overflows = __builtin_mul_overflow(a.known_least(), b.known_least(), &least);
+  const bool overflows = multiply_overflows(a.known_least(), b.known_least(), least);
   if (a.constant() && b.constant()) return overflows ? Dim() : Dim(least);
   Terms terms;
   const Terms right_terms = terms_of(b);
   for (const Term& left : terms_of(a)) {
     for (const Term& right : right_terms) {
       Term& product = terms.emplace_back(left);
-      if (__builtin_mul_overflow(left.coefficient, right.coefficient, &product.coefficient)) return {};
+      if (multiply_overflows(left.coefficient, right.coefficient, product.coefficient)) return {};
       product.factors.insert(product.factors.end(), right.factors.begin(), right.factors.end());
     }
   }

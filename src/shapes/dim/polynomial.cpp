@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/messages.h"
+#include "base/overflow.h"
 
 namespace onnxsplit {
 namespace {
@@ -99,8 +100,7 @@ bool collect_terms(Terms& terms) {
   for (Term& term : terms) {
     if (collected.empty() || std::is_neq(compare(collected.back().factors, term.factors)))
       collected.push_back(std::move(term));
-    else if (__builtin_add_overflow(collected.back().coefficient, term.coefficient,
-                                    &collected.back().coefficient))
+    else if (add_overflows(collected.back().coefficient, term.coefficient, collected.back().coefficient))
       return false;
   }
   std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });

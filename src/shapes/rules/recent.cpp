@@ -4,6 +4,8 @@
 
 #include "shapes/rules/rules.h"
 
+#include "base/overflow.h"
+
 namespace onnxsplit {
 namespace {
 
@@ -49,7 +51,7 @@ int64_t bits_for_digits(int64_t radix, int64_t count) {
   if (radix < 2) fail<InvalidNode>("its radix must be 2 or more, not {}", radix);
   int64_t codes = 1;
   for (int64_t i = 0; i < count; ++i)
-    if (__builtin_mul_overflow(codes, radix, &codes))
+    if (multiply_overflows(codes, radix, codes))
       fail<InvalidNode>("{} digits of radix {} do not fit in 63 bits", count, radix);
   return std::bit_width(static_cast<uint64_t>(codes - 1));
 }

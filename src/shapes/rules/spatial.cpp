@@ -167,7 +167,7 @@ Shape keep_aspect_ratio(const Shape& from, const Shape& limits, bool not_larger)
   for (size_t i = 0; i < from.size(); ++i)
     scales[i] = static_cast<float>((*wanted)[i]) / static_cast<float>((*sizes)[i]);
   const float scale = not_larger ? std::ranges::min(scales) : std::ranges::max(scales);
-  for (size_t i = 0; i < from.size(); ++i) result[i] = std::lround(scale * static_cast<float>((*sizes)[i]));
+  for (size_t i = 0; i < from.size(); ++i) result[i] = std::llround(scale * static_cast<float>((*sizes)[i]));
   return result;
 }
 

@@ -3,7 +3,14 @@
 namespace onnxsplit::test {
 namespace {
 
+#ifdef __aarch64__
+constexpr bool kIsArm = true;
+#else
+constexpr bool kIsArm = false;
+#endif
+
 TEST(ContribSpatial, BlockedOpsAgreeWithTheRuntime) {
+  if (kIsArm) skip("needs the blocked ops, which the runtime has only on x86");
   expect_runtime_agrees("float[n, h, 9, 16] x, float[32, 16, 3, 3] w", R"(
     blocked = com.microsoft.nchwc.ReorderInput <channels_last = 1> (x)
     c = com.microsoft.nchwc.Conv <strides = [2, 1], pads = [1, 0, 1, 0]> (blocked, w)
@@ -15,6 +22,7 @@ TEST(ContribSpatial, BlockedOpsAgreeWithTheRuntime) {
 }
 
 TEST(ContribSpatial, OtherBlockedPoolsAgreeWithTheRuntime) {
+  if (kIsArm) skip("needs the blocked ops, which the runtime has only on x86");
   expect_runtime_agrees("float[n, 16, h, 9] x", R"(
     a = com.microsoft.nchwc.AveragePool <kernel_shape = [3, 2], strides = [2, 1]> (x)
     y = com.microsoft.nchwc.GlobalMaxPool (a))",

@@ -21,7 +21,7 @@ TEST(ControlFlow, ALoopForgetsASizeThatGrows) {
   const std::string loop = R"(= Loop ($3, "", x) <body = b (i, go, v) => (more, next, each) {
     more = Identity (go)  next = Concat <axis = 0> (v, x)  each = Neg (x) }>)";
   EXPECT_THAT(type_of_y("float[n, 2] x", "y, stacked " + loop),
-              testing::MatchesRegex(R"(float\[unknown_[0-9]+, 2\])"));
+              testing::MatchesRegex(R"(float\[unknown_..?, 2\])"));
   EXPECT_EQ(type_of_y("float[n, 2] x", "grown, y " + loop), "float[3, n, 2]");
 }
 

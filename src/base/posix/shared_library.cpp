@@ -9,6 +9,14 @@
 // NOLINTBEGIN(concurrency-mt-unsafe): these run once, before the library that they load has threads
 namespace onnxsplit {
 
+std::string library_name(const std::string& name) {
+#ifdef __APPLE__
+  return "@rpath/lib" + name + ".1.dylib";  // a bare name is sought in the current folder too
+#else
+  return "lib" + name + ".so.1";
+#endif
+}
+
 void* load_symbol(const std::string& library, const char* symbol) {
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) fail<FileError>("{}", ::dlerror());
