@@ -1,29 +1,18 @@
-# The extension module, and the rest of the wheel. tools/setup/wheel_backend.py drives this.
-cmake_minimum_required(VERSION 3.26)
-project(onnxsplit_python LANGUAGES CXX)
-
-set(ONNXSPLIT_PREFIX "" CACHE PATH "Where onnxsplit is installed, with the libraries that it needs")
-find_package(onnxsplit CONFIG REQUIRED PATHS "${ONNXSPLIT_PREFIX}" NO_DEFAULT_PATH)
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
-find_package(nanobind CONFIG REQUIRED)
-set(ONNXSPLIT_UNITY_BUILD ON)
-include(../cmake/Flags.cmake)
-
-# With nanobind's backend in a package of its own, one wheel serves every Python from 3.10 on.
+# The library that the Python package opens with ctypes. It needs nothing of Python's, so one serves every version.
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS ${sources})
-onnxsplit_set_flags(_core)
-onnxsplit_build_by_folder(_core)
-target_link_libraries(_core PRIVATE onnxsplit::onnxsplit)
 
-install(FILES _onnxsplit_command.py DESTINATION .)
-install(TARGETS _core DESTINATION onnxsplit)
-install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
-  \"${Python_EXECUTABLE}\" \"${PROJECT_SOURCE_DIR}/../tools/setup/vendor.py\"
-  \"${ONNXSPLIT_PREFIX}\" \"\${CMAKE_INSTALL_PREFIX}/onnxsplit/$<TARGET_FILE_NAME:_core>\")")
-
-set(licences "${SKBUILD_METADATA_DIR}/licenses/third_party")
-install(DIRECTORY "${ONNXSPLIT_PREFIX}/share/doc/onnxsplit/third_party/" DESTINATION "${licences}"
-        PATTERN NOTICES.md EXCLUDE PATTERN onnxruntime-cpp EXCLUDE)
-install(FILES "${nanobind_DIR}/../../nanobind-${nanobind_VERSION}.dist-info/licenses/LICENSE"
-        DESTINATION "${licences}/nanobind")
+set(kind MODULE)
+if(APPLE)
+  set(kind SHARED)  # zig links no bundles
+endif()
+add_library(onnxsplit_core ${kind} EXCLUDE_FROM_ALL ${sources})
+onnxsplit_set_flags(onnxsplit_core)
+onnxsplit_build_by_folder(onnxsplit_core)
+onnxsplit_seal(onnxsplit_core)
+onnxsplit_skip_optimizing(onnxsplit_core)
+target_link_libraries(onnxsplit_core PRIVATE onnxsplit_objects)
+set_target_properties(onnxsplit_core PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # The loader would join what else it exports with the same names in PyTorch's or ONNX's libraries.
+  target_link_options(onnxsplit_core PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map")
+endif()

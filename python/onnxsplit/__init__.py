@@ -4,8 +4,8 @@ manifest = onnxsplit.split("model.onnx", "shards", num_splits=4)
 outputs = onnxsplit.Pipeline("shards").run(None, feed)
 """
 
+from onnxsplit import _core
 from onnxsplit._commands import check, extract, inspect, merge, prove, shapes, split, verify
-from onnxsplit._core import version as __version__
 from onnxsplit._errors import Error, FileError, ModelError, PlanError, UsageError
 from onnxsplit._pipeline import Pipeline
 from onnxsplit._results import (
@@ -31,6 +31,8 @@ from onnxsplit._results import (
     WrittenModel,
 )
 from onnxsplit._route import NodeArg
+
+__version__ = _core.version()
 
 __all__ = [
     "Block",

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, cast
 from _onnxsplit_command import name_runtime
 from onnxsplit import _core
 from onnxsplit._errors import Error, UsageError
-from onnxsplit._listener import Listener, Progress
+from onnxsplit._listener import Progress
 from onnxsplit._record import R, read_record
 from onnxsplit._results import CheckReport, Inspection, Manifest, ProveReport, ShapeReport, VerifyReport, WrittenModel
 
@@ -122,7 +122,7 @@ def split(
     if isinstance(cut_at, list | tuple):
         cut_at = [",".join(map(str, names)) if isinstance(names, list | tuple) else names for names in cut_at]
 
-    manifest = _run(_core.split, Manifest, locals())
+    manifest = _run("split", Manifest, locals())
     if prove:
         _require_proven(model, output)
     if verify:
@@ -153,7 +153,7 @@ def inspect(
         workload: Count flops and memory at these sizes.
         recompute: Leave out of the cuts what `split` would then work out again.
     """
-    return _run(_core.inspect, Inspection, locals())
+    return _run("inspect", Inspection, locals())
 
 
 def shapes(
@@ -167,7 +167,7 @@ def shapes(
         dim: Give symbolic dimensions a size.
         progress: As for `split`.
     """
-    return _run(_core.shapes, ShapeReport, locals())
+    return _run("shapes", ShapeReport, locals())
 
 
 def extract(
@@ -203,7 +203,7 @@ def extract(
         max_file_size: As for `split`.
         progress: As for `split`.
     """
-    return _run(_core.extract, WrittenModel, locals())
+    return _run("extract", WrittenModel, locals())
 
 
 def merge(
@@ -223,7 +223,7 @@ def merge(
         weights: As for `split`.
         progress: As for `split`.
     """
-    return _run(_core.merge, WrittenModel, locals())
+    return _run("merge", WrittenModel, locals())
 
 
 def check(path: StrPath) -> CheckReport:
@@ -232,7 +232,7 @@ def check(path: StrPath) -> CheckReport:
     Args:
         path: An .onnx file, or a folder of shards.
     """
-    return _run(_core.check, CheckReport, locals())
+    return _run("check", CheckReport, locals())
 
 
 def verify(
@@ -259,7 +259,7 @@ def verify(
         atol: Likewise, the amount by which it may be off on top of that.
     """
     name_runtime()
-    return _run(_core.verify, VerifyReport, locals())
+    return _run("verify", VerifyReport, locals())
 
 
 def prove(model: StrPath, other: StrPath) -> ProveReport:
@@ -269,12 +269,11 @@ def prove(model: StrPath, other: StrPath) -> ProveReport:
         model: The .onnx file.
         other: A folder of shards, or another .onnx file.
     """
-    return _run(_core.prove, ProveReport, locals())
+    return _run("prove", ProveReport, locals())
 
 
-def _run(command: "_core.Command", result: type[R], arguments: dict[str, Any]) -> R:
-    printed = command(arguments, Listener(arguments.get("progress")))
-    return read_record(result, json.loads(printed))
+def _run(command: str, result: type[R], arguments: dict[str, Any]) -> R:
+    return read_record(result, json.loads(_core.run(command, **arguments)))
 
 
 def _plan_text(plan: Manifest | Mapping[str, Any] | StrPath | None) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
-from onnxsplit import _paging, _sequence
+from onnxsplit import _core, _paging, _sequence
 from onnxsplit._binding import Bind, IOBinding, onto
 from onnxsplit._cache import Cache, checked_cache, present_of
 from onnxsplit._errors import Error, UsageError
@@ -46,7 +46,7 @@ class Pipeline:
             raise UsageError(f"folder must be a path, not {folder!r:.80}")
         if resident is not None and (not isinstance(resident, int) or resident < 1):
             raise UsageError(f"resident must be a whole number of 1 or more, not {resident!r}")
-        path = Path(folder).absolute()  # shards may be opened after the current folder has changed
+        path = _core.runtime_form(Path(folder).absolute())  # shards may be opened after the current folder has changed
         self._model_path = str(path / "manifest.json")  # Optimum asks a session for this
         self._routes = routes_in(path, variant)
         self._route = self._routes[0]
@@ -137,7 +137,8 @@ class Pipeline:
 
         pairs = checked_cache(self._route, cache)
         windows = [window for route in self._routes if (window := Window.of(route, pairs))]
-        keeper = Windows(windows, pairs, self._run) if len(windows) == len(self._routes) else _LocalCache(self, pairs)
+        growing = [route for route in self._routes if not Window.of(route, pairs)]
+        keeper = _LocalCache(self, growing, pairs) if growing else Windows(windows, pairs, self._run)
         return _sequence.Sequence(self._route, pairs, keeper)
 
     def get_inputs(self) -> list[NodeArg]:
@@ -287,19 +288,19 @@ class Pipeline:
 
 
 class _LocalCache(GrowingCache):
-    def __init__(self, pipeline: Pipeline, cache: Cache) -> None:
-        super().__init__(pipeline._route, cache, pipeline._inputs_with_defaults())
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline, routes: list[Route], cache: Cache) -> None:
+        super().__init__(routes[0], cache, pipeline._inputs_with_defaults())
+        self._pipeline, self._routes = pipeline, routes
         self._kept: Values = {}
 
     def check_feed(self, feed: Feed) -> None:
-        route_for(self._pipeline._routes, feed).check_feed(feed)
+        route_for(self._routes, feed).check_feed(feed)
 
     def run(self, wanted: list[str], feed: Values) -> Values:
         import numpy as np
 
         feed, self._kept = self._kept | feed, {}
-        routes, renewing = self._pipeline._routes, {name: output for name, output in self.cache.items() if output}
+        routes, renewing = self._routes, {name: output for name, output in self.cache.items() if output}
         if len(routes) > 1 and SWITCH in self.route.fixed and SWITCH not in feed:
             feed[SWITCH] = np.array([any(0 not in shape_of(feed[name]) for name in renewing if name in feed)])
         if SWITCH in feed and not np.any(feed[SWITCH]):

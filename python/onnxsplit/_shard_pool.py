@@ -82,7 +82,7 @@ class ShardPool:
         for index, session in profiled:
             path = Path(session.end_profiling())
             delay = (session.get_profiling_start_time_ns() - first_start) // 1000
-            events += [event | {"pid": index, "ts": event["ts"] + delay} for event in json.loads(path.read_text())]
+            events += [event | {"pid": index, "ts": event["ts"] + delay} for event in json.loads(path.read_bytes())]
             path.unlink()
 
         joined = Path(f"{self.options[0].profile_file_prefix}_{first_start}.json")

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
+#include <absl/strings/numbers.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,23 +11,32 @@
 #include <utility>
 #include <vector>
 
+#include "base/path.h"
 #include "onnxsplit/split.h"
 
 namespace onnxsplit::python {
 
-namespace nb = nanobind;
+/// A Python value, as _core.py describes it.
+struct Given {
+  std::string kind;          ///< none, bool, int, float, str, path, list, dict or other
+  std::string text;          ///< as str() gives its value
+  std::string file;          ///< of a str or a path, as the system names files
+  std::string shown;         ///< of an argument, as repr() gives it
+  std::string key;           ///< of an item of a dict
+  std::vector<Given> items;  ///< of a list or a dict, in the caller's order
+};
 
 /// The arguments of a Python function, by name. Each `read` leaves its target alone if the argument is None,
 /// and throws a UsageError that names the keyword if it will not do.
 class Arguments {
  public:
-  explicit Arguments(nb::dict values) : values_(std::move(values)) {}
+  explicit Arguments(std::string_view json);
 
   /// For an argument that cannot be None.
   template <class Value>
   [[nodiscard]] Value get(const char* keyword) const {
     Value value{};
-    if (!convert(values_[keyword], value)) refuse(keyword, expected(value));
+    if (!convert(values_.at(keyword), value)) refuse(keyword, expected(value));
     return value;
   }
 
@@ -73,7 +78,7 @@ class Arguments {
 
     std::string names;
     for (const auto& [name, choice] : choices) {
-      if (name == text_of(values_[keyword])) {
+      if (name == values_.at(keyword).text) {
         target = choice;
         return;
       }
@@ -84,25 +89,39 @@ class Arguments {
 
  private:
   template <class Value>
-  static bool convert(nb::handle given, Value& value) {
-    return nb::try_cast(given, value);
+  static bool convert(const Given& given, Value& value) {
+    if constexpr (std::is_integral_v<Value>)
+      return given.kind == "int" && absl::SimpleAtoi(given.text, &value);
+    if constexpr (std::is_base_of_v<std::filesystem::path, Value>) value = fs::path(given.file);
+    return (given.kind == "str" || given.kind == "path") && given.file.find('\0') == std::string::npos;
   }
 
   /// One item stands for a list of one.
   template <class Item>
-  static bool convert(nb::handle given, std::vector<Item>& items) {
-    return nb::try_cast(given, items.emplace_back()) || nb::try_cast(given, items);
+  static bool convert(const Given& given, std::vector<Item>& items) {
+    if (given.kind != "list") return convert(given, items.emplace_back());
+    return std::ranges::all_of(given.items,
+                               [&](const Given& item) { return convert(item, items.emplace_back()); });
   }
 
-  static bool convert(nb::handle given, DimSizes& sizes);
-  static bool convert(nb::handle given, double& number);
+  template <class Item>
+  static bool convert(const Given& given, std::map<std::string, Item>& items) {
+    return given.kind == "dict" && std::ranges::all_of(given.items, [&](const Given& item) {
+             return convert(item, items[item.key]);
+           });
+  }
+
+  static bool convert(const Given& given, bool& truth);
+  static bool convert(const Given& given, int64_t& size);
+  static bool convert(const Given& given, double& number);
+  static bool convert(const Given& given, std::string& text);
 
   template <class Value>
   static std::string expected(const Value&) {
     if constexpr (std::is_same_v<Value, bool>) return "True or False";
     if constexpr (std::is_integral_v<Value>) return "a positive whole number";
     if constexpr (std::is_floating_point_v<Value>) return "a number of 0 or more";
-    if constexpr (std::is_same_v<Value, std::filesystem::path>) return "a path";
+    if constexpr (std::is_base_of_v<std::filesystem::path, Value>) return "a path";
     if constexpr (std::is_same_v<Value, DimSizes>) return "a dict from names to sizes of 0 or more";
     return std::is_same_v<Value, std::string> ? "a string" : "a dict with names for keys";
   }
@@ -112,13 +131,12 @@ class Arguments {
     return expected(Item()) + ", or a list of them";
   }
 
-  static std::string text_of(nb::handle value);
-  static std::string literal_of(nb::handle value);
-  static std::map<std::string, std::string> texts_of(const std::map<std::string, nb::object>& values);
+  /// The items of a dict. None, if the argument is None.
+  [[nodiscard]] const std::vector<Given>& entries(const char* keyword, const std::string& expectation) const;
   [[nodiscard]] bool is_given(const char* keyword) const;
   [[noreturn]] void refuse(const char* keyword, const std::string& expectation) const;
 
-  nb::dict values_;
+  std::map<std::string, Given> values_;
 };
 
 }  // namespace onnxsplit::python

@@ -1,20 +1,42 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
+#include <mutex>
 #include <string>
+#include <thread>
 
-#include "arguments.h"
+#include "onnxsplit/common.h"
 
 namespace onnxsplit::python {
 
-/// Runs without the GIL, and returns the result as JSON.
-using Work = std::function<std::string(const Observer&)>;
+/// A command at work. Python asks it for what it has to say, and is never called back: ctypes would swallow
+/// what a callback raises, even Ctrl-C.
+class Call {
+ public:
+  /// `work` returns the result as JSON.
+  explicit Call(std::function<std::string(const Observer&)> work);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  /// Cancels the command, unless it has ended, and waits until it has cleaned up.
+  ~Call();
 
-/// Reads a command's arguments, with the GIL.
-using Command = Work (*)(const Arguments&);
+  /// Lets the command go on to its next event: a word, a space and a text. The word is that of a member of
+  /// Observer, or in the end "result" or the class of an error.
+  const std::string& next();
 
-/// Runs a command for Python. `listener` is a `Listener` of _listener.py: it gets what the library says, and
-/// makes the exceptions. Returns the JSON as bytes, or null with a Python error set.
-nb::object call(Command command, const nb::dict& arguments, const nb::object& listener);
+ private:
+  /// False if the call is cancelled.
+  bool hand_over(std::string event);
+  void tell(std::string event);
+  std::string outcome_of(const std::function<std::string(const Observer&)>& work);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool is_asked_ = false;
+  std::string event_;
+  bool is_cancelled_ = false;
+  std::thread thread_;
+};
 
 }  // namespace onnxsplit::python

@@ -1,13 +1,14 @@
-// onnxsplit._core: each keyword of _commands.py goes to its field of the library's options.
-#include <nanobind/stl/pair.h>
+// What _core.py opens. Each keyword of _commands.py goes to its field of the library's options.
+#include <nlohmann/json.hpp>
 
+#include "arguments.h"
+#include "base/paging.h"
 #include "call.h"
 #include "keywords.h"
 #include "onnxsplit/check.h"
 #include "onnxsplit/extract.h"
 #include "onnxsplit/inspect.h"
 #include "onnxsplit/merge.h"
-#include "onnxsplit/paging.h"
 #include "onnxsplit/prove.h"
 #include "onnxsplit/shapes.h"
 #include "onnxsplit/split.h"
@@ -43,7 +44,7 @@ void read_settings(const Arguments& given, Settings& settings) {
   given.read_size("max_file_size", settings.max_file_size);
 }
 
-Work split_command(const Arguments& given) {
+std::string split_command(const Arguments& given, const Observer& observer) {
   SplitOptions options;
   given.read("num_splits", options.num_splits);
   given.read_size("max_size", options.max_size);
@@ -74,10 +75,10 @@ Work split_command(const Arguments& given) {
 
   const auto model = given.get<Path>("model");
   const auto output = given.get<Path>("output");
-  return [=](const Observer& observer) { return to_json(split(model, output, options, observer)); };
+  return to_json(split(model, output, options, observer));
 }
 
-Work inspect_command(const Arguments& given) {
+std::string inspect_command(const Arguments& given, const Observer& observer) {
   Settings settings;
   read_layer_keywords(given, settings);
   given.read("recompute", settings.recompute);
@@ -86,19 +87,19 @@ Work inspect_command(const Arguments& given) {
   given.read("workload", options.workload);
 
   const auto model = given.get<Path>("model");
-  return [=](const Observer& observer) { return to_json(inspect(model, settings, observer, options)); };
+  return to_json(inspect(model, settings, observer, options));
 }
 
-Work shapes_command(const Arguments& given) {
+std::string shapes_command(const Arguments& given, const Observer& observer) {
   ShapeOptions options;
   given.read("output", options.output);
   given.read("dim", options.dims);
 
   const auto model = given.get<Path>("model");
-  return [=](const Observer& observer) { return to_json(shapes(model, options, observer)); };
+  return to_json(shapes(model, options, observer));
 }
 
-Work extract_command(const Arguments& given) {
+std::string extract_command(const Arguments& given, const Observer& observer) {
   ExtractOptions options;
   given.read("from_", options.from);
   given.read("to", options.to);
@@ -107,25 +108,25 @@ Work extract_command(const Arguments& given) {
 
   const auto model = given.get<Path>("model");
   const auto output = given.get<Path>("output");
-  return [=](const Observer& observer) { return to_json(extract(model, output, options, observer)); };
+  return to_json(extract(model, output, options, observer));
 }
 
-Work merge_command(const Arguments& given) {
+std::string merge_command(const Arguments& given, const Observer& observer) {
   MergeOptions options;
   given.read_pairs("connect", options.connections);
   read_weights(given, options.weights);
 
   const auto sources = given.get<std::vector<Path>>("sources");
   const auto output = given.get<Path>("output");
-  return [=](const Observer& observer) { return to_json(merge(sources, output, options, observer)); };
+  return to_json(merge(sources, output, options, observer));
 }
 
-Work check_command(const Arguments& given) {
+std::string check_command(const Arguments& given, const Observer&) {
   const auto path = given.get<Path>("path");
-  return [=](const Observer&) { return to_json(check(path)); };
+  return to_json(check(path));
 }
 
-Work verify_command(const Arguments& given) {
+std::string verify_command(const Arguments& given, const Observer& observer) {
   VerifyOptions options;
   given.read("inputs", options.inputs);
   given.read("dim", options.dims);
@@ -141,37 +142,73 @@ Work verify_command(const Arguments& given) {
 
   const auto model = given.get<Path>("model");
   const auto folder = given.get<Path>("folder");
-  return [=](const Observer& observer) { return to_json(verify(model, folder, options, observer)); };
+  return to_json(verify(model, folder, options, observer));
 }
 
-Work prove_command(const Arguments& given) {
+std::string prove_command(const Arguments& given, const Observer& observer) {
   const auto model = given.get<Path>("model");
   const auto other = given.get<Path>("other");
-  return [=](const Observer& observer) { return to_json(prove(model, other, observer)); };
+  return to_json(prove(model, other, observer));
 }
 
-void define(nb::module_& module, const char* name, Command command) {
-  module.def(name, [command](const nb::dict& arguments, const nb::object& listener) {
-    return call(command, arguments, listener);
-  });
+std::string version_command(const Arguments&, const Observer&) { return versions().onnxsplit; }
+
+std::string runtime_form_command(const Arguments& given, const Observer&) {
+  const std::u8string bytes = fs::runtime_form(given.get<Path>("path")).u8string();
+  return {bytes.begin(), bytes.end()};
+}
+
+std::string find_mappings_command(const Arguments& given, const Observer&) {
+  return nlohmann::json(find_mappings(given.get<Path>("path"))).dump();
+}
+
+Call* start(const std::string& name, const std::string& arguments) {
+  static const std::map<std::string, std::string (*)(const Arguments&, const Observer&)> kCommands = {
+      {"split", split_command},
+      {"inspect", inspect_command},
+      {"shapes", shapes_command},
+      {"extract", extract_command},
+      {"merge", merge_command},
+      {"check", check_command},
+      {"verify", verify_command},
+      {"prove", prove_command},
+      {"version", version_command},
+      {"runtime_form", runtime_form_command},
+      {"find_mappings", find_mappings_command}};
+  static std::once_flag has_wording;
+  std::call_once(has_wording, [] { set_wording(in_keywords()); });
+  return new Call(
+      [=](const Observer& observer) { return kCommands.at(name)(Arguments(arguments), observer); });
 }
 
 }  // namespace
-}  // namespace onnxsplit::python
 
-NB_MODULE(_core, module) {  // NOLINT: the macro's own code
-  using namespace onnxsplit::python;
-  onnxsplit::set_wording(in_keywords());
-  module.attr("version") = onnxsplit::versions().onnxsplit;
-  define(module, "split", split_command);
-  define(module, "inspect", inspect_command);
-  define(module, "shapes", shapes_command);
-  define(module, "extract", extract_command);
-  define(module, "merge", merge_command);
-  define(module, "check", check_command);
-  define(module, "verify", verify_command);
-  define(module, "prove", prove_command);
-  module.def("find_mappings", onnxsplit::find_mappings);
-  module.def("release_pages", onnxsplit::release_pages);
-  module.def("prefetch", onnxsplit::prefetch);
+#ifdef _WIN32
+#define CORE_API extern "C" __declspec(dllexport)
+#else
+#define CORE_API extern "C" ONNXSPLIT_API
+#endif
+
+/// Null if there is no memory, or no thread, to start it with.
+CORE_API Call* onnxsplit_start(const char* command, const char* arguments) try {
+  return start(command, arguments);
+} catch (const std::exception&) {
+  return nullptr;
 }
+
+CORE_API const char* onnxsplit_next(Call* call, size_t* size) {
+  const std::string& event = call->next();
+  *size = event.size();
+  return event.data();
+}
+
+CORE_API void onnxsplit_end(Call* call) { delete call; }
+
+// These two run for each shard of each token, which is too often for a thread.
+CORE_API void onnxsplit_release_pages(std::uintptr_t address, size_t size) {
+  release_pages({{address, size}});
+}
+
+CORE_API void onnxsplit_prefetch(const char* file) { prefetch(file); }
+
+}  // namespace onnxsplit::python

@@ -134,7 +134,7 @@ def take_a_branch(model, random):
 def fold_a_size(model, random):
     _, _, node = random.choice(places(model, "Shape", "Size"))
     size = random.choice([1, 1, 2, 3])
-    value = numpy_helper.from_array(np.array([size] if node.op_type == "Shape" else size))
+    value = numpy_helper.from_array(np.array([size] if node.op_type == "Shape" else size, np.int64))
     node.CopyFrom(helper.make_node("Constant", [], node.output, value=value))
 
 

@@ -34,7 +34,7 @@ def feeds():
     numbers = np.random.default_rng(0)
     for n, m, rows, flag, trips in [(2, 3, 2, True, 2), (3, 3, 3, False, 1), (0, 1, 1, True, 0), (5, 0, 4, False, 3)]:
         x, z, table = (numbers.integers(-2, 3, dims).astype(np.float32) for dims in (n, m, (rows, 3)))
-        yield {"x": x, "z": z, "table": table, "flag": np.array(flag), "trips": np.array(trips)}
+        yield {"x": x, "z": z, "table": table, "flag": np.array(flag), "trips": np.array(trips, np.int64)}
 
 
 class Builder:

@@ -25,7 +25,9 @@ BRANCHES = """
 def run(*words, check=True, **variables):
     """In a new process, which has to find ONNX Runtime by itself."""
     inherited = {name: value for name, value in os.environ.items() if name != "ONNXSPLIT_ONNXRUNTIME"}
-    done = subprocess.run(words, capture_output=True, text=True, env=inherited | variables)
+    done = subprocess.run(
+        words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", env=inherited | variables
+    )
     assert done.returncode == 0 or not check, done.stderr
     return done
 
@@ -35,7 +37,7 @@ def command(*arguments, **options):
 
 
 def python(code, **options):
-    return run(sys.executable, "-c", code, **options)
+    return run(sys.executable, "-X", "utf8", "-c", code, **options)
 
 
 def write_model(graph, path="model.onnx"):

@@ -1,7 +1,10 @@
 import dataclasses
+import enum
 import inspect
 import json
 import re
+import sys
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -251,6 +254,14 @@ def test_an_error_has_its_class_and_names_keywords(keywords, kind, message):
     assert isinstance(caught.value, onnxsplit.Error)
 
 
+def test_an_argument_may_be_anything_that_stands_for_its_value():
+    Name, Count = enum.Enum("Name", {"LAYERS": "layers"}, type=str), enum.IntEnum("Count", {"TWO": 2})
+    manifest = onnxsplit.split(b"model.onnx", "shards", num_splits=Count.TWO, block=(Name.LAYERS,), jobs=np.int8(1))
+    assert len(manifest.shards) == 2
+    assert onnxsplit.verify("model.onnx", "shards", rtol=Fraction(1, 4)).rtol == 0.25
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems name files in Unicode")
 def test_a_path_need_not_be_utf8():
     odd = Path("caf\udce9 x")
     assert len(onnxsplit.split("model.onnx", odd, num_splits=2).shards) == 2

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime_genai as og
 import pytest
 
 import onnxsplit
+
+og = pytest.importorskip("onnxruntime_genai")
 
 LAYERS, WIDTH, WORDS, PAD = 2, 32, 48, 2
 

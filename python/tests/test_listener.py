@@ -59,8 +59,8 @@ def test_ctrl_c_stops_a_split_that_has_no_callback(shards, ctrl_c):
         sys.setswitchinterval(1000)
         inside = threading.Event()
         threading.Thread(target=lambda: (inside.wait(), signal.raise_signal(signal.SIGINT))).start()
-        native = _core.split
-        _core.split = lambda *arguments: (inside.set(), native(*arguments))[1]
+        native = _core._library.onnxsplit_next
+        _core._library.onnxsplit_next = lambda *arguments: (inside.set(), native(*arguments))[1]
         onnxsplit.split("model.onnx", "shards", num_splits=2)
         """,
         check=False,

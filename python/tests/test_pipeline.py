@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 import onnxsplit
 from onnxsplit import Pipeline
-from support import BRANCHES, ROOT, SAMPLE, assert_same_results, sample_feed, unoptimized, write_model
+from support import BRANCHES, ROOT, SAMPLE, assert_same_results, command, sample_feed, unoptimized, write_model
 
 CHAIN = "g (float[n] x) => (float[n] y) { a = Neg (x)  b = Abs (a)  c = Sqrt (b)  y = Exp (c) }"
 X = np.array([1, -2, 3], np.float32)
@@ -126,6 +127,7 @@ def test_resident_bounds_the_open_shards_and_keeps_what_it_can(shards, spy, resi
     assert (spy.most_open, len(spy.opened)) == (resident, 4 + reloaded)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux pages")
 def test_resident_keeps_the_sessions_whose_weights_are_mapped_and_gives_their_pages_back(spy):
     model = onnx.load(write_model("g (float[1, 512] x) => (float[1, 512] y) { a = MatMul (x, v)  y = MatMul (a, w) }"))
     for name, factor in ("v", 2), ("w", 3):
@@ -141,6 +143,14 @@ def test_resident_keeps_the_sessions_whose_weights_are_mapped_and_gives_their_pa
     maps = Path("/proc/self/smaps").read_text()
     in_memory = re.findall(rf"{Path.cwd()}/paged/split_(\d).onnx.data\n(?:.*\n)*?Rss: +(\d+)", maps)
     assert {shard for shard, kilobytes in in_memory if int(kilobytes)} == {"1"}
+
+
+@pytest.mark.parametrize("line", (ROOT / "tests/models/runner_folders.txt").read_text().splitlines())
+def test_each_folder_of_the_runners_gives_the_models_results(line):
+    command("model.onnx", "-o", *line.split())
+    pipeline = Pipeline(line.split()[0], sess_options=unoptimized())
+    for length in 3, 1:
+        assert_same_results(pipeline, SAMPLE, sample_feed(length))
 
 
 @pytest.mark.parametrize("resident", [None, 1])
@@ -208,7 +218,7 @@ def test_an_input_with_a_default_may_be_fed_or_not():
 def test_an_input_that_no_shard_reads_may_be_fed_or_not():
     pipeline = pipeline_of(CHAIN.replace("float[n] x", "int64[1] idle, float[n] x"), cut_at="a")
     assert described(pipeline.get_inputs()) == described(ort.InferenceSession("model.onnx").get_inputs())
-    assert_same_results(pipeline, "model.onnx", {"x": X, "idle": np.array([1])})
+    assert_same_results(pipeline, "model.onnx", {"x": X, "idle": np.array([1], np.int64)})
     assert len(pipeline.run(None, {"x": X})) == 1
 
 
@@ -218,7 +228,7 @@ def test_an_input_that_no_shard_reads_keeps_its_default():
     assert described(pipeline.get_inputs()) == described(whole.get_inputs())
     assert described(pipeline.get_overridable_initializers()) == described(whole.get_overridable_initializers())
     assert_same_results(pipeline, "model.onnx", {"x": X})
-    assert_same_results(pipeline, "model.onnx", {"x": X, "steps": np.array(1)})
+    assert_same_results(pipeline, "model.onnx", {"x": X, "steps": np.array(1, np.int64)})
 
 
 def test_a_fixed_input_may_be_fed_but_only_its_own_value():

@@ -2,18 +2,17 @@
 
 import importlib.metadata
 import json
-import os
-import re
+import sys
 from pathlib import Path
 
 import onnxruntime as ort
 import pytest
 
 import onnxsplit
-from support import command, python, run
+from support import command, python
 
 PACKAGE = Path(onnxsplit.__file__).parent
-NATIVE = [*PACKAGE.glob("_core*.so"), *(PACKAGE / "_native").iterdir()]
+IS_LINUX = sys.platform == "linux"
 
 
 def test_the_command_verifies_with_the_runtime_of_the_onnxruntime_package(shards):
@@ -48,11 +47,12 @@ def test_without_onnxruntime_split_works_and_the_rest_says_how_to_get_it(call):
 
 
 @pytest.mark.parametrize("order", ["onnxsplit, onnx, onnxruntime", "onnxruntime, onnx, onnxsplit"])
-@pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
+@pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"] if IS_LINUX else [None])
 def test_it_shares_a_process_with_onnx_and_onnxruntime(order, scope):
     python(f"""if True:
         import os, sys
-        sys.setdlopenflags(os.RTLD_NOW | os.{scope})
+        if {IS_LINUX}:
+            sys.setdlopenflags(os.RTLD_NOW | getattr(os, {scope!r}))
         import {order}
         onnxsplit.split("model.onnx", "shards", num_splits=2, verify=True)
         onnx.checker.check_model("shards/split_1.onnx", full_check=True)
@@ -61,20 +61,10 @@ def test_it_shares_a_process_with_onnx_and_onnxruntime(order, scope):
         """)
 
 
-def test_it_needs_nothing_of_the_system_but_glibc_and_libgcc():
-    listing = run("ldd", "-r", PACKAGE / "_native/onnxsplit")
-    assert "undefined symbol" not in listing.stdout + listing.stderr
-
-    for name, path in re.findall(r"(\S+) => (\S+)", run("ldd", *NATIVE).stdout):
-        is_ours = Path(os.path.normpath(path)).is_relative_to(PACKAGE)
-        assert is_ours or re.match(r"lib(c|m|dl|rt|pthread|gcc_s)\.so", name), path
-    assert not [path for path in NATIVE if "onnxruntime" in path.name]
-
-
 def test_it_has_types_and_licences():
     assert (PACKAGE / "py.typed").exists()
-    assert (PACKAGE / "_core.pyi").exists()
     folders = {
         part for file in importlib.metadata.files("onnxsplit") if "licenses" in file.parts for part in file.parts
     }
-    assert {"NOTICES.md", "libonnx", "libprotobuf", "libstdcxx", "nanobind"} <= folders
+    assert {"NOTICES.md", "abseil", "cli11", "fmt", "nlohmann_json", "onnx", "protobuf", "spdlog", "zlib"} <= folders
+    assert {"libstdcxx", "libcxx"} & folders

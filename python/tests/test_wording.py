@@ -22,7 +22,10 @@ def message_of(function, *arguments, **keywords):
         ({"max_size": 100}, r"limit that works is max_size=\d+$"),
         ({}, "say where to cut: num_splits=N, max_size=SIZE, "),
         ({"num_splits": 2, "max_size": 100}, "give only one of num_splits, max_size, devices, assignments and cut_at"),
-        ({"num_splits": 2, "weights": "reference"}, 'with weights="reference" the output folder .*; use output="/'),
+        (
+            {"num_splits": 2, "weights": "reference"},
+            'with weights="reference" the output folder .*; use output=".*/models"',
+        ),
         ({"assignments": "{"}, re.escape("make one with `onnxsplit.split(dry_run=True)`")),
     ],
 )
@@ -47,7 +50,7 @@ def test_names_stay_as_they_are(tmp_path):
 
 
 def code_of_the_library():
-    code = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp") if path.name != "wording.cpp")
+    code = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.cpp") if path.name != "wording.cpp")
     return re.sub(r"""//.*|R"(\w*)\((?s:.*?)\)\1"|'"'""", "", code)
 
 
