@@ -3,9 +3,10 @@ project(onnxsplit VERSION 0.1.0 DESCRIPTION "Cuts ONNX models into shards" LANGU
 
 option(ONNXSPLIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ONNXSPLIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(ONNXSPLIT_BUNDLE "Install the libraries that onnxsplit needs beside it" OFF)
+option(ONNXSPLIT_BUILD_LIBRARY "Build and install the shared library for C++" ON)
 option(ONNXSPLIT_BUILD_FUZZERS "Build the libFuzzer targets; needs Clang" OFF)
 option(ONNXSPLIT_UNITY_BUILD "Compile each folder as one unit" ON)
+set(ONNXSPLIT_SOURCES "" CACHE PATH "Where third_party/sources.yml is unpacked, to build the libraries from it")
 set(ONNXSPLIT_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 set(ONNXSPLIT_BIN_DIR "${PROJECT_BINARY_DIR}/bin" CACHE PATH "Where the built programs go")
 
@@ -15,6 +16,7 @@ include(cmake/Flags.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)
+add_subdirectory(python)
 if(ONNXSPLIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -5,9 +5,10 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 PRESET ?= release
 PREFIX ?= $(HOME)/.local
+RELEASE := JOBS=$(JOBS) build/bootstrap/bin/python tools/setup/release.py
 ARGS ?= tests/models/tiny_decoder.onnx --num-splits 4 --output build/tiny_decoder_splits --verify
 
-.PHONY: build run test ctest pytest bench bench-pipeline bench-ray install package wheel venv clean
+.PHONY: build run test ctest pytest bench bench-pipeline bench-ray install package wheel wheels venv clean
 # The targets share one CMake folder, and each builds in parallel by itself.
 .NOTPARALLEL:
 
@@ -39,15 +40,17 @@ bench-ray: venv
 	tools/isolated build/venv/bin/python tools/bench/run_on_ray.py $(BENCH_ARGS)
 
 install: build
-	$(CMAKE) --install build/$(PRESET) --prefix "$(PREFIX)"
+	$(RELEASE) "$(PREFIX)" copy
 
 package: build
-	"$(ENV)/bin/cpack" --config build/$(PRESET)/CPackConfig.cmake -B build
+	$(RELEASE) build archive
 
-wheel: build build/bootstrap/.ready
+wheel: build
 	rm -f build/onnxsplit-*.whl
-	build/bootstrap/bin/python -m pip wheel --quiet --no-deps --wheel-dir build .
-	@ls build/onnxsplit-*.whl
+	$(RELEASE) build wheel
+
+wheels: build/bootstrap/.ready
+	$(RELEASE) build/dist wheel archive --targets $(TARGET)
 
 # A virtual environment with the wheel, and with what its tests need.
 venv: wheel
@@ -58,13 +61,16 @@ venv: wheel
 clean:
 	rm -rf build
 
-build/$(PRESET)/build.ninja: build/env/.ready CMakePresets.json $(if $(filter-out release,$(PRESET)),build/tools/.ready)
+build/$(PRESET)/build.ninja: build/env/.ready CMakePresets.json build/$(if $(filter release,$(PRESET)),sources,tools)/.ready
 	@$(CMAKE) --preset $(PRESET) >&2 && touch $@
 
 build/env/.ready: third_party/environment.yml
 build/tools/.ready: third_party/tools.yml
 build/env/.ready build/tools/.ready: | build/bootstrap/.ready
 	@build/bootstrap/bin/python tools/setup/environment.py $< $(@D)
+
+build/sources/.ready: third_party/sources.yml | build/bootstrap/.ready
+	@build/bootstrap/bin/python tools/setup/sources.py libraries && touch $@
 
 build/bootstrap/.ready: third_party/bootstrap.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Python 3.10 or later is needed; name one with PYTHON=")'

@@ -4,12 +4,24 @@ function(onnxsplit_set_flags target)
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON
     RUNTIME_OUTPUT_DIRECTORY "${ONNXSPLIT_BIN_DIR}")
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN _CRT_SECURE_NO_WARNINGS)
+  endif()
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /utf-8 /bigobj /permissive- /Zc:preprocessor)
+    return()
+  endif()
+
   # Designated initializers leave fields at their defaults on purpose.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
-  # An RPATH, unlike a RUNPATH, also serves dlopen and the libraries of libraries, and outranks LD_LIBRARY_PATH.
-  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+  # Arm would fuse a product with a sum, and round it otherwise. Its char has no sign.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fsigned-char)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    # An RPATH, unlike a RUNPATH, also serves the libraries of libraries, and outranks LD_LIBRARY_PATH.
+    target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+  endif()
   if(ONNXSPLIT_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE} -fno-sanitize-recover=all -g1)
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -19,6 +31,17 @@ function(onnxsplit_set_flags target)
     target_compile_options(${target} PRIVATE "-include${PROJECT_SOURCE_DIR}/cmake/unsanitized_layouts.h")
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${ONNXSPLIT_SANITIZE})
+  endif()
+endfunction()
+
+function(onnxsplit_skip_optimizing target)
+  target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/Od,-O0>)
+endfunction()
+
+# What is built from the pinned sources needs nothing but the system's C library. Zig links so by itself.
+function(onnxsplit_seal target)
+  if(ONNXSPLIT_SOURCES AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections)
   endif()
 endfunction()
 

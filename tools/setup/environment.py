@@ -16,8 +16,13 @@ async def install(listing: Path, prefix: Path) -> None:
     channels = [channel for channel in wanted["channels"] if channel != "nodefaults"]
     specs = [rattler.MatchSpec(spec) for spec in wanted["dependencies"]]
 
-    packages = await rattler.solve(channels, specs, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(packages, prefix, show_progress=sys.stderr.isatty())
+    # Windows on Arm has few packages of its own, and runs those for x86-64.
+    platform = rattler.Platform(
+        wanted.get("platform", "win-64" if sys.platform == "win32" else str(rattler.Platform.current()))
+    )
+    system = rattler.VirtualPackage.detect()
+    packages = await rattler.solve(channels, specs, platforms=[platform, "noarch"], virtual_packages=system)
+    await rattler.install(packages, prefix, platform=platform, show_progress=sys.stderr.isatty())
 
 
 def create(listing: Path, prefix: Path) -> None:
