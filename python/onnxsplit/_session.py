@@ -152,7 +152,13 @@ class ShardSession:
         binding.synchronize_inputs()
         self.session.run_with_iobinding(binding, run_options)
         binding.synchronize_outputs()
-        return binding.get_outputs()
+        results = binding.get_outputs()
+        if self.device:
+            # A result holds the binding, with its inputs. To free a device's memory after its session would crash.
+            owners = {self.session}.union(*(getattr(value, "owners", ()) for value in values.values()))
+            for value in results:
+                value.owners = owners
+        return results
 
     def _as_values(self, feed: Mapping[str, Any]) -> dict[str, Any]:
         import numpy as np  # ONNX Runtime brings it, and the rest of the package needs neither
