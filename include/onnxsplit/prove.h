@@ -8,6 +8,15 @@ namespace onnxsplit {
 
 enum class Verdict : std::uint8_t { kProven, kDifferent, kUndecided };
 
+/// A node or a weight that is not as in the source. A field is empty if it does not apply.
+struct ModelDifference {
+  std::string layer;  ///< of the source, or "embeddings" or "head"
+  std::string file;
+  std::string node;
+  std::string weight;
+  std::string fault;
+};
+
 struct ProveReport {
   bool ok = false;  ///< whether the verdict is kProven
   Verdict verdict = Verdict::kUndecided;
@@ -24,10 +33,12 @@ struct ProveReport {
 
   std::size_t outputs = 0;
   std::uint64_t compared_bytes = 0;  ///< of weights
+
+  std::vector<ModelDifference> differences;  ///< in running order; only for the verdict kDifferent
 };
 
 /// Shows that `other`, a folder of shards or an .onnx file, computes what `model` does on every input.
-/// It runs nothing, and holds no weight in memory.
+/// `model` may be such a folder too. It runs nothing, and holds no weight in memory.
 ONNXSPLIT_API ProveReport prove(const std::filesystem::path& model, const std::filesystem::path& other,
                                 const Observer& observer = {});
 

@@ -266,7 +266,7 @@ def prove(model: StrPath, other: StrPath) -> ProveReport:
     """Show that shards, or another file, are the same model on every input. This runs nothing, and needs no runtime.
 
     Args:
-        model: The .onnx file.
+        model: The .onnx file, or a folder of shards.
         other: A folder of shards, or another .onnx file.
     """
     return _run("prove", ProveReport, locals())

@@ -233,6 +233,17 @@ class VerifyReport(Report):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModelDifference(Record):
+    """A node or a weight that is not as in the source, with the source's layer in which it lies."""
+
+    layer: str | None
+    file: str | None
+    node: str | None
+    weight: str | None
+    fault: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ProveReport(Report):
     """`verdict` is "proven", "different" or "undecided". `file`, `node` and `weight` say where the `fault` lies.
 
@@ -247,3 +258,4 @@ class ProveReport(Report):
     conditions: list[str]
     outputs: int
     compared_bytes: int
+    differences: list[ModelDifference] = field(default_factory=list)

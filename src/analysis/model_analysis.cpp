@@ -30,6 +30,19 @@ std::shared_future<Inference> proven_later(const Model& model, const DimSizes& d
 
 void ModelAnalysis::trust_caches() { proven_shapes = proven_later(model, dims, true); }
 
+std::vector<uint32_t> ModelAnalysis::sections_of_steps() const {
+  std::vector<uint32_t> sections(flow.steps.size());
+  for (uint32_t section = 0; section < timeline.sections.size(); ++section)
+    for (const StepId step : timeline.steps(timeline.sections[section])) sections[step] = section;
+  return sections;
+}
+
+std::string ModelAnalysis::section_name(size_t section) const {
+  if (layers.list.empty()) return "";
+  if (section == 0) return "embeddings";
+  return section > layers.list.size() ? "head" : layers.list[section - 1].name;
+}
+
 uint64_t ModelAnalysis::weight_bytes(std::span<const StepId> steps, const Ids& others) const {
   std::vector<WeightId> weights(others.begin(), others.end());
   for (const StepId step : steps)

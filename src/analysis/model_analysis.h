@@ -32,6 +32,11 @@ struct ModelAnalysis {
     return flow.steps[timeline.order[position]].stays_with == kNone && !is_joined[position];
   }
 
+  /// By step: the index of its section in the timeline.
+  [[nodiscard]] std::vector<uint32_t> sections_of_steps() const;
+  /// "embeddings", the name of a layer, or "head". Empty for a model with no layers.
+  [[nodiscard]] std::string section_name(size_t section) const;
+
   [[nodiscard]] const Node& node_of(StepId step) const { return model.graph.nodes[flow.steps[step].node]; }
   /// The bytes of the distinct weights that these steps read, and of `others`.
   [[nodiscard]] uint64_t weight_bytes(std::span<const StepId> steps, const Ids& others = {}) const;

@@ -1,14 +1,16 @@
 // The numbers have decided that two values are not the same; this file only finds the words for why. From a
 // pair that differs we walk back through both sides at once, for as long as they do the same thing to
-// different operands. Where that ends lies a cause, and we report the one that runs first.
+// different operands. Where that ends lies a cause. Behind it the walk goes on, from the nearest tensors
+// that have one name on both sides.
 #include "prove/difference.h"
 
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <functional>
 #include <optional>
+#include <set>
 #include <string>
+#include <tuple>
 
 #include "base/messages.h"
 #include "prove/node_form.h"
@@ -76,13 +78,18 @@ class Search {
       follow({.theirs = source_.values.at(theirs), .ours = other_.values.at(ours)});
     if (pending_.empty()) return;
 
-    while (!pending_.empty()) {
-      const Pair pair = pending_.back();
-      pending_.pop_back();
-      examine(pair);
+    examine_pending();
+    if (causes_.empty())
+      throw Fault(Verdict::kUndecided, {}, "an output differs for no cause that we can name");
+    const Fault first = std::ranges::min_element(causes_, {}, &Cause::position)->fault;
+    if (first.verdict != Verdict::kDifferent) throw Fault(first);
+
+    // Names may mislead, so they add to the list and leave the verdict alone.
+    for (size_t index = 0; index < causes_.size(); ++index) {
+      resume_behind(causes_[index].theirs);
+      examine_pending();
     }
-    throw first_cause_ ? first_cause_()
-                       : Fault(Verdict::kUndecided, {}, "an output differs for no cause that we can name");
+    throw all_differences();
   }
 
  private:
@@ -91,29 +98,85 @@ class Search {
     Numbered theirs;
     Numbered ours;
     std::optional<Numbered> reader;  ///< on our side
+    std::optional<Numbered> their_reader;
   };
+
+  struct Cause {
+    size_t position = 0;
+    Numbered theirs;
+    Fault fault;
+  };
+
+  void examine_pending() {
+    while (!pending_.empty()) {
+      const Pair pair = pending_.back();
+      pending_.pop_back();
+      examine(pair);
+    }
+  }
+
+  Fault all_differences() {
+    std::erase_if(causes_, [](const Cause& cause) { return cause.fault.verdict != Verdict::kDifferent; });
+    std::ranges::stable_sort(causes_, {}, &Cause::position);
+
+    Fault first = causes_.front().fault;
+    std::set places = {std::tuple(first.file, first.node, first.weight)};
+    for (const auto& [position, theirs, fault] : causes_)
+      if (places.emplace(fault.file, fault.node, fault.weight).second) first.later.push_back(fault);
+    return first;
+  }
 
   void follow(const Pair& pair) {
     if (pair.theirs.number != pair.ours.number && seen_.insert({pair.theirs.number, pair.ours.number}).second)
       pending_.push_back(pair);
   }
 
-  /// Causes are put into words only at the end, since a weight's takes a pass over it.
-  void blame(const Numbered& culprit, std::function<Fault()> cause) {
-    if (first_cause_ && first_position_ <= culprit.position) return;
-    first_position_ = culprit.position;
-    first_cause_ = std::move(cause);
+  void blame(const Pair& pair, const Numbered& culprit, Fault fault) {
+    // A weight lies in the layer of its reader.
+    for (const auto& value : {std::optional(pair.theirs), pair.their_reader})
+      if (value && !value->name.empty() && source_.origin(*value).function == nullptr)
+        fault.source_names.emplace_back(source_.origin(*value).name);
+    causes_.push_back({.position = culprit.position, .theirs = pair.theirs, .fault = std::move(fault)});
   }
 
-  void blame(const Numbered& culprit, Verdict verdict, std::string text) {
-    blame(culprit, [fault = Fault(verdict, other_.origin(culprit), std::move(text))] { return fault; });
+  void blame(const Pair& pair, const Numbered& culprit, Verdict verdict, std::string text) {
+    blame(pair, culprit, Fault(verdict, other_.origin(culprit), std::move(text)));
+  }
+
+  /// The two graphs part at a cause, so only names can tell where they meet again.
+  void resume_behind(const Numbered& cause) {
+    if (by_name_.empty())
+      for (const std::string_view name : other_.made)
+        if (const Numbered& value = other_.values.at(name); has_own_name(other_, value))
+          by_name_.try_emplace(other_.origin(value).name, value);
+
+    for (std::vector<Numbered> pending = {cause}; !pending.empty();) {
+      const Numbered value = pending.back();
+      pending.pop_back();
+      if (value.node == nullptr || !passed_.insert(value.number).second) continue;
+
+      for (const std::string& read : value.node->proto->input()) {
+        if (read.empty()) continue;
+        const Numbered& theirs = source_.values.at(read);
+        if (other_.names.contains(theirs.number) || !has_own_name(source_, theirs)) continue;
+        if (const auto ours = by_name_.find(source_.origin(theirs).name); ours != by_name_.end())
+          follow({.theirs = theirs, .ours = ours->second});
+        else
+          pending.push_back(theirs);
+      }
+    }
+  }
+
+  /// Whether a node of the main graph makes it. Subgraphs and functions use their names again and again.
+  static bool has_own_name(const Numbers& numbers, const Numbered& value) {
+    return value.node != nullptr && value.scope == kMainScope && numbers.origin(value).function == nullptr;
   }
 
   void examine(const Pair& pair) {
-    const auto& [theirs, ours, reader] = pair;
+    const auto& [theirs, ours, reader, their_reader] = pair;
     const bool is_copied = is_copy(pair);
     if (is_weight(source_, theirs) && is_weight(other_, ours) && !is_copied)
-      return blame(reader.value_or(ours), [this, pair] { return weight_fault(pair); });
+      return blame(pair, reader.value_or(ours), weight_fault(pair));
     if (is_size(source_, theirs) && is_size(other_, ours) && !is_copied) return blame_size(pair);
     if (source_.names.contains(ours.number) && !is_copied) return blame_edge(pair);
 
@@ -141,7 +204,8 @@ class Search {
     if (index < table_[our_step].index)
       return follow({.theirs = input(source_, pair.theirs, their_step, index),
                      .ours = input(other_, pair.ours, our_step, index),
-                     .reader = named(pair)});
+                     .reader = named(pair),
+                     .their_reader = pair.theirs});
 
     const Definition& their_graph = table_[theirs];
     const Definition& our_graph = table_[ours];
@@ -152,7 +216,8 @@ class Search {
     for (size_t i = 0; i < our_graph.operands.size(); ++i)
       follow({.theirs = any_value(source_, their_graph.operands[i], pair.theirs),
               .ours = any_value(other_, our_graph.operands[i], pair.ours),
-              .reader = named(pair)});
+              .reader = named(pair),
+              .their_reader = pair.theirs});
   }
 
   [[nodiscard]] Numbered input(const Numbers& numbers, const Numbered& value, Number step,
@@ -205,7 +270,7 @@ class Search {
 
   void blame_node(const Pair& pair, const std::string& how) {
     const Numbered culprit = named(pair);
-    blame(culprit, Verdict::kDifferent,
+    blame(pair, culprit, Verdict::kDifferent,
           fmt::format("{} differs from {}: {}", words(other_, culprit), words(source_, pair.theirs), how));
   }
 
@@ -220,7 +285,7 @@ class Search {
     const bool has_names = pair.reader && !pair.ours.name.empty() && !pair.theirs.name.empty();
     if (!has_names || other_.origin(pair.ours).name == source_.origin(pair.theirs).name)
       return blame_stranger(pair);
-    blame(*pair.reader, Verdict::kDifferent,
+    blame(pair, *pair.reader, Verdict::kDifferent,
           fmt::format("{} reads '{}' where the source reads '{}'", words(other_, *pair.reader),
                       other_.origin(pair.ours).name, source_.origin(pair.theirs).name));
   }
@@ -235,7 +300,7 @@ class Search {
         fmt::format("the size '{}', from {}, is {}, where the source's '{}' is {}",
                     other_.origin(pair.ours).name, words(other_, pair.ours), spelt(other_, pair.ours),
                     source_.origin(pair.theirs).name, spelt(source_, pair.theirs));
-    blame(pair.ours, [this, pair, text] { return fault_unless_folded(pair, pair.ours, text); });
+    blame(pair, pair.ours, fault_unless_folded(pair, pair.ours, text));
   }
 
   [[nodiscard]] Fault fault_unless_folded(const Pair& pair, const Numbered& culprit,
@@ -255,7 +320,8 @@ class Search {
     if (!found || theirs == nullptr) return false;
 
     const Model& model = source_.side.flat.model;
-    const Type trusted = infer_shapes(model).types[model.graph.find(pair.theirs.name)];
+    if (!trusted_) trusted_ = infer_shapes(model);
+    const Type& trusted = trusted_->types[model.graph.find(pair.theirs.name)];
     const std::optional<Shape> believed = known_integers(trusted);
     if (!believed || trusted.element != ours->element || trusted.shape != ours->shape) return false;
 
@@ -267,7 +333,7 @@ class Search {
 
   /// Two values that are made in different ways. If ours may be theirs worked out, we cannot tell.
   void blame_stranger(const Pair& pair) {
-    const auto& [theirs, ours, reader] = pair;
+    const auto& [theirs, ours, reader, their_reader] = pair;
     const bool is_new = !source_.names.contains(ours.number);
     const bool may_be_folded = is_new && theirs.node != nullptr && !is_size(source_, theirs) &&
                                (is_weight(other_, ours) || is_size(other_, ours)) &&
@@ -275,8 +341,9 @@ class Search {
     const Numbered culprit = named(pair);
     const std::string text =
         fmt::format("{} stands in the place of {}", words(other_, ours), words(source_, theirs));
-    if (may_be_folded) return blame(culprit, Verdict::kUndecided, text + ", whose value we cannot work out");
-    blame(culprit, [this, pair, culprit, text] { return fault_unless_folded(pair, culprit, text); });
+    if (may_be_folded)
+      return blame(pair, culprit, Verdict::kUndecided, text + ", whose value we cannot work out");
+    blame(pair, culprit, fault_unless_folded(pair, culprit, text));
   }
 
   /// Whether a value follows from weights and the shapes of tensors alone.
@@ -352,8 +419,10 @@ class Search {
   const Numbers& other_;
   std::vector<Pair> pending_;
   absl::flat_hash_set<std::pair<Number, Number>> seen_;
-  std::function<Fault()> first_cause_;
-  size_t first_position_ = 0;
+  std::vector<Cause> causes_;
+  absl::flat_hash_map<std::string_view, Numbered> by_name_;  // our values, by their names in the files
+  absl::flat_hash_set<Number> passed_;                       // by `resume_behind`
+  mutable std::optional<Inference> trusted_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <exception>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/model.h"
 #include "onnxsplit/prove.h"
@@ -37,6 +38,8 @@ struct Fault : std::exception {
   std::string file;
   std::string node;
   std::string weight;
+  std::vector<std::string> source_names;  ///< the source's tensor at that place, and that of its reader
+  std::vector<Fault> later;               ///< the other differences, in running order
 };
 
 }  // namespace onnxsplit::proof

@@ -14,6 +14,7 @@
 #include "prove/dead_branches.h"
 #include "prove/declared_types.h"
 #include "prove/difference.h"
+#include "prove/differences_by_layer.h"
 #include "prove/dimension_names.h"
 #include "prove/file_forms.h"
 #include "prove/interfaces.h"
@@ -119,10 +120,9 @@ void compare_sides(const Model& source, const std::vector<Model>& files, const C
 
 using InterfaceCheck = std::function<void(const Model& source, const std::vector<Model>& files)>;
 
-ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& files, const Settings& settings,
+ProveReport prove_files(Model model, const std::vector<fs::path>& files, const Settings& settings,
                         const InterfaceCheck& check_interface, const Observer& observer) {
-  const auto store = std::make_shared<WeightStore>();
-  Model model = load_model(source, store);
+  const std::shared_ptr<WeightStore> store = model.weights;
   assume_defaults(model, settings);
   if (settings.length_inputs) replace_mask_by_lengths(model, settings.dims);
   std::vector<Model> others;
@@ -133,7 +133,8 @@ ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& fil
   WeightViews views(*store);
   WeightClasses classes(views);
   ProveReport report{.conditions = conditions.stated, .outputs = model.graph.outputs.size()};
-  explain(observer, fmt::format("holding {} against {}", count_of(files.size(), "file"), source.string()));
+  explain(observer,
+          fmt::format("holding {} against {}", count_of(files.size(), "file"), model.path().string()));
 
   try {
     compare_sides(model, others, conditions, views, classes);
@@ -142,6 +143,7 @@ ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& fil
     report.ok = true;
     report.verdict = Verdict::kProven;
   } catch (Fault& fault) {
+    if (fault.verdict == Verdict::kDifferent) report.differences = differences_by_layer(model, fault);
     report.verdict = fault.verdict;
     report.fault = std::move(fault.text);
     report.file = std::move(fault.file);
@@ -157,14 +159,14 @@ ProveReport prove_files(const fs::path& source, const std::vector<fs::path>& fil
 }  // namespace
 }  // namespace proof
 
-ProveReport prove_model(const fs::path& source, const fs::path& other, const Observer& observer) {
+ProveReport prove_model(Model source, const fs::path& other, const Observer& observer) {
   const auto check = [](const Model& model, const std::vector<Model>& files) {
     proof::require_same_order(model, files.front());
   };
-  return proof::prove_files(source, {other}, {}, check, observer);
+  return proof::prove_files(std::move(source), {other}, {}, check, observer);
 }
 
-ProveReport prove_shards(const fs::path& source, const fs::path& folder, const Manifest& manifest,
+ProveReport prove_shards(Model source, const fs::path& folder, const Manifest& manifest,
                          const Variant& variant, const Observer& observer) {
   std::vector<fs::path> paths;
   paths.reserve(variant.shards.size());
@@ -173,7 +175,7 @@ ProveReport prove_shards(const fs::path& source, const fs::path& folder, const M
   const auto check = [&](const Model& model, const std::vector<Model>& files) {
     proof::require_true_manifest(model, files, manifest, variant);
   };
-  return proof::prove_files(source, paths, variant.settings, check, observer);
+  return proof::prove_files(std::move(source), paths, variant.settings, check, observer);
 }
 
 }  // namespace onnxsplit

@@ -7,11 +7,11 @@
 namespace onnxsplit {
 
 /// Holds `source` against one file, with no conditions.
-ProveReport prove_model(const fs::path& source, const fs::path& other, const Observer& observer);
+ProveReport prove_model(Model source, const fs::path& other, const Observer& observer);
 
 /// Holds `source` against the shards of one variant. Its fixed inputs and sizes are the conditions of the
 /// proof.
-ProveReport prove_shards(const fs::path& source, const fs::path& folder, const Manifest& manifest,
+ProveReport prove_shards(Model source, const fs::path& folder, const Manifest& manifest,
                          const Variant& variant, const Observer& observer);
 
 }  // namespace onnxsplit

@@ -161,7 +161,7 @@ TEST(Proof, HasAnExitCodeForEachVerdictAndNamesItsConditions) {
   EXPECT_THAT(undecided.err, HasSubstr("cannot decide"));
 
   for (const std::string bad :
-       {"model.onnx missing.onnx", "model.onnx .", "out model.onnx", "model.onnx out/manifest.json"})
+       {"model.onnx missing.onnx", "model.onnx .", ". model.onnx", "model.onnx out/manifest.json"})
     EXPECT_EQ(shell("onnxsplit prove " + bad, folder).code, 1) << bad;
   EXPECT_EQ(shell("rm out/split_1.onnx; onnxsplit prove model.onnx out", folder).code, 1);
 }

@@ -67,7 +67,7 @@ TEST(SizeKeys, LeaveOpenAListWithOneSuchSize) {
   const std::string folded = head + "{ a = Shape (x)  y = Concat <axis = 0> (a, zero) }";
   EXPECT_THAT(verdict(source, folded), is_undecided("as their names say"));
   EXPECT_THAT(verdict(source, edited(folded, "(a, zero)", "(a, one)")), differs("the size 'y'"));
-  EXPECT_THAT(verdict(source, edited(folded, "Shape (x)", "Shape (z)")), differs("the size 'y'"));
+  EXPECT_THAT(verdict(source, edited(folded, "Shape (x)", "Shape (z)")), differs("the size 'a'"));
 }
 
 TEST(SizeKeys, KeepTheTypeAndTheDimsOfASize) {
