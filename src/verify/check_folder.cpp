@@ -12,42 +12,64 @@ namespace {
 
 using Faults = std::vector<std::string>;
 
+enum class Edge : uint8_t { kInput, kOutput };
+
+/// For a shard that was edited, whose tool may have named the sizes anew. An input must take all that it
+/// took.
+bool still_fits(const Tensor& actual, const Tensor& listed, Edge edge) {
+  const auto fits = [&](const Dimension& now, const Dimension& before) {
+    return now == before || !std::holds_alternative<int64_t>(now) ||
+           (edge == Edge::kOutput && !std::holds_alternative<int64_t>(before));
+  };
+  return actual.type == listed.type &&
+         (!actual.shape || !listed.shape || std::ranges::equal(*actual.shape, *listed.shape, fits));
+}
+
 template <class Listed>
-void compare_tensors(std::string_view kind, const std::vector<Tensor>& actual,
-                     const std::vector<Listed>& listed, Faults& faults) {
-  std::map<std::string, std::string> expected;
-  for (const Tensor& tensor : listed) expected[tensor.name] = describe_type(tensor);
+void compare_tensors(Edge edge, const std::vector<Tensor>& actual, const std::vector<Listed>& listed,
+                     bool is_edited, Faults& faults) {
+  const std::string_view kind = edge == Edge::kInput ? "input" : "output";
+  std::map<std::string, Tensor> expected;
+  for (const Tensor& tensor : listed) expected[tensor.name] = tensor;
   for (const Tensor& tensor : actual) {
     const auto entry = expected.extract(tensor.name);
     if (entry.empty())
       faults.push_back(fmt::format("the manifest does not list its {} '{}'", kind, tensor.name));
-    else if (entry.mapped() != describe_type(tensor))
+    else if (is_edited ? !still_fits(tensor, entry.mapped(), edge)
+                       : describe_type(entry.mapped()) != describe_type(tensor))
       faults.push_back(fmt::format("its {} '{}' is {}, but the manifest says {}", kind, tensor.name,
-                                   describe_type(tensor), entry.mapped()));
+                                   describe_type(tensor), describe_type(entry.mapped())));
   }
-  for (const auto& [name, type] : expected)
+  for (const auto& [name, tensor] : expected)
     faults.push_back(fmt::format("it lacks the {} '{}', which the manifest lists", kind, name));
 }
 
-void compare_with_manifest(const ModelOutline& outline, const ShardSummary& shard, const Settings& settings,
-                           const fs::path& folder, Faults& faults) {
-  compare_tensors("input", outline.inputs, shard.inputs, faults);
-  compare_tensors("output", outline.outputs, shard.outputs, faults);
-  if (outline.nodes != shard.nodes)
-    faults.push_back(fmt::format("it has {} nodes, but the manifest says {}", outline.nodes, shard.nodes));
-  std::set<fs::path> used;
+/// A runner fetches the files that the manifest lists, and no others.
+bool has_listed_files(const ModelOutline& outline, const ShardSummary& shard, const fs::path& folder) {
   std::set<fs::path> listed = {folder / shard.file};
-  uint64_t bytes = 0;
-  for (const SourceFile& file : outline.files) {
-    used.insert(file.path);
-    bytes += file.size;
-  }
   for (const std::string& name : shard.data_files) listed.insert(folder / name);
-  if (used != listed)
+  return std::ranges::all_of(listed, [](const fs::path& path) { return fs::exists(path); }) &&
+         std::ranges::all_of(outline.files,
+                             [&](const SourceFile& file) { return listed.contains(file.path); });
+}
+
+/// Returns whether the shard was edited since the split, as by a quantizer.
+bool compare_with_manifest(const ModelOutline& outline, const ShardSummary& shard, const Manifest& manifest,
+                           const fs::path& folder, Faults& faults) {
+  uint64_t bytes = 0;
+  for (const SourceFile& file : outline.files) bytes += file.size;
+  const bool counts_bytes = manifest.settings.weights != Weights::kReference;
+  const bool is_edited = outline.nodes != shard.nodes || (counts_bytes && bytes != shard.file_bytes);
+
+  compare_tensors(Edge::kInput, outline.inputs, shard.inputs, is_edited, faults);
+  compare_tensors(Edge::kOutput, outline.outputs, shard.outputs, is_edited, faults);
+  if (!has_listed_files(outline, shard, folder))
     faults.push_back(
         fmt::format("its data files are not those in the manifest: {}", list_names(shard.data_files)));
-  if (settings.weights != Weights::kReference && bytes != shard.file_bytes)
-    faults.push_back(fmt::format("it takes {} bytes, but the manifest says {}", bytes, shard.file_bytes));
+  if (counts_bytes && shard.on_device != false && bytes > manifest.limits.max_size.value_or(UINT64_MAX))
+    faults.push_back(
+        fmt::format("it takes {} bytes, but the manifest's limit is {}", bytes, *manifest.limits.max_size));
+  return is_edited;
 }
 
 /// Each input comes from an earlier shard that declares it alike and lists this reader, and the reverse.
@@ -73,19 +95,26 @@ void check_links(const std::vector<ShardSummary>& shards, size_t index, Faults& 
   }
 }
 
-void check_variant(const fs::path& folder, const Variant& variant, CheckReport& report) {
+void check_variant(const fs::path& folder, const Manifest& manifest, const Variant& variant,
+                   CheckReport& report) {
+  std::vector<std::string> edited;
   for (size_t index = 0; index < variant.shards.size(); ++index) {
     const ShardSummary& shard = variant.shards[index];
     CheckReport own;
     if (!fs::is_regular_file(folder / shard.file))
       own.faults.emplace_back("the file is missing");
-    else if (const std::optional<ModelOutline> outline = check_model(folder / shard.file, own))
-      compare_with_manifest(*outline, shard, variant.settings, folder, own.faults);
+    else if (const std::optional<ModelOutline> outline = check_model(folder / shard.file, own);
+             outline && compare_with_manifest(*outline, shard, manifest, folder, own.faults))
+      edited.push_back(shard.file);
     check_links(variant.shards, index, own.faults);
     for (const std::string& fault : own.faults) report.faults.push_back(shard.file + ": " + fault);
     for (const std::string& warning : own.warnings)
       if (std::ranges::count(report.warnings, warning) == 0) report.warnings.push_back(warning);
   }
+  if (!edited.empty())
+    report.warnings.push_back(fmt::format(
+        "{} changed since the split, so the manifest's sizes and costs are stale; {} compares the results",
+        list_names(edited, 3), command("verify")));
 }
 
 }  // namespace
@@ -98,7 +127,7 @@ void check_folder(const fs::path& folder, CheckReport& report) {
     report.faults.emplace_back(error.what());
     return;
   }
-  for (const Variant& variant : variants_of(manifest)) check_variant(folder, variant, report);
+  for (const Variant& variant : variants_of(manifest)) check_variant(folder, manifest, variant, report);
   for (const std::string& name : manifest.extra_files)
     if (!fs::exists(folder / name)) report.faults.push_back(name + ": the file is missing");
 }
