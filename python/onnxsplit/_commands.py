@@ -54,6 +54,9 @@ def split(
     verify: bool = False,
     inputs: StrPath | Sequence[StrPath] | None = None,
     save_inputs: StrPath | None = None,
+    provider: str | None = None,
+    rtol: float = 0,
+    atol: float = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Manifest:
@@ -102,6 +105,9 @@ def split(
         verify: Run `verify` on the result, and raise `Error` if it finds a fault.
         inputs: As for `verify`.
         save_inputs: As for `verify`.
+        provider: As for `verify`.
+        rtol: As for `verify`.
+        atol: As for `verify`.
         jobs: Copy on this many threads. Default: one for each core, up to 8.
         progress: Called with the bytes written so far and their total. An exception from it cancels the split.
 
@@ -113,8 +119,8 @@ def split(
             raise UsageError(f"{keyword} must be True or False, not {wanted!r}")
         if wanted and dry_run:
             raise UsageError(f"a dry run writes no shards to {keyword}; drop {keyword} or dry_run")
-    if not verify and (inputs is not None or save_inputs is not None):
-        raise UsageError("inputs and save_inputs are for verifying; add verify=True")
+    if not verify and (inputs is not None or save_inputs is not None or provider is not None or rtol or atol):
+        raise UsageError("inputs, save_inputs, provider, rtol and atol are for verifying; add verify=True")
     if output is None:
         output = f"{Path(model).stem}_splits" if isinstance(model, str | os.PathLike) else ""
     assignments = _plan_text(assignments)
@@ -128,7 +134,8 @@ def split(
     if verify:
         shared = {name: size for name, size in (workload or {}).items() if not isinstance(size, Mapping)}
         sizes = manifest.workload if manifest.workloads and not manifest.variants else shared
-        _require_verified(model, output, inputs=inputs, save_inputs=save_inputs, workload=None if inputs else sizes)
+        options = {"inputs": inputs, "save_inputs": save_inputs, "provider": provider, "rtol": rtol, "atol": atol}
+        _require_verified(model, output, workload=None if inputs else sizes, **options)
     return manifest
 
 
@@ -237,7 +244,7 @@ def check(path: StrPath) -> CheckReport:
 
 def verify(
     model: StrPath,
-    folder: StrPath,
+    folder: StrPath | None = None,
     *,
     inputs: StrPath | Sequence[StrPath] | None = None,
     dim: Sizes | None = None,
@@ -245,18 +252,23 @@ def verify(
     save_inputs: StrPath | None = None,
     rtol: float = 0,
     atol: float = 0,
+    provider: str | None = None,
+    layers: bool = False,
 ) -> VerifyReport:
     """Run a model and its shards in the `onnxruntime` package's runtime, and compare every output.
 
     Args:
         model: The .onnx file.
-        folder: Its shards, or one other .onnx file.
-        inputs: A file from `numpy.savez` for each run. Default: made-up inputs.
+        folder: Its shards, or one other .onnx file. Default, with a provider: the model itself.
+        inputs: A file from `numpy.savez` for each run, or a folder of them. Default: made-up inputs.
         dim: Sizes for the made-up inputs.
         workload: The same as `dim`.
-        save_inputs: Write what each shard was fed into this folder, as split_K.npz.
-        rtol: For shards that were changed on purpose: the share of itself by which a value may be off.
+        save_inputs: Write what each shard was fed into this folder, as split_K.npz. With `layers`, what the worst layer
+            was fed, as worst_layer.npz.
+        rtol: For a provider, or for changed shards: the share of itself by which a value may be off.
         atol: Likewise, the amount by which it may be off on top of that.
+        provider: Run the shards on this provider of ONNX Runtime, such as "CUDA" or "QNN:backend_type=htp".
+        layers: Compare layer by layer, and name the worst.
     """
     name_runtime()
     return _run("verify", VerifyReport, locals())

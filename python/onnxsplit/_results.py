@@ -211,6 +211,27 @@ class OutputComparison(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShardRun(Record):
+    """The time of one run. With a provider, the nodes that it took and those that it left, by op type."""
+
+    file: str
+    seconds: float
+    on_provider: dict[str, int] = field(default_factory=dict)
+    on_cpu: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerComparison(Record):
+    """`snr_db` is after all earlier layers. `own_snr_db` and `max_error` are of the layer alone. 200 dB is equal."""
+
+    name: str
+    snr_db: float
+    own_snr_db: float
+    max_error: float | None
+    on_cpu: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class VerifyRun(Record):
     """`inputs` is the file, or the sizes that were made up. `fault` is None if the shards gave the model's results."""
 
@@ -219,6 +240,7 @@ class VerifyRun(Record):
     first_wrong_shard: int | None
     outputs: list[OutputComparison]
     variant: str | None = None
+    shards: list[ShardRun] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +252,10 @@ class VerifyReport(Report):
     rtol: float
     atol: float
     runs: list[VerifyRun]
+    provider: str | None = None
+    layers: list[LayerComparison] = field(default_factory=list)
+    worst_layer: str | None = None
+    extract_command: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

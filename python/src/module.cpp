@@ -133,6 +133,8 @@ std::string verify_command(const Arguments& given, const Observer& observer) {
   given.read("save_inputs", options.save_inputs);
   given.read("rtol", options.rtol);
   given.read("atol", options.atol);
+  given.read("provider", options.provider);
+  given.read("layers", options.layers);
 
   DimSizes workload;  // here it is another name for dim
   given.read("workload", workload);
@@ -141,7 +143,8 @@ std::string verify_command(const Arguments& given, const Observer& observer) {
       throw UsageError("dim and workload give '" + name + "' two sizes; drop one");
 
   const auto model = given.get<Path>("model");
-  const auto folder = given.get<Path>("folder");
+  Path folder;
+  given.read("folder", folder);
   return to_json(verify(model, folder, options, observer));
 }
 

@@ -91,20 +91,19 @@ ProveReport prove(const std::filesystem::path& model, const std::filesystem::pat
 }
 
 std::string to_json(const ProveReport& report) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  const auto difference = [&](const ModelDifference& found) {
-    return Json{{"layer", or_null(found.layer)},
-                {"file", or_null(found.file)},
-                {"node", or_null(found.node)},
-                {"weight", or_null(found.weight)},
+  const auto difference = [](const ModelDifference& found) {
+    return Json{{"layer", text_or_null(found.layer)},
+                {"file", text_or_null(found.file)},
+                {"node", text_or_null(found.node)},
+                {"weight", text_or_null(found.weight)},
                 {"fault", found.fault}};
   };
   return dump({{"ok", report.ok},
                {"verdict", verdict_name(report.verdict)},
-               {"fault", or_null(report.fault)},
-               {"file", or_null(report.file)},
-               {"node", or_null(report.node)},
-               {"weight", or_null(report.weight)},
+               {"fault", text_or_null(report.fault)},
+               {"file", text_or_null(report.file)},
+               {"node", text_or_null(report.node)},
+               {"weight", text_or_null(report.weight)},
                {"conditions", report.conditions},
                {"outputs", report.outputs},
                {"compared_bytes", report.compared_bytes},

@@ -1,14 +1,18 @@
 #include "onnxsplit/verify.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "analysis/closed_body.h"
 #include "manifest/json.h"
 #include "manifest/manifest.h"
 #include "plan/variant_list.h"
 #include "prepare/diagnostics.h"
 #include "verify/chain.h"
+#include "verify/layer_trial.h"
 #include "verify/made_up_inputs.h"
 #include "verify/single_model.h"
 #include "verify/subject.h"
@@ -16,12 +20,34 @@
 namespace onnxsplit {
 namespace {
 
-void require_feeds_kept(const VerifyOptions& options) {
-  if (!fs::is_directory(options.save_inputs)) return;
-  for (const fs::path feed : options.inputs)
-    if (feed.filename().string().starts_with("split_") &&
-        lies_under(fs::canonical(feed), fs::canonical(options.save_inputs)))
+/// A folder stands for its .npz files.
+std::vector<fs::path> feed_files(const VerifyOptions& options) {
+  std::vector<fs::path> files;
+  for (const fs::path path : options.inputs) {
+    const size_t before = files.size();
+    if (fs::is_directory(path))
+      std::ranges::copy_if(fs::list(path), std::back_inserter(files), [](const fs::path& file) {
+        // macOS leaves a "._" file beside each that it copies.
+        return absl::EqualsIgnoreCase(file.extension().string(), ".npz") &&
+               !file.filename().string().starts_with('.');
+      });
+    else
+      files.push_back(path);
+    if (files.size() == before)
+      fail<FileError>("{} holds no .npz file; save the inputs of each run there with numpy.savez",
+                      path.string());
+  }
+  return files;
+}
+
+void require_feeds_kept(const std::vector<fs::path>& files, const fs::path& save_inputs) {
+  if (!fs::is_directory(save_inputs)) return;
+  for (const fs::path& feed : files) {
+    const std::string name = feed.filename().string();
+    if ((name.starts_with("split_") || name == "worst_layer.npz") &&
+        lies_under(fs::canonical(feed), fs::canonical(save_inputs)))
       fail<UsageError>("{} would replace {}; save into another folder", option("save-inputs"), feed.string());
+  }
 }
 
 Tolerance tolerance_of(const VerifyOptions& options) {
@@ -53,18 +79,21 @@ void judge_empty_outputs(std::vector<VerifyRun>& runs, const Observer& observer)
   }
 }
 
-std::vector<VerifyRun> run_subject(Subject& subject, const fs::path& folder, Tolerance tolerance,
-                                   const fs::path& save_inputs, const Observer& observer) {
+/// With `findings`, the comparison is layer by layer.
+std::vector<VerifyRun> run_subject(Subject& subject, Trial trial, LayerFindings* findings) {
+  std::optional<LayerTrial> by_layer;
+  if (findings != nullptr) by_layer.emplace(trial, subject.variant.settings, subject.dims);
+
   std::vector<VerifyRun> runs;
+  const fs::path save_inputs = trial.save_inputs;
   const auto add_run = [&](const FeedSource& next_feed, const fs::path& saved) {
     const auto completed = [&] {
       std::optional<Feed> feed = next_feed();
       if (feed) subject.complete(*feed);
       return feed;
     };
-    const Trial trial{subject.model, subject.variant.shards, folder, tolerance, saved,
-                      observer,      subject.is_model_edited};
-    runs.push_back(compare_with_chain(trial, completed));
+    trial.save_inputs = saved;
+    runs.push_back(by_layer ? by_layer->run(completed, *findings) : compare_with_chain(trial, completed));
     runs.back().variant = subject.variant.name;
   };
 
@@ -79,18 +108,31 @@ std::vector<VerifyRun> run_subject(Subject& subject, const fs::path& folder, Tol
             numbers_folders ? save_inputs / std::to_string(index) : save_inputs);
   }
 
-  judge_empty_outputs(runs, observer);
+  judge_empty_outputs(runs, trial.observer);
   return runs;
 }
 
-VerifyReport run_verification(const fs::path& source, const fs::path& target, const VerifyOptions& options,
+VerifyReport run_verification(const fs::path& source, const fs::path& other, const VerifyOptions& options,
                               const Observer& observer) {
   const Tolerance tolerance = tolerance_of(options);
+  const std::optional<Provider> provider =
+      options.provider.empty() ? std::nullopt : std::optional(parse_provider(options.provider));
+  if (other.empty() && !provider)
+    fail<UsageError>("name what to compare the model with: a folder of shards, another .onnx file, or {}",
+                     option("provider", "NAME"));
+
   Model model = load_model(source);
+  const fs::path target = other.empty() ? source : other;
   const bool is_one_model = fs::is_regular_file(target);
-  const Manifest manifest = is_one_model ? as_single_shard(target, model) : read_manifest(target);
-  require_feeds_kept(options);
+  Manifest manifest = is_one_model ? as_single_shard(target, model) : read_manifest(target);
+  if (is_one_model && options.layers) manifest.settings.inline_functions = has_body_in_functions(model);
+  const std::vector<fs::path> files = feed_files(options);
+  require_feeds_kept(files, options.save_inputs);
   VerifyReport report{.runtime_version = load_runtime(), .rtol = options.rtol, .atol = options.atol};
+  if (provider) {
+    require_provider(*provider);
+    report.provider = provider->name;
+  }
 
   std::vector<Subject> subjects;
   for (const Variant& variant : variants_of(manifest)) {
@@ -99,12 +141,22 @@ VerifyReport run_verification(const fs::path& source, const fs::path& target, co
                             options.dims, observer);
     });
   }
-  hand_out_feeds(subjects, {options.inputs.begin(), options.inputs.end()}, observer);
+  hand_out_feeds(subjects, files, observer);
 
-  const fs::path folder = is_one_model ? folder_of(target) : target;
-  for (Subject& subject : subjects)
-    std::ranges::move(run_subject(subject, folder, tolerance, options.save_inputs, observer),
+  LayerFindings findings;
+  for (Subject& subject : subjects) {
+    const Trial trial{.model = subject.model,
+                      .shards = subject.variant.shards,
+                      .folder = is_one_model ? folder_of(target) : target,
+                      .tolerance = tolerance,
+                      .save_inputs = options.save_inputs,
+                      .observer = observer,
+                      .is_model_edited = subject.is_model_edited,
+                      .provider = provider};
+    std::ranges::move(run_subject(subject, trial, options.layers ? &findings : nullptr),
                       std::back_inserter(report.runs));
+  }
+  findings.report(options.save_inputs, report);
   report.ok = std::ranges::all_of(report.runs, [](const VerifyRun& run) { return run.fault.empty(); });
   return report;
 }
@@ -123,20 +175,40 @@ std::string to_json(const VerifyReport& report) {
                 {"max_error", compared.max_error},
                 {"has_values", compared.has_values}};
   };
+  const auto shard = [&](const ShardRun& done) {
+    Json json = {{"file", done.file}, {"seconds", done.seconds}};
+    if (!report.provider.empty()) json.update({{"on_provider", done.on_provider}, {"on_cpu", done.on_cpu}});
+    return json;
+  };
+  const auto layer = [&](const LayerComparison& compared) {
+    Json json = {{"name", compared.name},
+                 {"snr_db", compared.snr_db},
+                 {"own_snr_db", compared.own_snr_db},
+                 {"max_error", compared.max_error}};
+    if (!report.provider.empty()) json["on_cpu"] = compared.on_cpu;
+    return json;
+  };
   const auto run = [&](const VerifyRun& done) {
     Json json = {{"inputs", done.inputs},
-                 {"fault", done.fault.empty() ? Json() : Json(done.fault)},
+                 {"fault", text_or_null(done.fault)},
                  {"first_wrong_shard", json_or_null(done.first_wrong_shard)},
-                 {"outputs", json_array(done.outputs, output)}};
+                 {"outputs", json_array(done.outputs, output)},
+                 {"shards", json_array(done.shards, shard)}};
     if (!done.variant.empty()) json["variant"] = done.variant;
     return json;
   };
-  return dump({{"ok", report.ok},
+  Json json = {{"ok", report.ok},
                {"onnxruntime", report.runtime_version},
                {"tolerance", report.tolerance},
                {"rtol", report.rtol},
                {"atol", report.atol},
-               {"runs", json_array(report.runs, run)}});
+               {"runs", json_array(report.runs, run)}};
+  if (!report.provider.empty()) json["provider"] = report.provider;
+  if (!report.layers.empty())
+    json.update({{"layers", json_array(report.layers, layer)},
+                 {"worst_layer", text_or_null(report.worst_layer)},
+                 {"extract_command", text_or_null(report.extract_command)}});
+  return dump(json);
 }
 
 }  // namespace onnxsplit

@@ -18,6 +18,8 @@ Json json_or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json json_array(const auto& items, const auto& convert) {
   Json array = Json::array();
   for (const auto& item : items) array.push_back(convert(item));

@@ -2,7 +2,9 @@
 
 #include <onnxruntime_float16.h>
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -65,6 +67,21 @@ void Array::push_back(double number) {
     const auto value = static_cast<decltype(zero)>(number);
     bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
   });
+}
+
+Array with_element(Array array, int element) {
+  const auto is_float = [](int type) { return is_real(type) && element_bits(type) >= 16; };
+  if (array.element == element || !is_float(array.element) || !is_float(element)) return array;
+
+  constexpr double kLargestHalf = 65504;
+  const double largest = element == TensorProto::FLOAT16 ? kLargestHalf : std::numeric_limits<float>::max();
+  Array converted{.element = element, .dims = array.dims};
+  const size_t count = array.count();
+  for (size_t i = 0; i < count; ++i) {
+    const double number = array.at(i);
+    converted.push_back(std::isfinite(number) ? std::clamp(number, -largest, largest) : number);
+  }
+  return converted;
 }
 
 std::string Array::describe() const {

@@ -24,6 +24,9 @@ struct Array {
   [[nodiscard]] std::string describe() const;
 };
 
+/// An array of floats in another type of floats, with what is too large for that clamped. Any other stays.
+Array with_element(Array array, int element);
+
 using Arrays = std::map<std::string, Array>;
 
 /// The inputs for one run, and where they came from.

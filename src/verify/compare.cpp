@@ -1,5 +1,6 @@
 #include "verify/compare.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -58,6 +59,34 @@ Difference compare(const std::vector<Array>& actual, const std::vector<Array>& e
         !next.matches || next.max_error > worst.max_error)
       worst = std::move(next);
   return worst;
+}
+
+Distortion measure_distortion(const Array& actual, const Array& expected) {
+  constexpr Distortion kTotal{.snr_db = -kHighestSnrDb, .max_error = kInfinity};
+  if (actual == expected) return {};
+  if (actual.dims != expected.dims || actual.strings != expected.strings) return kTotal;
+
+  // A mask holds -1e9 or less, which would drown all else. In float16 that becomes -10,000 or less.
+  const auto is_masked = [](double got, double wanted) { return wanted <= -1e9 && got <= -1e4; };
+  double signal = 0;
+  double noise = 0;
+  double error = 0;
+  const size_t count = expected.count();
+  for (size_t i = 0; i < count; ++i) {
+    const double got = actual.at(i);
+    const double wanted = expected.at(i);
+    if (is_masked(got, wanted) || (std::isnan(got) && std::isnan(wanted)) ||
+        (std::isinf(got) && got == wanted))
+      continue;
+    if (!std::isfinite(got - wanted)) return kTotal;
+    signal += wanted * wanted;
+    noise += (got - wanted) * (got - wanted);
+    error = std::max(error, std::abs(got - wanted));
+  }
+
+  if (noise == 0) return {};
+  const double decibels = std::isinf(noise) ? -kInfinity : 10 * std::log10(signal / noise);
+  return {.snr_db = std::clamp(decibels, -kHighestSnrDb, kHighestSnrDb), .max_error = error};
 }
 
 std::string_view why_it_proves_nothing(const std::vector<Array>& arrays) {

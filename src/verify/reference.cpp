@@ -12,13 +12,13 @@ namespace {
 /// short.
 constexpr int kMaxFinishedRuns = 4;
 
-Session open_source(const Model& model, Threads threads) {
+Session open_source(const Model& model, const Hardware& hardware) {
   try {
-    return Session(model.path(), threads);
+    return Session(model.path(), hardware);
   } catch (const LoadError&) {
     if (!model.has_external_data) throw;
     // ONNX Runtime cannot read a small tensor, such as a shape, from a data file. We have those inline.
-    return open_edited(model, {}, threads);
+    return open_edited(model, {}, hardware);
   }
 }
 
@@ -38,9 +38,9 @@ std::string describe_refusal(const Feed& feed, const RuntimeError& refusal) {
 
 }  // namespace
 
-Session open_whole_model(const Model& model, const RunEdits& edits, Threads threads) {
+Session open_whole_model(const Model& model, const RunEdits& edits, const Hardware& hardware) {
   try {
-    return edits.empty() ? open_source(model, threads) : open_edited(model, edits, threads);
+    return edits.empty() ? open_source(model, hardware) : open_edited(model, edits, hardware);
   } catch (const LoadError& refusal) {
     if (refusal.is_about_versions())
       fail<LoadError>(
@@ -56,7 +56,7 @@ Session open_whole_model(const Model& model, const RunEdits& edits, Threads thre
   }
 }
 
-Reference run_reference(const Session& whole, const FeedSource& next_feed, const Observer& observer) {
+Reference run_reference(const ModelRun& run_whole, const FeedSource& next_feed, const Observer& observer) {
   std::optional<Reference> best;
   size_t most_with_values = 0;
   std::string first_refusal;
@@ -67,7 +67,9 @@ Reference run_reference(const Session& whole, const FeedSource& next_feed, const
 
     Reference run{.origin = feed->origin, .inputs = to_runtime(feed->arrays)};
     try {
-      run.outputs = whole.run(run.inputs);
+      run.outputs = run_whole(run.inputs);
+    } catch (const LoadError&) {
+      throw;
     } catch (const RuntimeError& refusal) {
       explain(observer, fmt::format("the model refuses {}: {}", feed->origin, refusal.what()));
       if (first_refusal.empty()) first_refusal = describe_refusal(*feed, refusal);

@@ -107,7 +107,7 @@ std::set<std::string> half_tensors(const Model& model) {
   return names;
 }
 
-Session open_edited(const Model& model, const RunEdits& edits, Threads threads) {
+Session open_edited(const Model& model, const RunEdits& edits, const Hardware& hardware) {
   onnx::ModelProto proto = *model.proto;
   for (const std::string& name : edits.more_outputs) proto.mutable_graph()->add_output()->set_name(name);
 
@@ -117,7 +117,7 @@ Session open_edited(const Model& model, const RunEdits& edits, Threads threads) 
   }
   if (opset_version(proto.opset_import(), "") > 0) add_rounding(model.graph, edits, *proto.mutable_graph());
 
-  return {serialize_beside(model, proto), folder_of(model.path()), threads};
+  return {serialize_beside(model, proto), folder_of(model.path()), hardware};
 }
 
 }  // namespace onnxsplit

@@ -30,6 +30,6 @@ bool has_unseeded_noise(const Model& model);
 /// The float16 and bfloat16 tensors that the nodes of the main graph make.
 std::set<std::string> half_tensors(const Model& model);
 
-Session open_edited(const Model& model, const RunEdits& edits, Threads threads);
+Session open_edited(const Model& model, const RunEdits& edits, const Hardware& hardware);
 
 }  // namespace onnxsplit

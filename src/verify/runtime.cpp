@@ -1,57 +1,16 @@
 #include "verify/runtime.h"
 
-#define ORT_API_MANUAL_INIT
 #include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
-#include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "base/messages.h"
-#include "base/shared_library.h"
+#include "model/op_types.h"
+#include "verify/runtime_environment.h"
 
 namespace onnxsplit {
 namespace {
-
-constexpr uint32_t kOldestApi = 23;  // all that we call is in it
-
-const OrtApiBase& load_api_base() {
-  default_environment_variable("ORT_DISABLE_TELEMETRY", "1");
-  const std::string library =
-      environment_variable("ONNXSPLIT_ONNXRUNTIME").value_or(library_name("onnxruntime"));
-  try {
-    return *reinterpret_cast<decltype(&OrtGetApiBase)>(load_symbol(library, "OrtGetApiBase"))();
-  } catch (const FileError& reason) {
-    fail<Error>(
-        "verify needs ONNX Runtime, which did not load ({}); {}, or install onnxruntime-cpp from conda-forge",
-        reason.what(), kHowToGetRuntime);
-  }
-}
-
-class Runtime {
- public:
-  Runtime() {
-    const OrtApiBase& base = load_api_base();
-    version = base.GetVersionString();
-    const OrtApi* api = base.GetApi(kOldestApi);
-    if (api == nullptr)
-      fail<Error>("ONNX Runtime {} is too old; verify needs 1.{} or later: {}", version, kOldestApi,
-                  kHowToGetRuntime);
-    Ort::InitApi(api);
-    environment.emplace(ORT_LOGGING_LEVEL_FATAL, "onnxsplit").DisableTelemetryEvents();
-  }
-
-  std::string version;
-  std::optional<Ort::Env> environment;  // even an empty one would call the API to be destroyed
-};
-
-const Runtime& runtime() {
-  // It is never freed, as its library may go first when the process ends. If this throws, the next call tries
-  // again.
-  static const Runtime* const kRuntime = new Runtime;
-  return *kRuntime;
-}
 
 /// The runtime numbers its last three element types in another order than ONNX does.
 int element_of(Ort::ConstValue tensor) {
@@ -118,19 +77,17 @@ RuntimeValues run_session(OrtSession* handle, const RuntimeValues& values) {
   return results;
 }
 
-std::string on_one_line(const Ort::Exception& error) {
-  const std::vector<std::string_view> lines = absl::StrSplit(error.what(), '\n', absl::SkipWhitespace());
-  return fmt::format("{}", fmt::join(lines, " "));
-}
-
-std::shared_ptr<OrtSession> create_session(Threads threads, const auto& create) {
-  const Ort::Env& environment = *runtime().environment;
+std::shared_ptr<OrtSession> create_session(const Hardware& hardware, const auto& create) {
+  const Ort::Env& environment = runtime_environment();
   try {
     Ort::SessionOptions options;
-    options.SetGraphOptimizationLevel(ORT_DISABLE_ALL)
-        .DisableCpuMemArena()
+    options.DisableCpuMemArena()
         .SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL)
-        .SetIntraOpNumThreads(threads == Threads::kOne ? 1 : 0);
+        .SetIntraOpNumThreads(hardware.threads == Threads::kOne ? 1 : 0);
+    if (hardware.provider)
+      add_provider(*hardware.provider, options);
+    else
+      options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
     return {create(environment, options).release(), Ort::GetApi().ReleaseSession};
   } catch (const Ort::Exception& error) {
     throw LoadError(on_one_line(error));
@@ -143,8 +100,6 @@ bool LoadError::is_about_versions() const {
   const std::string_view text = what();
   return absl::StrContains(text, "Unsupported model IR version") || absl::StrContains(text, "is till opset");
 }
-
-std::string load_runtime() { return runtime().version; }
 
 RuntimeValues to_runtime(const Arrays& arrays) {
   RuntimeValues values;
@@ -172,17 +127,36 @@ bool is_tensor(const RuntimeValue& value) {
   return value && Ort::ConstValue(value.get()).HasValue() && Ort::ConstValue(value.get()).IsTensor();
 }
 
-Session::Session(const fs::path& path, Threads threads)
-    : session_(create_session(threads, [&](const Ort::Env& environment, const Ort::SessionOptions& options) {
-        return Ort::Session(environment, fs::runtime_form(path).c_str(), options);
-      })) {}
+Session::Session(const fs::path& path, const Hardware& hardware)
+    : session_(create_session(hardware,
+                              [&](const Ort::Env& environment, const Ort::SessionOptions& options) {
+                                return Ort::Session(environment, fs::runtime_form(path).c_str(), options);
+                              })),
+      provider_(hardware.provider) {}
 
-Session::Session(const std::string& bytes, const fs::path& folder, Threads threads)
-    : session_(create_session(threads, [&](const Ort::Env& environment, Ort::SessionOptions& options) {
-        options.AddConfigEntry("session.model_external_initializers_file_folder_path",
-                               reinterpret_cast<const char*>(fs::runtime_form(folder).u8string().c_str()));
-        return Ort::Session(environment, bytes.data(), bytes.size(), options);
-      })) {}
+Session::Session(const std::string& bytes, const fs::path& folder, const Hardware& hardware)
+    : session_(create_session(hardware,
+                              [&](const Ort::Env& environment, Ort::SessionOptions& options) {
+                                options.AddConfigEntry("session.model_external_initializers_file_folder_path",
+                                                       reinterpret_cast<const char*>(
+                                                           fs::runtime_form(folder).u8string().c_str()));
+                                return Ort::Session(environment, bytes.data(), bytes.size(), options);
+                              })),
+      provider_(hardware.provider) {}
+
+NodePlaces Session::places() const {
+  NodePlaces places;
+  if (!provider_) return places;
+  for (const auto& part : Ort::UnownedSession(session_.get()).GetEpGraphAssignmentInfo()) {
+    OpCounts& counts = provider_->is(part.GetEpName()) ? places.on_provider : places.on_cpu;
+    for (const auto& node : part.GetNodes()) {
+      // The runtime moves an op to a domain of its own when it changes the layout.
+      const std::string domain = node.GetDomain();
+      ++counts[op_type_in(domain == "com.ms.internal.nhwc" ? "" : domain, node.GetOperatorType())];
+    }
+  }
+  return places;
+}
 
 RuntimeValues Session::run(const RuntimeValues& values) const {
   try {

@@ -3,8 +3,9 @@
 #include <memory>
 
 #include "base/file.h"
-#include "onnxsplit/error.h"
+#include "onnxsplit/common.h"
 #include "verify/array.h"
+#include "verify/provider.h"
 
 struct OrtSession;
 struct OrtValue;
@@ -46,18 +47,37 @@ bool is_tensor(const RuntimeValue& value);
 
 enum class Threads : uint8_t { kAll, kOne };
 
-/// A model that the runtime has loaded, for the CPU and with graph optimizations off.
+/// Where a session runs. With no provider that is the CPU, with graph optimizations off.
+struct Hardware {
+  Threads threads = Threads::kAll;
+  std::optional<Provider> provider;
+};
+
+/// The nodes that a provider took, and those that it left to the CPU.
+struct NodePlaces {
+  OpCounts on_provider;
+  OpCounts on_cpu;
+};
+
+/// Loads the provider if it is a plugin. Throws an Error, which lists those that there are, if it is missing.
+void require_provider(const Provider& provider);
+
+/// A model that the runtime has loaded.
 class Session {
  public:
-  explicit Session(const fs::path& path, Threads threads = Threads::kAll);
+  explicit Session(const fs::path& path, const Hardware& hardware = {});
   /// For a serialized model whose data files are in `folder`.
-  Session(const std::string& bytes, const fs::path& folder, Threads threads);
+  Session(const std::string& bytes, const fs::path& folder, const Hardware& hardware);
+
+  /// Empty without a provider.
+  [[nodiscard]] NodePlaces places() const;
 
   /// Runs the model on those of `values` that it takes. The results outlive the session.
   [[nodiscard]] RuntimeValues run(const RuntimeValues& values) const;
 
  private:
   std::shared_ptr<OrtSession> session_;
+  std::optional<Provider> provider_;
 };
 
 }  // namespace onnxsplit

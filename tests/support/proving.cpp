@@ -56,7 +56,7 @@ std::string chain_verdict(const std::string& source, const Strings& shards, cons
     const std::string file = fmt::format("split_{}.onnx", variant.shards.size());
     add_summary(load_model(save(parse(shard), folder / file)), load_model(whole).graph, variant.shards);
   }
-  return verdict_of(prove_shards(whole, folder, {}, variant, {}));
+  return verdict_of(prove_shards(load_model(whole), folder, {}, variant, {}));
 }
 
 std::string edited(std::string text, const std::string& before, const std::string& after) {

@@ -20,7 +20,7 @@ Arrays run_source(const fs::path& model, const Strings& inner) {
   Arrays values = make_up_inputs(loaded, infer_shapes(loaded));
 
   load_runtime();
-  const Session session(proto.SerializeAsString(), folder_of(model), Threads::kOne);
+  const Session session(proto.SerializeAsString(), folder_of(model), {.threads = Threads::kOne});
   for (const auto& [name, value] : session.run(to_runtime(values))) values[name] = to_arrays(value).front();
   return values;
 }

@@ -67,6 +67,16 @@ TEST(Chain, FindsASmallErrorInFloat16BesideALargeValue) {
   EXPECT_EQ(report.runs[0].first_wrong_shard, 1U);
 }
 
+TEST(Chain, BlamesNoShardPastATensorThatItCouldNotCompare) {
+  const fs::path source = save("g (float[4] x) => (float[4] y) { a = Tanh (x)  b = Neg (a)  y = Abs (b) }");
+  const fs::path changed = save(R"(g (float[4] x) => (float[4] y) <float s = {0.01}, int8 z = {0}> {
+    a = Cos (x)  q = QuantizeLinear (a, s, z)  d = DequantizeLinear (q, s, z)  b = Neg (d)  y = Abs (b) })");
+  const VerifyRun run = verify(source, split_only(changed, {.cut_at = {"a", "b"}}).folder).runs[0];
+  EXPECT_EQ(run.first_wrong_shard, std::nullopt);
+  EXPECT_THAT(run.fault,
+              AllOf(HasSubstr("one of the shards 0 to 1"), HasSubstr("'q' could not be compared")));
+}
+
 TEST(Chain, GivesBothSidesTheSameNoise) {
   const auto model_with = [](const std::string& op) {
     return save(

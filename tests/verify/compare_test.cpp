@@ -30,5 +30,23 @@ TEST(Compare, KnowsWhatProvesNothing) {
   EXPECT_EQ(why_it_proves_nothing(floats({NAN, 0})), "");
 }
 
+Distortion distortion_of(std::initializer_list<double> actual, std::initializer_list<double> expected) {
+  const auto floats = [](std::initializer_list<double> numbers) {
+    Array array{.element = TensorProto::FLOAT, .dims = {static_cast<int64_t>(numbers.size())}};
+    for (const double number : numbers) array.push_back(number);
+    return array;
+  };
+  return measure_distortion(floats(actual), floats(expected));
+}
+
+TEST(Distortion, IsTheRatioOfPowersInDecibels) {
+  EXPECT_DOUBLE_EQ(distortion_of({6, 9}, {6, 8}).snr_db, 20);
+  EXPECT_EQ(distortion_of({6, 9}, {6, 8}).max_error, 1);
+  EXPECT_DOUBLE_EQ(distortion_of({6, 9, -65504}, {6, 8, -1e38}).snr_db, 20) << "a mask is left out";
+  EXPECT_EQ(distortion_of({0, NAN}, {0, NAN}).snr_db, kHighestSnrDb);
+  EXPECT_EQ(distortion_of({INFINITY}, {1}).snr_db, -kHighestSnrDb);
+  EXPECT_EQ(distortion_of({1, 1}, {1}).snr_db, -kHighestSnrDb);
+}
+
 }  // namespace
 }  // namespace onnxsplit::test

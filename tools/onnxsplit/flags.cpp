@@ -79,6 +79,16 @@ CLI::Option* add_pairs(CLI::App& command, const std::string& flag, const std::st
       ->allow_extra_args(false);
 }
 
+CLI::Option* add_tolerance(CLI::App& command, const std::string& flag, double& tolerance,
+                           const std::string& help) {
+  const auto store = [&tolerance, flag](const std::string& text) {
+    tolerance = parse_number<double>(text).value_or(-1);
+    if (tolerance < 0 || !std::isfinite(tolerance))
+      throw CLI::ValidationError(flag, fmt::format("'{}' is not a number of 0 or more, such as 1e-3", text));
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name("X");
+}
+
 }  // namespace
 
 CLI::Option* add_path(CLI::App& command, const std::string& names, std::filesystem::path& path,
@@ -182,15 +192,6 @@ CLI::Option* add_variants(CLI::App& command, std::vector<VariantOptions>& varian
       ->allow_extra_args(false);
 }
 
-void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help) {
-  const auto store = [&tolerance, flag](const std::string& text) {
-    tolerance = parse_number<double>(text).value_or(-1);
-    if (tolerance < 0 || !std::isfinite(tolerance))
-      throw CLI::ValidationError(flag, fmt::format("'{}' is not a number of 0 or more, such as 1e-3", text));
-  };
-  command.add_option_function<std::string>(flag, store, help)->type_name("X");
-}
-
 void add_layer_flags(CLI::App& command, Settings& settings) {
   command.add_option("--block", settings.blocks, "A block whose children are the layers; repeatable")
       ->type_name("NAME")
@@ -202,14 +203,24 @@ void add_layer_flags(CLI::App& command, Settings& settings) {
   command.add_flag("--fix-defaults", settings.fix_defaults, "Make each input that has a default a constant");
 }
 
-std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options) {
-  return {add_paths(command, "--inputs", options.inputs,
-                    "Inputs for one run, from numpy.savez; repeatable. Default: made-up ones")
-              ->type_name("FILE.npz")
-              ->allow_extra_args(false),
-          add_path(command, "--save-inputs", options.save_inputs,
-                   "Write what each shard was fed, as DIR/split_K.npz")
-              ->type_name("DIR")};
+std::vector<CLI::Option*> add_verify_flags(CLI::App& command, VerifyOptions& options) {
+  return {
+      add_paths(command, "--inputs", options.inputs,
+                "Inputs for one run, from numpy.savez, or a folder of such files; repeatable. Default: "
+                "made-up ones")
+          ->type_name("FILE.npz")
+          ->allow_extra_args(false),
+      add_path(command, "--save-inputs", options.save_inputs,
+               "Write what each shard was fed, as DIR/split_K.npz")
+          ->type_name("DIR"),
+      command
+          .add_option("--provider", options.provider,
+                      "Run the shards on this provider of ONNX Runtime, as in CUDA or QNN:backend_type=htp")
+          ->type_name("NAME[:KEY=VALUE,...]"),
+      add_tolerance(command, "--rtol", options.rtol,
+                    "For a provider, or for changed shards: the share of itself by which a value may be off"),
+      add_tolerance(command, "--atol", options.atol,
+                    "Likewise, the amount by which it may be off on top of that")};
 }
 
 }  // namespace onnxsplit::cli

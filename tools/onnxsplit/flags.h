@@ -29,11 +29,10 @@ CLI::Option* add_size(CLI::App& command, const std::string& flag, std::optional<
 void add_renames(CLI::App& command, std::map<std::string, std::string>& renames);
 void add_connections(CLI::App& command, std::vector<std::pair<std::string, std::string>>& connections);
 CLI::Option* add_variants(CLI::App& command, std::vector<VariantOptions>& variants);
-void add_tolerance(CLI::App& command, const std::string& flag, double& tolerance, const std::string& help);
 /// --block, --fix-input and --fix-defaults
 void add_layer_flags(CLI::App& command, Settings& settings);
-/// --inputs and --save-inputs
-std::vector<CLI::Option*> add_feed_flags(CLI::App& command, VerifyOptions& options);
+/// Those that split --verify has too.
+std::vector<CLI::Option*> add_verify_flags(CLI::App& command, VerifyOptions& options);
 
 template <class Value, class Target>
 void add_choice(CLI::App& command, const std::string& flag,

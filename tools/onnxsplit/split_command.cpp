@@ -160,7 +160,7 @@ void add_check_flags(CLI::App& command, SplitFlags& flags) {
       command
           .add_flag("--verify", flags.verifies, "Run the model and the shards in ONNX Runtime, and compare")
           ->excludes("--dry-run");
-  for (CLI::Option* option : add_feed_flags(command, flags.verification)) option->needs(verifies);
+  for (CLI::Option* option : add_verify_flags(command, flags.verification)) option->needs(verifies);
 }
 
 void add_balance_flags(CLI::App& command, SplitOptions& options) {

@@ -1,0 +1,219 @@
+// Each layer runs three times: the source's, the copy's on what the copy has computed so far, and the copy's
+// on the source's tensors. The second shows how the noise piles up, and the third where it comes from. Only
+// one layer is loaded at a time, and a tensor is dropped after its last reader.
+#include "verify/layer_trial.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
+#include "base/messages.h"
+#include "cut/declared_dims.h"
+#include "cut/extract.h"
+#include "cut/loadable_part.h"
+#include "cut/merge.h"
+#include "manifest/merge_shards.h"
+#include "model/op_types.h"
+#include "prepare/prepare.h"
+
+namespace onnxsplit {
+namespace {
+
+/// The shards as one model. A single file may still have the functions and the inputs that `settings` fix.
+Model load_copy(const Trial& trial, Settings settings) {
+  const auto weights = std::make_shared<WeightStore>();
+  std::vector<MergePart> parts;
+  for (const ShardSummary& shard : trial.shards)
+    parts.push_back({.model = load_model(trial.folder / shard.file, weights)});
+  recognize_shards(parts);
+  for (MergePart& part : parts)
+    for (const onnx::ValueInfoProto& output : trial.model.proto->graph().output())
+      part.kept_outputs.insert(output.name());
+
+  const fs::path path = parts.front().model.path();
+  Model copy = parts.size() == 1 ? std::move(parts.front().model) : merge_models(std::move(parts), {});
+  copy.source = path;
+  settings = {.inline_functions = settings.inline_functions};
+  prepare(copy, settings, {.of_weights = false, .are_found = false}, {});
+  return copy;
+}
+
+/// Static shards no longer have the dimensions that were fixed.
+DimSizes sizes_in(const Model& model, DimSizes dims) {
+  const std::set<std::string> names = dim_params_in(*model.proto);
+  std::erase_if(dims, [&](const auto& size) { return !names.contains(size.first); });
+  return dims;
+}
+
+/// A layer as a model. An input whose type inference does not know takes that of its value.
+Model make_layer(const ModelAnalysis& analysis, const Shard& part, const RuntimeValues& inputs) {
+  const auto make = [&] {
+    Model model = extract_part(analysis.model, analysis.shapes, part, NodeCopies::kOwn);
+    const auto is_untyped = [](const onnx::ValueInfoProto& info) {
+      return describe_tensor("", info.type()).type.empty();
+    };
+    for (onnx::ValueInfoProto& output : *model.proto->mutable_graph()->mutable_output())
+      if (is_untyped(output)) output.clear_type();
+    for (onnx::ValueInfoProto& input : *model.proto->mutable_graph()->mutable_input())
+      if (is_untyped(input) && inputs.contains(input.name()) && is_tensor(inputs.at(input.name())))
+        input.mutable_type()->mutable_tensor_type()->set_elem_type(
+            to_arrays(inputs.at(input.name())).front().element);
+    return model;
+  };
+  std::set<std::string> opened;
+  return loadable_part(analysis, make, UnusedInputs::kKeep, opened);
+}
+
+RunEdits edits_of_layer(const Model& layer) {
+  return {.seeds_noise = has_unseeded_noise(layer), .is_edited_already = true};
+}
+
+RuntimeValue as_element(const RuntimeValue& value, int element) {
+  if (!is_tensor(value) || !is_real(element)) return value;
+  return to_runtime({{"", with_element(std::move(to_arrays(value).front()), element)}}).at("");
+}
+
+Distortion worst_distortion(const LayerPair& pair, const RuntimeValues& actual,
+                            const RuntimeValues& expected) {
+  Distortion worst;
+  for (const TwinNames& names : pair.compared) {
+    std::vector<Array> got = to_arrays(actual.at(names.copy));
+    std::vector<Array> wanted = to_arrays(expected.at(names.source));
+    const size_t count = std::max(got.size(), wanted.size());
+    got.resize(count, {.dims = {-1}});
+    wanted.resize(count, {.dims = {-1}});
+    for (size_t i = 0; i < count; ++i) {
+      const Distortion next = measure_distortion(got[i], wanted[i]);
+      worst = {.snr_db = std::min(worst.snr_db, next.snr_db),
+               .max_error = std::max(worst.max_error, next.max_error)};
+    }
+  }
+  return worst;
+}
+
+/// For a POSIX shell.
+std::string as_word(const std::string& text) {
+  const bool is_plain = std::ranges::all_of(text, [](char letter) {
+    return absl::ascii_isalnum(letter) || std::string_view("_./-:").find(letter) != std::string_view::npos;
+  });
+  return is_plain ? text : "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
+}
+
+}  // namespace
+
+LayerTrial::LayerTrial(const Trial& trial, const Settings& settings, const DimSizes& dims)
+    : trial_(trial),
+      copy_model_(load_copy(trial, settings)),
+      source_(analyze_model(trial.model, settings.blocks, dims)),
+      copy_(analyze_model(copy_model_, {}, sizes_in(copy_model_, dims))),
+      pairs_(pair_layers(source_, copy_,
+                         trial.provider ? LayerStart::kBeforeQuantizing : LayerStart::kBehindQuantizing,
+                         trial.observer)) {
+  for (size_t index = 0; index < pairs_.size(); ++index) {
+    const LayerPair& pair = pairs_[index];
+    for (const auto* ids : {&pair.source.inputs, &pair.source.outputs})
+      for (const ValueId id : *ids) last_reader_in_source_[trial.model.graph.name(id)] = index;
+    for (const ValueId id : pair.copy.outputs) last_reader_in_copy_[copy_model_.graph.name(id)] = index;
+    for (const auto& [input, names] : pair.fed)
+      last_reader_in_source_[names.source] = last_reader_in_copy_[names.copy] = index;
+  }
+  for (const onnx::ValueInfoProto& output : trial.model.proto->graph().output())
+    last_reader_in_source_[output.name()] = last_reader_in_copy_[output.name()] = pairs_.size();
+}
+
+void LayerTrial::run_source(size_t index, RuntimeValues& values) const {
+  const Model layer = make_layer(source_, pairs_[index].source, values);
+  values.merge(open_whole_model(layer, edits_of_layer(layer), {}).run(values));
+}
+
+void LayerTrial::run_copy(const LayerPair& pair, Values& values, OpCounts& on_provider,
+                          LayerFindings& findings) const {
+  RuntimeValues chained;
+  RuntimeValues alone;
+  for (const auto& [input, names] : pair.fed) {
+    if (!values.copy.contains(names.copy)) continue;  // it has a default
+    const int element = copy_.shapes.types[copy_model_.graph.find(input)].element;
+    chained[input] = as_element(values.copy.at(names.copy), element);
+    alone[input] = as_element(values.source.at(names.source), element);
+  }
+
+  const Model layer = make_layer(copy_, pair.copy, chained);
+  const Session session = open_edited(layer, edits_of_layer(layer), {.provider = trial_.provider});
+  NodePlaces places = session.places();
+  on_provider.merge(places.on_provider);
+
+  RuntimeValues given = session.run(chained);
+  const Distortion own = worst_distortion(pair, session.run(alone), values.source);
+  const LayerComparison figures{.name = pair.name,
+                                .snr_db = worst_distortion(pair, given, values.source).snr_db,
+                                .own_snr_db = own.snr_db,
+                                .max_error = own.max_error,
+                                .on_cpu = std::move(places.on_cpu)};
+  if (findings.add(figures)) findings.keep_worst(extract_command(pair), std::move(alone));
+  values.copy.merge(given);
+}
+
+void LayerTrial::forget_after(size_t index, Values& values) const {
+  const auto forget = [&](RuntimeValues& side, const std::map<std::string, size_t>& last_reader) {
+    std::erase_if(side, [&](const auto& value) {
+      return !last_reader.contains(value.first) || last_reader.at(value.first) <= index;
+    });
+  };
+  forget(values.source, last_reader_in_source_);
+  forget(values.copy, last_reader_in_copy_);
+}
+
+std::string LayerTrial::extract_command(const LayerPair& pair) const {
+  std::string files;
+  for (const ShardSummary& shard : trial_.shards)
+    files += " " + as_word((trial_.folder / shard.file).lexically_normal().string());
+  std::string line =
+      trial_.shards.size() == 1
+          ? "onnxsplit extract" + files
+          : fmt::format("onnxsplit merge{} -o merged.onnx && onnxsplit extract merged.onnx", files);
+
+  const Graph& graph = copy_model_.graph;
+  for (const ValueId id : pair.copy.inputs)
+    if (!copy_model_.is_input(id)) line += " --from " + as_word(graph.name(id));
+  for (const TwinNames& names : pair.compared) line += " --to " + as_word(names.copy);
+  for (const auto& [name, size] : copy_.dims) line += " --dim " + as_word(name) + "=" + std::to_string(size);
+  return line + " -o worst_layer.onnx";
+}
+
+VerifyRun LayerTrial::run(const FeedSource& feeds, LayerFindings& findings) const {
+  const auto run_whole = [&](const RuntimeValues& inputs) {
+    Values values{.source = inputs};
+    for (size_t index = 0; index < pairs_.size(); ++index) {
+      run_source(index, values.source);
+      forget_after(index, values);
+    }
+    return values.source;
+  };
+  const Reference reference = run_reference(run_whole, feeds, trial_.observer);
+
+  VerifyRun run{.inputs = reference.origin};
+  Values values{.source = reference.inputs, .copy = reference.inputs};
+  OpCounts on_provider;
+  for (size_t index = 0; index < pairs_.size(); ++index) {
+    explain(trial_.observer, "running " + pairs_[index].name);
+    run_source(index, values.source);
+    try {
+      run_copy(pairs_[index], values, on_provider, findings);
+    } catch (const RuntimeError& error) {
+      run.fault = fmt::format("the layer {} does not run: {}", pairs_[index].name, error.what());
+      return run;
+    }
+    forget_after(index, values);
+  }
+  if (trial_.provider && on_provider.empty())
+    fail_on_idle_provider(*trial_.provider, count_ops(copy_model_.graph));
+
+  for (auto& [name, value] : values.copy)
+    if (const ValueId id = trial_.model.graph.find(name); id != kNone)
+      value = as_element(value, source_.shapes.types[id].element);
+  judge_outputs(trial_.model, values.copy, values.source, trial_.tolerance, run);
+  return run;
+}
+
+}  // namespace onnxsplit
