@@ -8,6 +8,10 @@ namespace onnxsplit {
 /// Makes stdout and stderr take UTF-8, "\n" and escape codes as they are, until the program ends.
 void set_up_terminal();
 
+/// The program's stdout. From the first call on, what others write there goes to stderr, since some of ONNX
+/// Runtime's providers would print into our JSON.
+std::FILE* results_stream();
+
 bool is_terminal(std::FILE* stream);
 
 /// From now on Ctrl-C, and other signals to stop, are only noted. One that our parent had ignored stays so.

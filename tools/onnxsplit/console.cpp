@@ -81,12 +81,17 @@ void log_warning(std::string_view text) { spdlog::warn(printable(text)); }
 void log_error(std::string_view text) { spdlog::error(printable(text)); }
 
 void print_line(std::string_view text, Style style) {
-  static const bool kColour = has_colour(stdout);
-  if (style == Style::kPlain || !kColour) return fmt::print("{}\n", printable(text));
-  fmt::print("\x1b[{}m{}\x1b[0m\n", style == Style::kBold ? 1 : 2, printable(text));
+  static const bool kColour = has_colour(results_stream());
+  if (style == Style::kPlain || !kColour) return print_verbatim(printable(text) + "\n");
+  print_verbatim(fmt::format("\x1b[{}m{}\x1b[0m\n", style == Style::kBold ? 1 : 2, printable(text)));
 }
 
-void print_verbatim(std::string_view text) { fmt::print("{}", text); }
+void print_verbatim(std::string_view text) {
+  // Flushed at once, so that results and logs keep their order.
+  if (std::fwrite(text.data(), 1, text.size(), results_stream()) != text.size() ||
+      std::fflush(results_stream()) != 0)
+    throw FileError("cannot write the result to stdout; check where it is sent");
+}
 
 std::string bar(double share, size_t width) {
   const auto filled = static_cast<size_t>(std::ceil(share * static_cast<double>(width)));

@@ -75,10 +75,7 @@ ExitCode run_command(std::vector<std::string> arguments) {
 int run_and_report(std::span<char*> words) {
   try {
     start_logging(false, false);
-    const ExitCode code = run_command({words.begin() + 1, words.end()});
-    if (std::fflush(stdout) != 0)
-      throw FileError("cannot write the result to stdout; check where it is sent");
-    return code;
+    return run_command({words.begin() + 1, words.end()});
   } catch (const Interrupted&) {
     die_of_stop_signal();  // all is cleaned up
   } catch (const UsageError& error) {
@@ -97,6 +94,7 @@ int run_and_report(std::span<char*> words) {
 
 int main(int argc, char** argv) {
   onnxsplit::set_up_terminal();
+  onnxsplit::results_stream();
   CLI::App converter;
   return onnxsplit::cli::run_and_report({converter.ensure_utf8(argv), static_cast<size_t>(argc)});
 }

@@ -1,5 +1,6 @@
 #include "base/terminal.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -19,6 +20,16 @@ void handle_stop_signals(void (*handler)(int)) {
 
 void set_up_terminal() {
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
+}
+
+std::FILE* results_stream() {
+  static std::FILE* const kStream = [] {
+    std::FILE* own = ::fdopen(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
+    if (own == nullptr) return stdout;  // it is closed
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    return own;
+  }();
+  return kStream;
 }
 
 bool is_terminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0; }

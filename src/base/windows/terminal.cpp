@@ -40,6 +40,16 @@ void set_up_terminal() {
   std::ignore = std::atexit([] { SetConsoleOutputCP(kCodePage); });
 }
 
+std::FILE* results_stream() {
+  static std::FILE* const kStream = [] {
+    if (_fileno(stdout) < 0) return stdout;  // it is closed
+    std::FILE* own = _fdopen(_dup(_fileno(stdout)), "wb");
+    std::ignore = _dup2(_fileno(stderr), _fileno(stdout));
+    return own;
+  }();
+  return kStream;
+}
+
 bool is_terminal(std::FILE* stream) {
   DWORD mode = 0;
   return GetConsoleMode(handle_of(stream), &mode) != 0;
