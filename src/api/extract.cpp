@@ -27,6 +27,8 @@ WrittenModel run_extraction(const fs::path& source, const fs::path& output, cons
                                        [&] { return analyze_model(model, settings.blocks, settings.dims); });
   report_analysis(analysis, observer);
 
+  if (!settings.blocks.empty() && options.from.empty() && options.to.empty())
+    warn_of_no_effect(observer, "block", fmt::format("it goes with {} or {}", option("from"), option("to")));
   const NamedEdges named = find_edges(analysis, options.from, options.to);
   const Shard selected = select_part(analysis, named.edges, observer);
   if (selected.outputs.empty()) fail<ModelError>("the model has no outputs; name some with {}", option("to"));

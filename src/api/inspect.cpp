@@ -111,6 +111,9 @@ Inspection inspect(const std::filesystem::path& model, const Settings& settings,
     prepare(loaded, completed, {.of_weights = false}, observer);
     const ModelAnalysis analysis = analyze_model(loaded, settings.blocks, settings.dims);
 
+    if (settings.recompute && !options.cuts)
+      warn_of_no_effect(observer, "recompute", fmt::format("it goes with {}", option("cuts", true)));
+
     Inspection inspection = describe(analysis);
     if (options.cuts || !options.workload.empty())
       describe_costs(ShardBuilder(analysis, settings.recompute), options, observer, inspection);

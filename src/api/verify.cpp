@@ -143,6 +143,11 @@ VerifyReport run_verification(const fs::path& source, const fs::path& other, con
   }
   hand_out_feeds(subjects, files, observer);
 
+  const auto makes_up_inputs = [](const Subject& subject) { return subject.feeds.empty(); };
+  if (!options.dims.empty() && !options.layers && std::ranges::none_of(subjects, makes_up_inputs))
+    warn_of_no_effect(observer, "dim",
+                      fmt::format("it sizes made-up inputs, and {} gives real ones", option("inputs")));
+
   LayerFindings findings;
   for (Subject& subject : subjects) {
     const Trial trial{.model = subject.model,
@@ -157,6 +162,8 @@ VerifyReport run_verification(const fs::path& source, const fs::path& other, con
                       std::back_inserter(report.runs));
   }
   findings.report(options.save_inputs, report);
+  if (options.layers && report.worst_layer.empty() && !options.save_inputs.empty())
+    warn_of_no_effect(observer, "save-inputs", "no layer differs");
   report.ok = std::ranges::all_of(report.runs, [](const VerifyRun& run) { return run.fault.empty(); });
   return report;
 }

@@ -44,6 +44,10 @@ void warn(const Observer& observer, const std::string& message) {
   if (observer.warning) observer.warning(message);
 }
 
+void warn_of_no_effect(const Observer& observer, const std::string& name, std::string_view why) {
+  warn(observer, fmt::format("{} has no effect here; {}", option(name), why));
+}
+
 void explain(const Observer& observer, const std::string& message) {
   if (observer.detail) observer.detail(message);
 }

@@ -26,6 +26,8 @@ std::string option(const std::string& name, const auto& value) {
 }
 
 void warn(const Observer& observer, const std::string& message);
+/// For an option that changes nothing in this call.
+void warn_of_no_effect(const Observer& observer, const std::string& name, std::string_view why);
 void explain(const Observer& observer, const std::string& message);
 
 /// "'a', 'b' and 3 more", or "none".

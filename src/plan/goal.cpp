@@ -36,17 +36,22 @@ void take_limits_of(const Assignments& plan, SplitOptions& options) {
     options.link = plan.limits.link;
 }
 
-Assignments given_plan(const Model& model, const SplitOptions& options) {
+const std::string* stored_plan(const Model& model) {
   const auto& metadata = model.proto->metadata_props();
   const auto stored = std::ranges::find(metadata, "split_assignments", &onnx::StringStringEntryProto::key);
-  if (!options.assignments && stored == metadata.end())
+  return stored == metadata.end() ? nullptr : &stored->value();
+}
+
+Assignments given_plan(const Model& model, const SplitOptions& options) {
+  const std::string* stored = stored_plan(model);
+  if (!options.assignments && stored == nullptr)
     fail<UsageError>("say where to cut: {}, {}, {}, {}, {} or {}", option("num-splits", "N"),
                      option("max-size", "SIZE"), option("devices", "LIST"), option("supported-ops", "LIST"),
                      option("assignments", "PLAN"), option("cut-at", "NAME"));
   if (options.separate_embeddings || options.separate_head)
     fail<UsageError>("a plan already says where the embeddings and the head go; drop {} and {}, or use {}",
                      option("separate-embeddings"), option("separate-head"), option("num-splits"));
-  return options.assignments ? read_plan(*options.assignments) : parse_plan(stored->value());
+  return options.assignments ? read_plan(*options.assignments) : parse_plan(*stored);
 }
 
 void require_only_ops_to_decide(const SplitOptions& options) {
@@ -64,11 +69,29 @@ void require_only_ops_to_decide(const SplitOptions& options) {
           option(name), option("unsupported-ops"));
 }
 
+void warn_of_idle_options(const Goal& goal, const SplitOptions& options, const Observer& observer) {
+  if (options.balance != Balance::kLayers && (goal.given || !(options.num_splits > 1U || options.max_size)))
+    warn_of_no_effect(observer, "balance",
+                      fmt::format("it goes with {} or {}, for two shards or more", option("num-splits"),
+                                  option("max-size")));
+  if (options.link && goal.options.devices.size() == 1)
+    warn_of_no_effect(observer, "link", "there is only one device");
+}
+
+/// A limit on files or tensors is reason enough to write a model anew.
+bool wants_one_shard(const Model& model, const SplitOptions& options) {
+  return (options.settings.max_file_size || options.settings.max_tensor_size) && !options.assignments &&
+         stored_plan(model) == nullptr;
+}
+
 }  // namespace
 
 Goal goal_for(const Model& model, const SplitOptions& options, const Observer& observer) {
   Goal goal{.options = options};
-  if (!require_one_way(options)) {
+  const bool has_way = require_one_way(options);
+  if (!has_way && wants_one_shard(model, options)) {
+    goal.options.num_splits = 1;
+  } else if (!has_way) {
     Assignments& plan = goal.given.emplace(given_plan(model, options));
     follow_renumbering(model, plan, observer);
     take_limits_of(plan, goal.options);
@@ -91,9 +114,7 @@ Goal goal_for(const Model& model, const SplitOptions& options, const Observer& o
     require_only_ops_to_decide(options);
     goal.ops.emplace(model, limits);
   }
-  if (options.balance != Balance::kLayers && (goal.given || !(options.num_splits || options.max_size)))
-    warn(observer, fmt::format("{} has no effect here; it goes with {} or {}", option("balance"),
-                               option("num-splits"), option("max-size")));
+  warn_of_idle_options(goal, options, observer);
   return goal;
 }
 

@@ -75,6 +75,18 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
   return std::nullopt;
 }
 
+void warn_unless_recomputed(const std::vector<Scenario>& scenarios, const Manifest& manifest,
+                            const Observer& observer) {
+  const auto recomputes = [](const Scenario& scenario) {
+    return std::ranges::count(scenario.builder.is_recomputed(), true) > 0;
+  };
+  if (manifest.shards.size() == 1)
+    warn_of_no_effect(observer, "recompute", "there is only one shard");
+  else if (std::ranges::none_of(scenarios, recomputes))
+    warn_of_no_effect(observer, "recompute",
+                      "the model has no mask or position table that a shard could work out");
+}
+
 /// Nothing if a split with this limit would find a plan.
 std::optional<TooSmall> try_limit(Drafts& drafts, const Goal& goal, const Storage& storage, uint64_t limit) {
   for (drafts.undo_divisions();;) {
@@ -132,6 +144,7 @@ PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Storage& storage, cons
     const std::optional<std::string> excess = find_excess(result.manifest, options);
     if (!excess) {
       result.manifest.limits = goal.limits;
+      if (options.settings.recompute) warn_unless_recomputed(scenarios, result.manifest, round.observer());
       round.tell();
       return {.plan = std::move(plans.front()), .result = std::move(result)};
     }

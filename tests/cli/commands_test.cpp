@@ -18,6 +18,44 @@ TEST(Commands, SplitPrintsATableAndPicksAFolder) {
   EXPECT_THAT(snapshot(folder / "model_splits"), SizeIs(5));
 }
 
+TEST(Commands, WarnOfAFlagThatHasNoEffect) {
+  const fs::path folder = folder_with_sample();
+  save(parse(Stack().layers("h", 2).text()), folder / "plain.onnx");
+  shell("onnxsplit model.onnx -n 1 --verify --save-inputs fed", folder);
+  for (const auto& [line, flag] : std::vector<std::pair<std::string, std::string>>{
+           {"model.onnx --cut-at layers.1 --balance bytes", "--balance"},
+           {"model.onnx -n 1 --balance bytes", "--balance"},
+           {"model.onnx -n 2 --fix-defaults", "--fix-defaults"},
+           {"model.onnx -n 1 --recompute", "--recompute"},
+           {"plain.onnx -n 2 --recompute", "--recompute"},
+           {"model.onnx --devices 1GB@1TFLOPS --link 1Gbit", "--link"},
+           {"inspect model.onnx --recompute", "--recompute"},
+           {"extract model.onnx --block layers -o part.onnx", "--block"},
+           {"verify model.onnx model.onnx --inputs fed --dim batch_size=1", "--dim"},
+           {"verify model.onnx model.onnx --layers --save-inputs worst", "--save-inputs"}}) {
+    const Outcome outcome = shell("onnxsplit " + line, folder);
+    EXPECT_EQ(outcome.code, 0) << line;
+    EXPECT_THAT(outcome.err, HasSubstr(flag + " has no effect")) << line;
+  }
+  EXPECT_THAT(shell("onnxsplit model.onnx -n 2 --recompute --balance bytes", folder).err,
+              Not(HasSubstr("warning")));
+}
+
+TEST(Commands, ALimitOnFilesOrTensorsAloneMakesOneShardUnlessTheModelHasAPlan) {
+  const fs::path folder = folder_with_sample();
+  onnx::ModelProto planned = read_proto(sample_model());
+  onnx::StringStringEntryProto& plan = *planned.add_metadata_props();
+  plan.set_key("split_assignments");
+  plan.set_value("layers.0=0;layers.7=1");
+  save(planned, folder / "planned.onnx");
+
+  for (const std::string flag : {" --max-file-size 200kB", " --max-tensor-size 8kB"}) {
+    EXPECT_THAT(shell("onnxsplit model.onnx --prove" + flag, folder).out,
+                AllOf(HasSubstr("Wrote 1 shard "), HasSubstr("Proven")));
+    EXPECT_THAT(shell("onnxsplit planned.onnx" + flag, folder).out, HasSubstr("Wrote 2 shards"));
+  }
+}
+
 TEST(Commands, MergeConnectsEachPairThatItIsGiven) {
   const fs::path folder = scratch();
   save(parse("g (float[n] x) => (float[n] h) { h = Neg (x) }"), folder / "a.onnx");
