@@ -1,3 +1,5 @@
+#include <absl/strings/str_split.h>
+
 #include <regex>
 
 #include "support/program.h"
@@ -14,6 +16,19 @@ TEST(Help, OpensWithExamples) {
               testing::ContainsRegex(R"(ONNX 1\.[0-9]+.*opsets up to [0-9]+)"));
 }
 
+TEST(Help, FitsOneScreenAndNamesOnlyWhatExists) {
+  const std::string overview = shell("onnxsplit --help", scratch()).out;
+  const std::vector<std::string> lines = absl::StrSplit(overview, '\n');
+  EXPECT_LE(lines.size(), 24);
+  EXPECT_THAT(lines, testing::Each(SizeIs(testing::Le(80))));
+
+  const std::string all = shell("onnxsplit split --help; onnxsplit verify --help", scratch()).out;
+  const std::regex flag("--[a-z-]+");
+  for (auto match = std::sregex_iterator(overview.begin(), overview.end(), flag);
+       match != std::sregex_iterator(); ++match)
+    EXPECT_THAT(all, HasSubstr(match->str()));
+}
+
 TEST(Help, PutsTheCommonFlagsOfASplitFirstUnderTheirOwnHeadings) {
   const std::string help = shell("onnxsplit split --help", scratch()).out;
   size_t at = 0;
@@ -26,10 +41,15 @@ TEST(Help, PutsTheCommonFlagsOfASplitFirstUnderTheirOwnHeadings) {
 }
 
 TEST(Help, TheManualAndTheReferenceHaveEveryFlag) {
-  const std::string help = shell("onnxsplit --help", scratch()).out;
+  const std::string help = shell(
+                               "for name in split inspect shapes extract merge check verify prove; do "
+                               "onnxsplit $name --help; done",
+                               scratch())
+                               .out;
   const std::string manual = shell(R"(onnxsplit --print-manual | tr -d '\\')", scratch()).out;
-  const std::string reference =
-      contents(repository("docs/commands.md")) + contents(repository("docs/parts.md"));
+  const std::string reference = contents(repository("docs/commands.md")) +
+                                contents(repository("docs/parts.md")) +
+                                contents(repository("docs/verify.md"));
   const std::regex flag("--[a-z-]+");
   ASSERT_TRUE(std::regex_search(help, flag));
   for (auto match = std::sregex_iterator(help.begin(), help.end(), flag); match != std::sregex_iterator();

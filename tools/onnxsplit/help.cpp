@@ -24,8 +24,34 @@ constexpr auto kExamples = std::to_array<Example>({
     {"merge", "merge model_splits -o whole.onnx", "the shards as one model again"},
     {"check", "check model_splits", "are the shards valid?"},
     {"verify", "verify model.onnx model_splits", "do they give the same results?"},
+    {"verify", "verify model.onnx int8.onnx --layers", "which layer goes wrong?"},
     {"prove", "prove model.onnx model_splits", "are they the same model, on every input?"},
 });
+
+/// What most people need, on a screen of 24 lines by 80 columns.
+constexpr std::string_view kOverview = R"(Examples:
+  onnxsplit model.onnx --num-splits 4 --verify
+  onnxsplit verify model.onnx quantized.onnx --layers
+
+Cut a model into shards that give the same results:
+  evenly                 --num-splits N
+  to a size on disk      --max-size 2GB
+  for several devices    --devices 8GB,2GB --workload NAME=SIZE
+  for an NPU             --supported-ops LIST --dim NAME=SIZE
+  for a browser          --max-tensor-size 128MiB --max-file-size 25MB
+  where you say          --cut-at NAME
+With any of those:
+  choose the folder      --output DIR
+  only see the plan      --dry-run
+  check the shards       --verify runs them; --prove needs no runtime
+
+Other commands:
+  look at a model        inspect, shapes
+  take out or join       extract, merge
+  test a result          check, verify, prove
+
+`onnxsplit split --help` lists all flags, as does each other command's --help.
+)";
 
 constexpr std::string_view kExitCodes =
     "0 done; 1 the model, the plan or the disk did not allow it; 2 the command line is wrong; 3 check, "
@@ -86,18 +112,15 @@ std::string roff(std::string text) { return CLI::detail::find_and_replace(std::m
 
 std::string help_text(const CLI::App& app) {
   const std::vector<CLI::App*> named = app.get_subcommands();
+  if (named.empty()) return std::string(kOverview);
+
+  const CLI::App& command = *named.front();
   std::string text = "Examples:\n";
   for (const Example& example : kExamples)
-    if (named.empty() || named.front()->get_name() == example.command)
+    if (command.get_name() == example.command)
       text += fmt::format("  onnxsplit {:<40} {}\n", example.arguments, example.purpose);
-  if (!named.empty())
-    return fmt::format("{}\n{}\n  {}\n{}", text, synopsis(*named.front()), named.front()->get_description(),
-                       flag_list(*named.front()));
-  text += "\nCommands (each has its own --help):\n";
-  for (const CLI::App* command : commands_of(app))
-    text += fmt::format("  {:<9} {}\n", command->get_name(), command->get_description());
-  text += "\n" + synopsis(*commands_of(app).front()) + "\n" + flag_list(*commands_of(app).front());
-  return fmt::format("{}\nOn their own: --version, --print-manual, --print-completion.\n{}\n", text,
+  return fmt::format("{}\n{}\n  {}\n{}\nOn their own: --version, --print-manual, --print-completion.\n{}\n",
+                     text, synopsis(command), command.get_description(), flag_list(command),
                      wrapped(fmt::format("Exit codes: {}", kExitCodes), 0));
 }
 

@@ -2,10 +2,10 @@
 
 #include <CLI/CLI.hpp>
 
-// All that describes the command line is made from the flags' one definition.
+// All but the overview is made from the flags' one definition.
 namespace onnxsplit::cli {
 
-/// For one command, or for all if none was named.
+/// All flags of one command, or the few that most people need if none was named.
 std::string help_text(const CLI::App& app);
 std::string version_text();
 std::string manual_page(const CLI::App& app);
