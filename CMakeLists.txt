@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(onnxsplit VERSION 0.1.0 DESCRIPTION "Cuts ONNX models into shards" LANGUAGES CXX)
+project(onnxsplit VERSION 0.2.0 DESCRIPTION "Cuts ONNX models into shards" LANGUAGES CXX)
 
 option(ONNXSPLIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ONNXSPLIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})

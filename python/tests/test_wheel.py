@@ -9,7 +9,7 @@ import onnxruntime as ort
 import pytest
 
 import onnxsplit
-from support import command, python
+from support import ROOT, command, python
 
 PACKAGE = Path(onnxsplit.__file__).parent
 IS_LINUX = sys.platform == "linux"
@@ -68,3 +68,7 @@ def test_it_has_types_and_licences():
     }
     assert {"NOTICES.md", "abseil", "cli11", "fmt", "nlohmann_json", "onnx", "protobuf", "spdlog", "zlib"} <= folders
     assert {"libstdcxx", "libcxx"} & folders
+
+
+def test_the_packages_have_one_version():
+    assert json.loads((ROOT / "js/package.json").read_text())["version"] == onnxsplit.__version__
