@@ -1,4 +1,4 @@
-foreach(name model dim plan npy names devices workload variant)
+foreach(name model dim plan npy names devices workload variant ops values)
   add_executable(fuzz_${name} ${name}.cpp)
   onnxsplit_set_flags(fuzz_${name})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
