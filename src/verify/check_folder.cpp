@@ -44,7 +44,7 @@ void compare_tensors(Edge edge, const std::vector<Tensor>& actual, const std::ve
     faults.push_back(fmt::format("it lacks the {} '{}', which the manifest lists", kind, name));
 }
 
-/// A runner fetches the files that the manifest lists, and no others.
+/// Some runners fetch the files that the manifest lists, and no others.
 bool has_listed_files(const ModelOutline& outline, const ShardSummary& shard, const fs::path& folder) {
   std::set<fs::path> listed = {folder / shard.file};
   for (const std::string& name : shard.data_files) listed.insert(folder / name);
@@ -55,7 +55,8 @@ bool has_listed_files(const ModelOutline& outline, const ShardSummary& shard, co
 
 /// Returns whether the shard was edited since the split, as by a quantizer.
 bool compare_with_manifest(const ModelOutline& outline, const ShardSummary& shard, const Manifest& manifest,
-                           const fs::path& folder, Faults& faults) {
+                           const fs::path& folder, CheckReport& report) {
+  Faults& faults = report.faults;
   uint64_t bytes = 0;
   for (const SourceFile& file : outline.files) bytes += file.size;
   const bool counts_bytes = manifest.settings.weights != Weights::kReference;
@@ -63,9 +64,15 @@ bool compare_with_manifest(const ModelOutline& outline, const ShardSummary& shar
 
   compare_tensors(Edge::kInput, outline.inputs, shard.inputs, is_edited, faults);
   compare_tensors(Edge::kOutput, outline.outputs, shard.outputs, is_edited, faults);
-  if (!has_listed_files(outline, shard, folder))
-    faults.push_back(
-        fmt::format("its data files are not those in the manifest: {}", list_names(shard.data_files)));
+  if (!has_listed_files(outline, shard, folder)) {
+    if (is_edited)
+      report.warnings.emplace_back(
+          "an edited shard has other data files than the manifest lists; put those in its data_files before "
+          "you run it in JavaScript or on Ray");
+    else
+      faults.push_back(
+          fmt::format("its data files are not those in the manifest: {}", list_names(shard.data_files)));
+  }
   if (counts_bytes && shard.on_device != false && bytes > manifest.limits.max_size.value_or(UINT64_MAX))
     faults.push_back(
         fmt::format("it takes {} bytes, but the manifest's limit is {}", bytes, *manifest.limits.max_size));
@@ -104,7 +111,7 @@ void check_variant(const fs::path& folder, const Manifest& manifest, const Varia
     if (!fs::is_regular_file(folder / shard.file))
       own.faults.emplace_back("the file is missing");
     else if (const std::optional<ModelOutline> outline = check_model(folder / shard.file, own);
-             outline && compare_with_manifest(*outline, shard, manifest, folder, own.faults))
+             outline && compare_with_manifest(*outline, shard, manifest, folder, own))
       edited.push_back(shard.file);
     check_links(variant.shards, index, own.faults);
     for (const std::string& fault : own.faults) report.faults.push_back(shard.file + ": " + fault);

@@ -48,6 +48,16 @@ TEST(CheckFolder, AcceptsAnEditedShardWhoseEdgesStillFit) {
         << type;
 }
 
+TEST(CheckFolder, WarnsOfAnEditedShardWithNewDataFiles) {
+  const Split result = split_only(sample_model(), {.num_splits = 2});
+  const fs::path edited = save_external(read_proto(result.folder / "split_1.onnx"));
+  for (const fs::path& file : fs::list(folder_of(edited)))
+    write_file(result.folder / (file == edited ? fs::path("split_1.onnx") : file.filename()), contents(file));
+  const CheckReport report = check(result.folder);
+  EXPECT_THAT(report.faults, IsEmpty());
+  EXPECT_THAT(report.warnings, Contains(HasSubstr("has other data files")));
+}
+
 TEST(CheckFolder, HoldsAnEditedShardToTheLimitOnSize) {
   const Split result =
       split_only(sample_model(), {.max_size = 150'000, .settings = {.weights = Weights::kExternal}});
