@@ -1,4 +1,4 @@
-"""The commands and the program of docs/ray.md, with both nodes on this machine."""
+"""The commands and the program for Ray in docs/running.md, with both nodes on this machine."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import sysconfig
 import onnxsplit
 from support import ROOT, SAMPLE, run
 
-PAGE = (ROOT / "docs/ray.md").read_text()
+PAGE = (ROOT / "docs/running.md").read_text().partition("## Ray")[2]
 
 
 def test_the_recipe_generates_the_tokens_of_a_local_pipeline(tmp_path):
@@ -16,14 +16,12 @@ def test_the_recipe_generates_the_tokens_of_a_local_pipeline(tmp_path):
     assert len(commands) == 3
     onnxsplit.split(SAMPLE, "shards", num_splits=2)
 
-    # The sample has few words, and both nodes share the cores.
     program = re.search(r"```py\n(.*?)```", PAGE, re.S)[1]
-    program = re.sub(r"new = \[504.*", "new = [1, 2, 3]", program).replace('"CPU": 2', '"CPU": 1').replace("64", "8")
     local = re.sub(r"with RayPipeline.*", 'import onnxsplit\nfor pipeline in [onnxsplit.Pipeline("shards")]:', program)
     try:
         for command in commands:
             run("bash", "-c", command.replace("FIRST_MACHINE", "127.0.0.1") + "\n", **user)
-        on_ray = run("python", "-c", program, **user).stdout.splitlines()[-1]
+        on_ray = run("python", "-c", program, **user).stdout.splitlines()[-3:]
     finally:
         run("ray", "stop", "--force", check=False, **user)  # it sees only the processes of tools/isolated
-    assert on_ray == run("python", "-c", local.replace('ray.init("auto")', ""), **user).stdout.splitlines()[-1]
+    assert on_ray == run("python", "-c", local.replace('ray.init("auto")', ""), **user).stdout.splitlines()[-3:]

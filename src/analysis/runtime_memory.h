@@ -5,7 +5,12 @@
 #include "model/flow.h"
 #include "shapes/type.h"
 
-// How ONNX Runtime holds tensors and weights on a CPU. docs/devices.md has the measurements.
+// How ONNX Runtime holds tensors and weights on a CPU. docs/performance.md has the measurements.
+//
+// It keeps a second copy of a convolution's weights, of int4 scales, of a matrix that is reshaped or
+// transposed first, and of a table that is also the head. While it loads, it holds the largest product's
+// weights once more. Reshapes and activations work in place, and a convolution adds onto its residual and
+// pads its channels to 16. A fused attention holds its scores, and a Where two more copies of its result.
 namespace onnxsplit {
 
 /// What the arena takes for a tensor. It never joins its regions, so what is freed serves only in part.

@@ -1,5 +1,7 @@
 // Each kind of evidence proposes a list of layers. We put that list in running order, measure how much of the
-// model it accounts for, and take the first that is good enough.
+// model it accounts for, and take the first that is good enough. A list is not if a branch beside it holds
+// over four times its weights, or if its names cover under a quarter of its matrices and later evidence does
+// better, as in a GPT-2 that ONNX Runtime has fused.
 #include "layers/layers.h"
 
 #include <algorithm>

@@ -1,5 +1,8 @@
 // Both sides are brought into one form, their values are numbered in one table, and the numbers of the
 // outputs are compared. Nothing that the planner knew is used: only the files, as a runner would read them.
+// Keys are compared whole, never by a hash. Equal numbers are only half of a proof: each node and declaration
+// of the other side also needs a reason why it is harmless, and one from a subgraph holds only under its
+// guard.
 #include "prove/proof.h"
 
 #include <absl/container/flat_hash_map.h>

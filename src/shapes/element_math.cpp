@@ -1,5 +1,8 @@
 // IEEE 754 fixes the result of a sum, a product, a quotient and a square root of two floats. Working in
-// doubles and rounding once more gives the same float.
+// doubles and rounding once more gives the same float. Kernels differ on the rest, so that stays unknown:
+// a Pow that is not exact, a sum of more than two floats that needs rounding, subnormal numbers, infinities,
+// float16, the sign of a zero behind a Where or a reduction, and `y * (1 / x)` where it is not `y / x`, since
+// ONNX Runtime's optimizer swaps the two.
 #include "shapes/element_math.h"
 
 #include <algorithm>
