@@ -23,6 +23,19 @@ struct Section {
   std::vector<Border> borders;
 };
 
+/// By value: it depends on more than the sizes of the inputs. Static shards have the others as constants.
+std::vector<bool> find_data_values(const Model& model) {
+  std::vector<bool> follows_data(model.graph.values.size());
+  for (const ValueId id : model.graph.inputs) follows_data[id] = model.is_input(id);
+  for (const Node& node : model.graph.nodes) {
+    if (only_measures(node) || std::ranges::none_of(node.reads, [&](ValueId id) { return follows_data[id]; }))
+      continue;
+    for (const ValueId output : node.outputs)
+      if (output != kNone) follows_data[output] = true;
+  }
+  return follows_data;
+}
+
 class LayerPairing {
  public:
   LayerPairing(const ModelAnalysis& source, const ModelAnalysis& copy, LayerStart start)
@@ -38,6 +51,7 @@ class LayerPairing {
 
     std::vector<LayerPair> pairs;
     std::vector<std::string> unpaired;
+    const std::vector<bool> follows_data = find_data_values(source_.model);
     Section joined;
     for (size_t index = 0; index < sections_.size(); ++index) {
       const Section& section = sections_[index];
@@ -48,7 +62,7 @@ class LayerPairing {
       bool is_closed =
           std::ranges::any_of(section.borders, [&](const Border& border) { return is_compared(border); });
       for (const Border& border : section.borders) {
-        if (border.twin || !carries_signal(border.value)) continue;
+        if (border.twin || !carries_signal(border.value) || !follows_data[border.value]) continue;
         unpaired.push_back(graph_.name(border.value));
         is_closed &= first_reader_[border.value] != index + 1;
       }

@@ -139,11 +139,17 @@ void LayerTrial::run_copy(const LayerPair& pair, Values& values, OpCounts& on_pr
   }
 
   const Model layer = make_layer(copy_, pair.copy, chained);
-  const Session session = open_edited(layer, edits_of_layer(layer), {.provider = trial_.provider});
+  const auto open = [&] { return open_edited(layer, edits_of_layer(layer), {.provider = trial_.provider}); };
+  Session session = open();
   NodePlaces places = session.places();
   on_provider.merge(places.on_provider);
 
   RuntimeValues given = session.run(chained);
+  // A second run would draw other random numbers.
+  const auto is_random = [&](NodeId id) {
+    return copy_.flow.step_of[id] != kNone && copy_.flow.steps[copy_.flow.step_of[id]].is_random;
+  };
+  if (std::ranges::any_of(pair.copy.nodes, is_random)) session = open();
   const Distortion own = worst_distortion(pair, session.run(alone), values.source);
   const LayerComparison figures{.name = pair.name,
                                 .snr_db = worst_distortion(pair, given, values.source).snr_db,
