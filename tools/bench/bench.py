@@ -26,6 +26,8 @@ MODELS = {
     "nodes_x10": "--layers 10000 --words 64",
     "nameless": "--layers 1000 --words 64 --no-names",
     "nameless_x10": "--layers 10000 --words 64 --no-names",
+    "shallow": "--layers 4 --width 768 --words 64",
+    "deep": "--layers 40 --width 768 --words 64",
     "graph_only": "--layers 22 --width 256 --weights sparse",
     "sparse": "--layers 22 --width 19200 --weights sparse",
 }
@@ -38,6 +40,7 @@ MODEL_OF = {
     "divide": "embedded",
     "devices": "nodes",
     "variants": "embedded",
+    "layers": "deep",
 }
 
 # Each is a dry run on a chain of 1,000 layers and on one of 10,000: its weights, its flags and its exit code.
@@ -155,6 +158,11 @@ class Bench:
         flags = ["--devices", "80GB@3,20GB,20GB", "--workload", sizes]
         return Entrant(f"--devices, {model}", [TOOL, files[0], *flags, "--dry-run", "-q"], files[:1])
 
+    def verifying(self, model: str, *flags: str) -> Entrant:
+        files = self.files(model)
+        command: list[str | Path] = [TOOL, "verify", files[0], files[0], "--dim=batch=1,length=16,past=0", "-q", *flags]
+        return Entrant(" ".join(["verify", *flags, model]), command, files)
+
     def growing(self, name: str, layers: int) -> Entrant:
         weights, flags, exit_code = GROWTH[name]
         model = self.folder / f"chain_{weights}_{layers}" / "model.onnx"
@@ -170,6 +178,8 @@ class Bench:
             return {"merge": self.merging, "prove": self.proving, "extract": self.extracting}[work]()
         if work == "growth":
             return [self.growing(name, layers) for name in GROWTH for layers in (1000, 10000)]
+        if work == "layers":
+            return [self.verifying(model, *flags) for flags in (["--layers"], []) for model in ("shallow", "deep")]
         if work == "divide":
             return self.dividing()
         if work == "devices":
