@@ -3,6 +3,7 @@
 #ifdef __linux__
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -34,6 +35,12 @@ void release_pages(const std::vector<Mapping>& mappings) {
     madvise(reinterpret_cast<void*>(address), size, MADV_DONTNEED);  // NOLINT(performance-no-int-to-ptr)
 }
 
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 void prefetch(const fs::path& file) {
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;  // its reader will say why
@@ -50,6 +57,8 @@ namespace onnxsplit {
 std::vector<Mapping> find_mappings(const fs::path&) { return {}; }
 
 void release_pages(const std::vector<Mapping>&) {}
+
+void release_free_memory() {}
 
 void prefetch(const fs::path&) {}
 

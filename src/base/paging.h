@@ -19,6 +19,9 @@ std::vector<Mapping> find_mappings(const fs::path& file);
 /// to.
 void release_pages(const std::vector<Mapping>& mappings);
 
+/// Gives the system back what the process has freed, which the allocator would keep.
+void release_free_memory();
+
 /// Asks the system to read a file into its cache, and does not wait for that.
 void prefetch(const fs::path& file);
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "base/paging.h"
 #include "cut/declared_dims.h"
 #include "cut/extract.h"
 #include "cut/loadable_part.h"
@@ -168,6 +169,7 @@ void LayerTrial::forget_after(size_t index, Values& values) const {
   };
   forget(values.source, last_reader_in_source_);
   forget(values.copy, last_reader_in_copy_);
+  release_free_memory();
 }
 
 std::string LayerTrial::extract_command(const LayerPair& pair) const {
