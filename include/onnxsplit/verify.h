@@ -14,8 +14,8 @@ struct VerifyOptions {
   /// For shards that were changed on purpose: a value may be off by `atol + rtol * abs(expected)`.
   double rtol = 0;
   double atol = 0;
-  std::string provider;  ///< where the shards run, as in "QNN:backend_type=htp"; empty for the CPU
-  bool layers = false;   ///< compare layer by layer
+  std::optional<std::string> provider;  ///< where the shards run, as in "QNN:backend_type=htp"
+  bool layers = false;                  ///< compare layer by layer
 };
 
 struct OutputComparison {

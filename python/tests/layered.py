@@ -40,10 +40,10 @@ class Feeds(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
-def quantize(source, path, feed=None):
+def quantize(source, path, feed=None, **options):
     """This folds each Relu into the zero point behind it."""
     feeds = Feeds(feed or {"x": IMAGE})
-    quantization.quantize_static(source, path, feeds, activation_type=quantization.QuantType.QUInt8)
+    quantization.quantize_static(source, path, feeds, activation_type=quantization.QuantType.QUInt8, **options)
     return path
 
 

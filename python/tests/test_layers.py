@@ -57,6 +57,20 @@ def test_a_bad_scale_shows_only_in_its_own_layer(qdq, layer, scale):
     assert [found.name for found in report.layers if found.own_snr_db < 25] == [layer]
 
 
+def test_each_of_a_tensors_qdq_pairs_is_run():
+    quantize(write_network("float.onnx"), "qdq.onnx", extra_options={"DedicatedQDQPair": True})
+    model = onnx.load("qdq.onnx")
+    second = [node for node in model.graph.node if node.input[0] == "/blocks.1/Relu_1_out"][1]
+    second.input[1] = "bad_scale"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(1), "bad_scale"))
+    onnx.save(model, "faulty.onnx")
+
+    report = by_layer("faulty.onnx")
+    assert report.worst_layer == "blocks.1"
+    wanted = run("float.onnx", {"x": IMAGE})
+    assert report.layers[-1].snr_db == pytest.approx(decibels(run("faulty.onnx", {"x": IMAGE}), wanted))
+
+
 @pytest.mark.parametrize("keeps_types", [False, True])
 def test_the_layer_that_overflows_in_float16_is_named(keeps_types):
     half = convert_float_to_float16(onnx.load(write_network("float.onnx")), keep_io_types=keeps_types)

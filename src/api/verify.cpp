@@ -9,6 +9,7 @@
 #include "analysis/closed_body.h"
 #include "manifest/json.h"
 #include "manifest/manifest.h"
+#include "manifest/merge_shards.h"
 #include "plan/variant_list.h"
 #include "prepare/diagnostics.h"
 #include "verify/chain.h"
@@ -79,11 +80,15 @@ void judge_empty_outputs(std::vector<VerifyRun>& runs, const Observer& observer)
   }
 }
 
-/// With `findings`, the comparison is layer by layer.
-std::vector<VerifyRun> run_subject(Subject& subject, Trial trial, LayerFindings* findings) {
-  std::optional<LayerTrial> by_layer;
-  if (findings != nullptr) by_layer.emplace(trial, subject.variant.settings, subject.dims);
+Model merged_for_running(const fs::path& folder, const Manifest& manifest, const Variant& variant) {
+  Model merged = merge_shards(folder, manifest, variant.shards, std::make_shared<WeightStore>(), {});
+  merged.source = folder / variant.shards.front().file;  // a runtime seeks data files beside it
+  return merged;
+}
 
+/// With `by_layer`, the comparison is layer by layer.
+std::vector<VerifyRun> run_subject(Subject& subject, Trial trial, const std::optional<LayerTrial>& by_layer,
+                                   LayerFindings& findings) {
   std::vector<VerifyRun> runs;
   const fs::path save_inputs = trial.save_inputs;
   const auto add_run = [&](const FeedSource& next_feed, const fs::path& saved) {
@@ -93,7 +98,7 @@ std::vector<VerifyRun> run_subject(Subject& subject, Trial trial, LayerFindings*
       return feed;
     };
     trial.save_inputs = saved;
-    runs.push_back(by_layer ? by_layer->run(completed, *findings) : compare_with_chain(trial, completed));
+    runs.push_back(by_layer ? by_layer->run(completed, findings) : compare_with_chain(trial, completed));
     runs.back().variant = subject.variant.name;
   };
 
@@ -116,7 +121,7 @@ VerifyReport run_verification(const fs::path& source, const fs::path& other, con
                               const Observer& observer) {
   const Tolerance tolerance = tolerance_of(options);
   const std::optional<Provider> provider =
-      options.provider.empty() ? std::nullopt : std::optional(parse_provider(options.provider));
+      options.provider ? std::optional(parse_provider(*options.provider)) : std::nullopt;
   if (other.empty() && !provider)
     fail<UsageError>("name what to compare the model with: a folder of shards, another .onnx file, or {}",
                      option("provider", "NAME"));
@@ -158,8 +163,12 @@ VerifyReport run_verification(const fs::path& source, const fs::path& other, con
                       .observer = observer,
                       .is_model_edited = subject.is_model_edited,
                       .provider = provider};
-    std::ranges::move(run_subject(subject, trial, options.layers ? &findings : nullptr),
-                      std::back_inserter(report.runs));
+    std::optional<LayerTrial> by_layer;
+    if (options.layers)
+      by_layer.emplace(
+          trial, is_one_model ? load_model(target) : merged_for_running(target, manifest, subject.variant),
+          subject.variant.settings, subject.dims);
+    std::ranges::move(run_subject(subject, trial, by_layer, findings), std::back_inserter(report.runs));
   }
   findings.report(options.save_inputs, report);
   if (options.layers && report.worst_layer.empty() && !options.save_inputs.empty())

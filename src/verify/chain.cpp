@@ -150,6 +150,10 @@ void name_culprit(const Trial& trial, size_t index, const std::string& evidence,
     run.first_wrong_shard = index;
     run.fault =
         fmt::format("shard {} ({}) is the first to go wrong: {}", index, trial.shards[index].file, evidence);
+    if (!trial.tolerance.is_exact())
+      run.fault +=
+          fmt::format("; the tolerance may not suit a tensor at a cut, so let {} find the worst layer",
+                      option("layers", true));
     return;
   }
   run.fault = fmt::format(

@@ -134,9 +134,9 @@ class LayerPairing {
 
   [[nodiscard]] Twin output_twin(ValueId id, const TwinFinder& twins) const {
     const ValueId own = copy_.model.graph.find(graph_.values[id].name);
-    if (own == kNone)
+    if (own == kNone || copy_.model.graph.values[own].output == nullptr)
       fail<PlanError>(
-          "{} has no tensor '{}', which is an output of the source; was it made from another model?",
+          "{} does not give '{}', which is an output of the source; was it made from another model?",
           copy_.model.path().string(), graph_.name(id));
     return {.computed = twins.find(id)->computed, .read = {own}};
   }
@@ -185,8 +185,10 @@ class LayerPairing {
     LayerPair pair{.name = section.name};
     for (const Border& border : section.borders) {
       pair.source.outputs.push_back(border.value);
-      if (border.twin) pair.copy.outputs.push_back(border.twin->read.front());
-      if (is_compared(border)) pair.compared.push_back(names_of(border));
+      for (const ValueId read : border.twin ? border.twin->read : Ids()) {
+        pair.copy.outputs.push_back(read);
+        if (is_compared(border)) pair.compared.push_back(names_of(border, read));
+      }
     }
 
     collect(source_, [&](ValueId id) { return given_by_source_[id]; }, pair.source);
@@ -201,17 +203,17 @@ class LayerPairing {
     return pair;
   }
 
-  [[nodiscard]] TwinNames names_of(const Border& border) const {
-    return {.source = graph_.name(border.value), .copy = copy_.model.graph.name(border.twin->read.front())};
+  [[nodiscard]] TwinNames names_of(const Border& border, ValueId read) const {
+    return {.source = graph_.name(border.value), .copy = copy_.model.graph.name(read)};
   }
 
   /// Lets later layers start at a border. To quantize its floats once more changes nothing.
   void offer(const Border& border) {
     given_by_source_[border.value] = true;
     if (!border.twin) return;
-    given_by_copy_.try_emplace(border.twin->computed, names_of(border));
+    given_by_copy_.try_emplace(border.twin->computed, names_of(border, border.twin->read.front()));
     if (start_ == LayerStart::kBeforeQuantizing) return;
-    for (const ValueId read : border.twin->read) given_by_copy_[read] = names_of(border);
+    for (const ValueId read : border.twin->read) given_by_copy_[read] = names_of(border, read);
   }
 
   const ModelAnalysis& source_;

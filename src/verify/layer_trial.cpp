@@ -13,29 +13,15 @@
 #include "cut/declared_dims.h"
 #include "cut/extract.h"
 #include "cut/loadable_part.h"
-#include "cut/merge.h"
-#include "manifest/merge_shards.h"
 #include "model/op_types.h"
 #include "prepare/prepare.h"
 
 namespace onnxsplit {
 namespace {
 
-/// The shards as one model. A single file may still have the functions and the inputs that `settings` fix.
-Model load_copy(const Trial& trial, Settings settings) {
-  const auto weights = std::make_shared<WeightStore>();
-  std::vector<MergePart> parts;
-  for (const ShardSummary& shard : trial.shards)
-    parts.push_back({.model = load_model(trial.folder / shard.file, weights)});
-  recognize_shards(parts);
-  for (MergePart& part : parts)
-    for (const onnx::ValueInfoProto& output : trial.model.proto->graph().output())
-      part.kept_outputs.insert(output.name());
-
-  const fs::path path = parts.front().model.path();
-  Model copy = parts.size() == 1 ? std::move(parts.front().model) : merge_models(std::move(parts), {});
-  copy.source = path;
-  settings = {.inline_functions = settings.inline_functions};
+/// A single file may still have the functions that were inlined in the source.
+Model with_functions_as_in(const Settings& source, Model copy) {
+  Settings settings{.inline_functions = source.inline_functions};
   prepare(copy, settings, {.of_weights = false, .are_found = false}, {});
   return copy;
 }
@@ -103,9 +89,9 @@ std::string as_word(const std::string& text) {
 
 }  // namespace
 
-LayerTrial::LayerTrial(const Trial& trial, const Settings& settings, const DimSizes& dims)
+LayerTrial::LayerTrial(const Trial& trial, Model copy, const Settings& settings, const DimSizes& dims)
     : trial_(trial),
-      copy_model_(load_copy(trial, settings)),
+      copy_model_(with_functions_as_in(settings, std::move(copy))),
       source_(analyze_model(trial.model, settings.blocks, dims)),
       copy_(analyze_model(copy_model_, {}, sizes_in(copy_model_, dims))),
       pairs_(pair_layers(source_, copy_,
@@ -128,8 +114,7 @@ void LayerTrial::run_source(size_t index, RuntimeValues& values) const {
   values.merge(open_whole_model(layer, edits_of_layer(layer), {}).run(values));
 }
 
-void LayerTrial::run_copy(const LayerPair& pair, Values& values, OpCounts& on_provider,
-                          LayerFindings& findings) const {
+LayerTrial::LayerRun LayerTrial::run_copy(const LayerPair& pair, Values& values) const {
   RuntimeValues chained;
   RuntimeValues alone;
   for (const auto& [input, names] : pair.fed) {
@@ -143,7 +128,6 @@ void LayerTrial::run_copy(const LayerPair& pair, Values& values, OpCounts& on_pr
   const auto open = [&] { return open_edited(layer, edits_of_layer(layer), {.provider = trial_.provider}); };
   Session session = open();
   NodePlaces places = session.places();
-  on_provider.merge(places.on_provider);
 
   RuntimeValues given = session.run(chained);
   // A second run would draw other random numbers.
@@ -157,8 +141,8 @@ void LayerTrial::run_copy(const LayerPair& pair, Values& values, OpCounts& on_pr
                                 .own_snr_db = own.snr_db,
                                 .max_error = own.max_error,
                                 .on_cpu = std::move(places.on_cpu)};
-  if (findings.add(figures)) findings.keep_worst(extract_command(pair), std::move(alone));
   values.copy.merge(given);
+  return {.figures = figures, .inputs = std::move(alone), .is_on_provider = !places.on_provider.empty()};
 }
 
 void LayerTrial::forget_after(size_t index, Values& values) const {
@@ -172,7 +156,7 @@ void LayerTrial::forget_after(size_t index, Values& values) const {
   release_free_memory();
 }
 
-std::string LayerTrial::extract_command(const LayerPair& pair) const {
+std::string LayerTrial::extract_command(const PartEdges& edges) const {
   std::string files;
   for (const ShardSummary& shard : trial_.shards)
     files += " " + as_word((trial_.folder / shard.file).lexically_normal().string());
@@ -182,11 +166,38 @@ std::string LayerTrial::extract_command(const LayerPair& pair) const {
           : fmt::format("onnxsplit merge{} -o merged.onnx && onnxsplit extract merged.onnx", files);
 
   const Graph& graph = copy_model_.graph;
-  for (const ValueId id : pair.copy.inputs)
-    if (!copy_model_.is_input(id)) line += " --from " + as_word(graph.name(id));
-  for (const TwinNames& names : pair.compared) line += " --to " + as_word(names.copy);
+  for (const ValueId id : edges.from) line += " --from " + as_word(graph.name(id));
+  for (const ValueId id : edges.to) line += " --to " + as_word(graph.name(id));
   for (const auto& [name, size] : copy_.dims) line += " --dim " + as_word(name) + "=" + std::to_string(size);
   return line + " -o worst_layer.onnx";
+}
+
+/// `extract` works sizes out in its own way, so it is asked which inputs its part will take.
+void LayerTrial::keep_worst(const LayerPair& pair, RuntimeValues inputs, const RuntimeValues& feed,
+                            LayerFindings& findings) const {
+  const Graph& graph = copy_model_.graph;
+  PartEdges edges;
+  for (const TwinNames& names : pair.compared) edges.to.push_back(graph.find(names.copy));
+  std::ranges::remove_copy_if(pair.copy.inputs, std::back_inserter(edges.from),
+                              [&](ValueId id) { return copy_model_.is_input(id); });
+
+  Shard part;
+  try {
+    part = select_part(copy_, edges, {});
+  } catch (const PlanError&) {
+    edges.from.clear();  // a tensor with no twin bypasses them
+    part = select_part(copy_, edges, {});
+  }
+
+  RuntimeValues taken;
+  for (const ValueId id : part.inputs) {
+    const std::string name = graph.name(id);
+    if (inputs.contains(name))
+      taken.insert(inputs.extract(name));
+    else if (feed.contains(name))
+      taken[name] = as_element(feed.at(name), copy_.shapes.types[id].element);
+  }
+  findings.keep_worst(extract_command(edges), std::move(taken));
 }
 
 VerifyRun LayerTrial::run(const FeedSource& feeds, LayerFindings& findings) const {
@@ -202,23 +213,28 @@ VerifyRun LayerTrial::run(const FeedSource& feeds, LayerFindings& findings) cons
 
   VerifyRun run{.inputs = reference.origin};
   Values values{.source = reference.inputs, .copy = reference.inputs};
-  OpCounts on_provider;
-  for (size_t index = 0; index < pairs_.size(); ++index) {
+  bool uses_provider = false;
+  std::optional<std::pair<size_t, RuntimeValues>> worst;
+  for (size_t index = 0; index < pairs_.size() && run.fault.empty(); ++index) {
     explain(trial_.observer, "running " + pairs_[index].name);
     run_source(index, values.source);
     try {
-      run_copy(pairs_[index], values, on_provider, findings);
+      LayerRun layer = run_copy(pairs_[index], values);
+      uses_provider |= layer.is_on_provider;
+      if (findings.add(layer.figures)) worst.emplace(index, std::move(layer.inputs));
     } catch (const RuntimeError& error) {
       run.fault = fmt::format("the layer {} does not run: {}", pairs_[index].name, error.what());
-      return run;
     }
     forget_after(index, values);
   }
-  if (trial_.provider && on_provider.empty())
+  if (worst) keep_worst(pairs_[worst->first], std::move(worst->second), reference.inputs, findings);
+  if (!run.fault.empty()) return run;
+  if (trial_.provider && !uses_provider)
     fail_on_idle_provider(*trial_.provider, count_ops(copy_model_.graph));
 
+  // Within a tolerance, outputs may be of another type of floats.
   for (auto& [name, value] : values.copy)
-    if (const ValueId id = trial_.model.graph.find(name); id != kNone)
+    if (const ValueId id = trial_.model.graph.find(name); id != kNone && !trial_.tolerance.is_exact())
       value = as_element(value, source_.shapes.types[id].element);
   judge_outputs(trial_.model, values.copy, values.source, trial_.tolerance, run);
   return run;

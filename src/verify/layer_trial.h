@@ -1,14 +1,16 @@
 #pragma once
 
+#include "cut/part.h"
 #include "verify/layer_findings.h"
 #include "verify/layer_pairs.h"
 
 namespace onnxsplit {
 
-/// Runs the model and its shards, as one model, a layer at a time. `dims` are the sizes that are known.
+/// Runs the model and `copy`, which is its shards as one model, a layer at a time. `dims` are the known
+/// sizes.
 class LayerTrial {
  public:
-  LayerTrial(const Trial& trial, const Settings& settings, const DimSizes& dims);
+  LayerTrial(const Trial& trial, Model copy, const Settings& settings, const DimSizes& dims);
 
   VerifyRun run(const FeedSource& feeds, LayerFindings& findings) const;
 
@@ -19,10 +21,19 @@ class LayerTrial {
     RuntimeValues copy;
   };
 
+  /// What one layer of the copy gave, and what it was fed on its own.
+  struct LayerRun {
+    LayerComparison figures;
+    RuntimeValues inputs;
+    bool is_on_provider = false;
+  };
+
   void run_source(size_t index, RuntimeValues& values) const;
-  void run_copy(const LayerPair& pair, Values& values, OpCounts& on_provider, LayerFindings& findings) const;
+  LayerRun run_copy(const LayerPair& pair, Values& values) const;
   void forget_after(size_t index, Values& values) const;
-  [[nodiscard]] std::string extract_command(const LayerPair& pair) const;
+  [[nodiscard]] std::string extract_command(const PartEdges& edges) const;
+  void keep_worst(const LayerPair& pair, RuntimeValues inputs, const RuntimeValues& feed,
+                  LayerFindings& findings) const;
 
   Trial trial_;
   Model copy_model_;

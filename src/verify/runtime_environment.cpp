@@ -92,6 +92,8 @@ void add_built_in(const std::string& name, const std::unordered_map<std::string,
     options.AppendExecutionProvider_TensorRT_V2(*own);
   } else if (name != "CPUExecutionProvider") {
     options.AppendExecutionProvider(name, values);
+  } else if (!values.empty()) {
+    fail<UsageError>("the provider CPU has no options; drop '{}'", values.begin()->first);
   }
 }
 

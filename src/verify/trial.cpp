@@ -43,7 +43,7 @@ void save_values(const fs::path& file, const std::vector<std::string>& names, co
 void fail_on_idle_provider(const Provider& provider, const OpCounts& on_cpu) {
   fail<Error>(
       "the provider {} took no node, so all would run on the CPU ({}); check its options, and for an NPU "
-      "make the sizes static with {} in the split",
+      "make the sizes static with {} in a split",
       provider.name, describe_ops(on_cpu), option("dim"));
 }
 

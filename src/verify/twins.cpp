@@ -54,7 +54,9 @@ ValueId TwinFinder::namesake(ValueId in_source) const {
   const Node& ours = copy_.nodes[found->second];
   const auto index =
       static_cast<size_t>(std::ranges::find(theirs.outputs, in_source) - theirs.outputs.begin());
-  return ours.op == theirs.op && index < ours.outputs.size() ? ours.outputs[index] : kNone;
+  if (ours.op != theirs.op || index >= ours.outputs.size() || ours.outputs[index] == kNone) return kNone;
+  // A node that has taken in its reader, as a Conv does a BatchNormalization, gives that one's tensor.
+  return source_.find(copy_.values[ours.outputs[index]].name) == kNone ? ours.outputs[index] : kNone;
 }
 
 Twin TwinFinder::through_quantizing(ValueId id) const {

@@ -12,6 +12,16 @@ TEST(LayerTrial, GivesEachRunOfALayerTheSameNoise) {
   EXPECT_EQ(report.worst_layer, "");
 }
 
+TEST(LayerTrial, HoldsTheCopyToTheSourcesOutputs) {
+  const fs::path model = save("g (float[4] x) => (float[4] y) { y = Relu (x) }");
+  const fs::path hidden = save("g (float[4] x) => (float[4] z) { y = Relu (x)  z = Neg (y) }");
+  EXPECT_THAT(error_of([&] { verify(model, hidden, {.layers = true}); }), HasSubstr("does not give 'y'"));
+
+  const fs::path wider = save("g (float[4] x) => (double[4] y) { r = Relu (x)  y = Cast <to = 11> (r) }");
+  EXPECT_FALSE(verify(model, wider, {.layers = true}).ok);
+  EXPECT_TRUE(verify(model, wider, {.atol = 1e-9, .layers = true}).ok);
+}
+
 TEST(LayerTrial, DoesNotMissATableThatStaticShardsHaveFolded) {
   const fs::path model = save(R"(g (float[n, 99] x, float[99, 99] w1, float[99, 99] w2) => (float[n, 99] y) {
     size = Shape (x)  table = ConstantOfShape <value = float[1] {2}> (size)

@@ -36,6 +36,8 @@ TEST(Provider, OneThatIsMissingIsAnError) {
   EXPECT_THAT(error_of([] { verify(sample_model(), {}, {.provider = "Abacus"}); }),
               AllOf(HasSubstr("has no provider 'Abacus'"), HasSubstr("'CPU'")));
   EXPECT_THAT(error_of([] { verify(sample_model(), {}); }), HasSubstr("name what to compare"));
+  EXPECT_THAT(error_of([] { verify(sample_model(), sample_model(), {.provider = ""}); }),
+              HasSubstr("is not a provider"));
 }
 
 TEST(Provider, GivesTheTimeAndTheOpsOfEachShard) {

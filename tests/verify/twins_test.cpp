@@ -24,6 +24,10 @@ TEST(Twins, AreFoundByTheTensorsNameOrItsNodes) {
   EXPECT_EQ(twin_in("c = Neg (x)  other = Relu (c)  y = Exp (other)"), "none");
 }
 
+TEST(Twins, AreNotFoundInANodeThatHasTakenInItsReader) {
+  EXPECT_EQ(twin_in("c = Neg (x)  [act] y = Relu (c)"), "none");
+}
+
 TEST(Twins, AreReadBehindAQdqPair) {
   EXPECT_EQ(twin_in("r = Neg (x)  q = QuantizeLinear (r, s)  d = DequantizeLinear (q, s)  e = "
                     "DequantizeLinear (q, s)  y = Add (d, e)"),

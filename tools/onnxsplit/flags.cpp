@@ -214,8 +214,9 @@ std::vector<CLI::Option*> add_verify_flags(CLI::App& command, VerifyOptions& opt
                "Write what each shard was fed, as DIR/split_K.npz")
           ->type_name("DIR"),
       command
-          .add_option("--provider", options.provider,
-                      "Run the shards on this provider of ONNX Runtime, as in CUDA or QNN:backend_type=htp")
+          .add_option_function<std::string>(
+              "--provider", [&options](const std::string& text) { options.provider = text; },
+              "Run the shards on this provider of ONNX Runtime, as in CUDA or QNN:backend_type=htp")
           ->type_name("NAME[:KEY=VALUE,...]"),
       add_tolerance(command, "--rtol", options.rtol,
                     "For a provider, or for changed shards: the share of itself by which a value may be off"),

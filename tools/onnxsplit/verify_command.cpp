@@ -77,14 +77,15 @@ ExitCode tell_verdict(const VerifyReport& report, const std::string& subject,
       log_error(fmt::format("{}on {}, {}", variant.empty() ? "" : "with the shards" + variant + " ",
                             run.inputs, run.fault));
     else if (proven > 0)
-      say(fmt::format("Verified: {} {} {} on {}", who_gives, describe_outputs(proven, run.outputs.size()),
-                      describe_closeness(report, run), run.inputs));
+      say(fmt::format("Verified{}: {} {} {} on {}", report.layers.empty() ? "" : " layer by layer", who_gives,
+                      describe_outputs(proven, run.outputs.size()), describe_closeness(report, run),
+                      run.inputs));
   }
   const bool differs = std::ranges::any_of(report.runs, [](const VerifyRun& run) {
     return !std::ranges::all_of(run.outputs, &OutputComparison::matches);
   });
   if (differs && !report.provider.empty() && report.rtol == 0 && report.atol == 0)
-    say("A provider seldom gives the CPU's bits; allow for that with --rtol and --atol");
+    say("A provider and its optimizations seldom keep the last bits; allow for that with --rtol and --atol");
   return report.ok ? kDone : kFaultFound;
 }
 
