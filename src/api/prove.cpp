@@ -13,6 +13,11 @@
 namespace onnxsplit {
 namespace {
 
+bool is_folder(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_directory(path, missing);
+}
+
 /// The variant of a source folder that `name` is held against.
 Variant matching_variant(const fs::path& folder, const Manifest& manifest, const std::string& name) {
   std::vector<std::string> names;
@@ -24,58 +29,76 @@ Variant matching_variant(const fs::path& folder, const Manifest& manifest, const
                   list_names(names));
 }
 
-/// A folder of shards as a source. It is merged, and the merging is proven like any other change. What its
-/// shards have done already is taken out of `settings`.
-Model merged_source(const fs::path& folder, const std::string& variant_name, Settings& settings,
-                    const Observer& observer) {
-  const Manifest manifest = read_manifest(folder);
-  Variant own = matching_variant(folder, manifest, variant_name);
-  if (std::exchange(own.settings.length_inputs, false)) settings.length_inputs = false;
+/// A folder of shards stands as the source once it is merged, and that merging is proven like any other
+/// change.
+ProveReport prove_against_folder(const fs::path& source, const fs::path& folder, const Manifest& manifest,
+                                 Variant variant, const Observer& observer) {
+  const Manifest of_source = read_manifest(source);
+  Variant own = matching_variant(source, of_source, variant.name);
+  if (std::exchange(own.settings.length_inputs, false))
+    variant.settings.length_inputs = false;  // that is done
   const auto merged = [&] {
-    return merge_shards(folder, manifest, own.shards, std::make_shared<WeightStore>(), {});
+    return merge_shards(source, of_source, own.shards, std::make_shared<WeightStore>(), {});
   };
 
-  const ProveReport merging = prove_shards(merged(), folder, manifest, own, observer);
+  const ProveReport merging = prove_shards(merged(), source, of_source, own, observer);
   if (!merging.ok)
     fail<PlanError>(
         "the shards in {} cannot be taken as one model: {}; give the .onnx file that they were made from",
-        folder.string(), merging.fault);
-  return merged();
-}
+        source.string(), merging.fault);
 
-Model load_source(const fs::path& source, Variant& variant, const Observer& observer) {
-  std::error_code missing;
-  return fs::is_directory(source, missing) ? merged_source(source, variant.name, variant.settings, observer)
-                                           : load_model(source);
+  // What the source's shards have fixed narrows the proof too.
+  ProveReport report = prove_shards(merged(), folder, manifest, variant, observer);
+  std::vector<std::string> conditions = merging.conditions;
+  for (const auto& [name, value] : own.settings.fixed_inputs)
+    conditions.push_back(fmt::format("{}={}", name, value));
+  for (const std::string& condition : conditions)
+    if (std::ranges::count(report.conditions, condition) == 0) report.conditions.push_back(condition);
+  return report;
 }
 
 ProveReport prove_variant(const fs::path& source, const fs::path& folder, const Manifest& manifest,
-                          Variant variant, const Observer& observer) {
-  Model model = load_source(source, variant, observer);
-  ProveReport report = in_variant(
-      variant.name, [&] { return prove_shards(std::move(model), folder, manifest, variant, observer); });
+                          const Variant& variant, const Observer& observer) {
+  ProveReport report = in_variant(variant.name, [&] {
+    return is_folder(source) ? prove_against_folder(source, folder, manifest, variant, observer)
+                             : prove_shards(load_model(source), folder, manifest, variant, observer);
+  });
   if (!variant.name.empty())
     report.conditions = {fmt::format("{}:{}", variant.name, fmt::join(report.conditions, ","))};
   return report;
 }
 
-ProveReport run_proof(const fs::path& source, const fs::path& other, const Observer& observer) {
-  std::error_code missing;
-  if (!fs::is_directory(other, missing)) {
-    Variant whole;
-    return prove_model(load_source(source, whole, observer), other, observer);
-  }
-
-  const Manifest manifest = read_manifest(other);
+ProveReport prove_folder(const fs::path& source, const fs::path& folder, const Observer& observer) {
+  const Manifest manifest = read_manifest(folder);
   ProveReport all;
   for (const Variant& variant : variants_of(manifest)) {
-    ProveReport report = prove_variant(source, other, manifest, variant, observer);
+    ProveReport report = prove_variant(source, folder, manifest, variant, observer);
     if (!report.ok) return report;
     report.conditions.insert(report.conditions.begin(), all.conditions.begin(), all.conditions.end());
     report.compared_bytes += all.compared_bytes;
     all = std::move(report);
   }
   return all;
+}
+
+/// The rules explain what a split does to its source, and not the way back. So a file stands as the source of
+/// a folder, and two folders are tried both ways.
+ProveReport run_proof(const fs::path& first, const fs::path& second, const Observer& observer) {
+  const auto in_reverse = [&] {
+    ProveReport report = prove_folder(second, first, observer);
+    report.conditions.push_back(
+        fmt::format("{} as the source", second.string()));  // it may accept fewer inputs
+    return report;
+  };
+  if (!is_folder(second))
+    return is_folder(first) ? in_reverse() : prove_model(load_model(first), second, observer);
+
+  ProveReport report = prove_folder(first, second, observer);
+  if (report.ok || !is_folder(first) ||
+      read_manifest(first).variants.size() != read_manifest(second).variants.size())
+    return report;
+  ProveReport reverse = in_reverse();
+  return reverse.ok ? reverse : report;
 }
 
 const char* verdict_name(Verdict verdict) {

@@ -70,10 +70,9 @@ void require_only_ops_to_decide(const SplitOptions& options) {
 }
 
 void warn_of_idle_options(const Goal& goal, const SplitOptions& options, const Observer& observer) {
-  if (options.balance != Balance::kLayers && (goal.given || !(options.num_splits > 1U || options.max_size)))
+  if (options.balance != Balance::kLayers && (goal.given || !(options.num_splits || options.max_size)))
     warn_of_no_effect(observer, "balance",
-                      fmt::format("it goes with {} or {}, for two shards or more", option("num-splits"),
-                                  option("max-size")));
+                      fmt::format("it goes with {} or {}", option("num-splits"), option("max-size")));
   if (options.link && goal.options.devices.size() == 1)
     warn_of_no_effect(observer, "link", "there is only one device");
 }

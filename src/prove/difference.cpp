@@ -255,13 +255,23 @@ class Search {
     return type != nullptr && known_integers(*type);
   }
 
-  /// Whether our node looks like a copy of theirs, by its op and the names that it reads.
+  /// Whether our node looks like a copy of theirs, by its op and what it reads. Merging keeps one of
+  /// several equal constants, so those may have other names.
   [[nodiscard]] bool is_copy(const Pair& pair) const {
     if (pair.theirs.node == nullptr || pair.ours.node == nullptr) return false;
     const Origin& theirs = source_.origin(pair.theirs);
     const Origin& ours = other_.origin(pair.ours);
-    return theirs.name == ours.name && theirs.node->op_type() == ours.node->op_type() &&
-           std::ranges::equal(theirs.node->input(), ours.node->input());
+    if (theirs.name != ours.name || theirs.node->op_type() != ours.node->op_type() ||
+        theirs.node->input_size() != ours.node->input_size())
+      return false;
+
+    for (int index = 0; index < ours.node->input_size(); ++index) {
+      if (theirs.node->input(index) == ours.node->input(index)) continue;
+      if (!pair.theirs.node->has_input(index) || !pair.ours.node->has_input(index) ||
+          source_.input(pair.theirs, index).number != other_.input(pair.ours, index).number)
+        return false;
+    }
+    return true;
   }
 
   static std::string words(const Numbers& numbers, const Numbered& value) {

@@ -75,16 +75,16 @@ std::optional<std::string> find_excess(const Manifest& manifest, const SplitOpti
   return std::nullopt;
 }
 
-void warn_unless_recomputed(const std::vector<Scenario>& scenarios, const Manifest& manifest,
-                            const Observer& observer) {
+/// For those that only the finished plan shows to have no effect.
+void warn_of_idle_options(const SplitOptions& options, const std::vector<Scenario>& scenarios, size_t shards,
+                          const Observer& observer) {
   const auto recomputes = [](const Scenario& scenario) {
     return std::ranges::count(scenario.builder.is_recomputed(), true) > 0;
   };
-  if (manifest.shards.size() == 1)
-    warn_of_no_effect(observer, "recompute", "there is only one shard");
-  else if (std::ranges::none_of(scenarios, recomputes))
-    warn_of_no_effect(observer, "recompute",
-                      "the model has no mask or position table that a shard could work out");
+  if (options.balance != Balance::kLayers && shards == 1)
+    warn_of_no_effect(observer, "balance", "there is only one shard");
+  if (options.settings.recompute && (shards == 1 || std::ranges::none_of(scenarios, recomputes)))
+    warn_of_no_effect(observer, "recompute", "no mask or position table would cross a cut");
 }
 
 /// Nothing if a split with this limit would find a plan.
@@ -144,7 +144,7 @@ PlannedSplit plan_shards(Drafts& drafts, Goal goal, const Storage& storage, cons
     const std::optional<std::string> excess = find_excess(result.manifest, options);
     if (!excess) {
       result.manifest.limits = goal.limits;
-      if (options.settings.recompute) warn_unless_recomputed(scenarios, result.manifest, round.observer());
+      warn_of_idle_options(options, scenarios, result.manifest.shards.size(), round.observer());
       round.tell();
       return {.plan = std::move(plans.front()), .result = std::move(result)};
     }

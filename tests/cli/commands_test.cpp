@@ -24,7 +24,7 @@ TEST(Commands, WarnOfAFlagThatHasNoEffect) {
   shell("onnxsplit model.onnx -n 1 --verify --save-inputs fed", folder);
   for (const auto& [line, flag] : std::vector<std::pair<std::string, std::string>>{
            {"model.onnx --cut-at layers.1 --balance bytes", "--balance"},
-           {"model.onnx -n 1 --balance bytes", "--balance"},
+           {"model.onnx --max-size 1GB --balance bytes", "--balance"},
            {"model.onnx -n 2 --fix-defaults", "--fix-defaults"},
            {"model.onnx -n 1 --recompute", "--recompute"},
            {"plain.onnx -n 2 --recompute", "--recompute"},

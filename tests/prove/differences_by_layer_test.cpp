@@ -50,6 +50,36 @@ TEST(Differences, AreFoundBetweenTwoFoldersWithAnyCuts) {
               ElementsAre("h.2 split_2.onnx", "h.2 split_2.onnx"));
 }
 
+TEST(Differences, BetweenFoldersLeaveOutSizesThatOnlyFollowAChangedWeight) {
+  const auto split_with = [](const std::string& gain) {
+    return split_only(save(R"(g (float[n] x) => (float[?] y) <float gain = {)" + gain + R"(}> {
+      first = Constant <value = int64[1] {1}> ()  scaled = Mul (x, gain)  found = NonZero (scaled)  sizes = Shape (found)
+      count = Gather (sizes, first)  a = ConstantOfShape (count)  again = NonZero (a)
+      second = Constant <value = int64[1] {1}> ()  more = Shape (again)  last = Gather (more, second)  y = ConstantOfShape (last) })"),
+                      {.cut_at = {"a"}})
+        .folder;
+  };
+  const ProveReport report = prove(split_with("2"), split_with("3"));
+  ASSERT_THAT(report.differences, SizeIs(1));
+  EXPECT_EQ(report.differences[0].weight, "gain");
+}
+
+TEST(Differences, AreNoneBetweenFoldersThatOnlyDivideOtherwise) {
+  const fs::path whole = split_only(sample_model(), {.num_splits = 2}).folder;
+  const fs::path divided = split_only(sample_model(), {.settings = {.max_tensor_size = 4000}}).folder;
+  EXPECT_TRUE(prove(divided, whole).ok);
+  EXPECT_TRUE(prove(whole, divided).ok);
+  EXPECT_TRUE(prove(divided, sample_model()).ok);
+}
+
+TEST(Differences, AreSoughtUnderWhatEitherFolderHasFixed) {
+  const fs::path fixed = split_only(tuned_in({}), {.num_splits = 2, .settings = {.dims = {{"n", 1}}}}).folder;
+  EXPECT_THAT(prove(fixed, split_only(tuned_in({}), {.num_splits = 2}).folder).conditions,
+              ElementsAre("n=1"));
+  EXPECT_THAT(prove(fixed, tuned_in({})).conditions,
+              ElementsAre("n=1", HasSubstr("model.onnx as the source")));
+}
+
 TEST(Differences, PairTheVariantsOfTwoFoldersByName) {
   const auto split_as = [](const std::string& name) {
     return split_only(tuned_in({}),
