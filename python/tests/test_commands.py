@@ -16,11 +16,12 @@ from support import BRANCHES, change_a_weight, command, contents, keyword_for, s
 
 # Results are returned, and logs go to `logging`.
 FLAGS_WITH_NO_KEYWORD = {"--json", "--quiet", "--verbose", "--help"}
-COMMANDS = re.findall(r"^  (\w+)  ", re.search(r"^Commands.*?\n\n", command("--help").stdout, re.M | re.S)[0], re.M)
+COMMANDS = re.findall(r"^\.SS onnxsplit (\w+)", command("--print-manual").stdout, re.M)
 
 
 def test_the_help_lists_the_commands():
     assert {"split", "inspect", "shapes", "check", "verify"} <= set(COMMANDS)
+    assert set(COMMANDS) <= set(re.findall(r"\w+", command("--help").stdout))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
