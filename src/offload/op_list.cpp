@@ -76,6 +76,7 @@ class ListParser {
     std::vector<Words> cells;
     for (const std::string_view cell : absl::StrSplit(without_comment(line), absl::ByAnyChar("|\t")))
       if (Words words = words_in(cell); !words.empty()) cells.push_back(std::move(words));
+    if (!cells.empty() && opens_with_verdict(cells.front().front())) put_verdicts_behind(cells);
     const bool has_only_ops = std::ranges::all_of(cells | std::views::join,
                                                   [&](const std::string& word) { return is_known(word); });
 
@@ -109,6 +110,27 @@ class ListParser {
  private:
   [[nodiscard]] bool is_known(const std::string& entry) const {
     return !known_.find(entry).empty() || node_names_.contains(entry);
+  }
+
+  /// A leading x is a ticked box, and "Unsupported:" may head a list of just those.
+  [[nodiscard]] bool opens_with_verdict(const std::string& word) const {
+    const bool is_heading = listed_ == Listed::kUnsupported && absl::EqualsIgnoreCase(word, "unsupported");
+    return verdict_of(word) && !is_known(word) && !absl::EqualsIgnoreCase(word, "x") && !is_heading;
+  }
+
+  /// In such a line, a verdict is about the ops that follow it.
+  void put_verdicts_behind(std::vector<Words>& cells) const {
+    if (cells.front().size() == 1 && cells.size() > 1) return std::swap(cells[0], cells[1]);
+
+    Words reordered;
+    std::string verdict;
+    for (const std::string& word : cells.front()) {
+      if (verdict_of(word) && !is_known(word))
+        verdict = word;
+      else
+        reordered.insert(reordered.end(), {word, verdict});
+    }
+    if (!reordered.empty()) cells.front() = reordered;
   }
 
   /// A verdict in a cell of its own is about all ops of its row, and another about the one before it.

@@ -49,9 +49,10 @@ TEST(OpList, WarnsOfAnUnknownNameWithTheNearest) {
 
 TEST(OpList, LeavesOutWhatItSaysNoTo) {
   for (const char* row :
-       {"| Erf | No |", "| Erf | **No** |", "| Erf | no (CPU fallback) | as Sin |",
-        "| Erf | Not Supported. |", "| Erf | \u274C |", "| [Erf](https://example.org/Erf.html#top) | N |",
-        "Erf (not supported)", "Erf,No", "Erf     No", R"({"Erf": false})", "Erf: not supported"}) {
+       {"| Erf | No |", "| Erf | **No** |", "| No | Erf |", "No,Erf", "\u274C Erf", "Unsupported: Erf",
+        "| Erf | no (CPU fallback) | as Sin |", "| Erf | Not Supported. |", "| Erf | \u274C |",
+        "| [Erf](https://example.org/Erf.html#top) | N |", "Erf (not supported)", "Erf,No", "Erf     No",
+        R"({"Erf": false})", "Erf: not supported"}) {
     const Reading reading = read_list(std::string("Conv (no dilation), yes\n") + row);
     EXPECT_THAT(reading.entries, ElementsAre("Conv")) << row;
     EXPECT_THAT(reading.warnings, ElementsAre(HasSubstr("says no to 'Erf', so"))) << row;
