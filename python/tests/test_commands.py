@@ -106,7 +106,10 @@ def test_a_result_is_what_json_prints_with_a_field_for_each_key(words, shards):
     name, *paths = words.split()
     result = getattr(onnxsplit, name)(*paths)
 
-    assert result.to_dict() == json.loads(command(name, *paths, "--json").stdout)
+    def untimed(text):
+        return json.loads(re.sub(r'"seconds": [^,}]+', '"seconds": 0', text))
+
+    assert untimed(json.dumps(result.to_dict())) == untimed(command(name, *paths, "--json").stdout)
     assert keys_with_no_field(result) == set()
 
 

@@ -50,7 +50,8 @@ def test_names_stay_as_they_are(tmp_path):
 
 
 def code_of_the_library():
-    code = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.cpp") if path.name != "wording.cpp")
+    spell_flags = {"wording.cpp", "extract_command.cpp"}
+    code = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.cpp") if path.name not in spell_flags)
     return re.sub(r"""//.*|R"(\w*)\((?s:.*?)\)\1"|'"'""", "", code)
 
 

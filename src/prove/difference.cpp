@@ -85,8 +85,8 @@ class Search {
     if (first.verdict != Verdict::kDifferent) throw Fault(first);
 
     // Names may mislead, so they add to the list and leave the verdict alone.
-    for (size_t index = 0; index < causes_.size(); ++index) {
-      resume_behind(causes_[index].theirs);
+    for (size_t next = 0; next < causes_.size();) {  // the list grows
+      resume_behind(causes_[next++].theirs);
       examine_pending();
     }
     throw all_differences();

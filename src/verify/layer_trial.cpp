@@ -3,9 +3,6 @@
 // one layer is loaded at a time, and a tensor is dropped after its last reader.
 #include "verify/layer_trial.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 
 #include "base/messages.h"
@@ -15,6 +12,7 @@
 #include "cut/loadable_part.h"
 #include "model/op_types.h"
 #include "prepare/prepare.h"
+#include "verify/extract_command.h"
 
 namespace onnxsplit {
 namespace {
@@ -77,14 +75,6 @@ Distortion worst_distortion(const LayerPair& pair, const RuntimeValues& actual,
     }
   }
   return worst;
-}
-
-/// For a POSIX shell.
-std::string as_word(const std::string& text) {
-  const bool is_plain = std::ranges::all_of(text, [](char letter) {
-    return absl::ascii_isalnum(letter) || std::string_view("_./-:").find(letter) != std::string_view::npos;
-  });
-  return is_plain ? text : "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
 }  // namespace
@@ -156,22 +146,6 @@ void LayerTrial::forget_after(size_t index, Values& values) const {
   release_free_memory();
 }
 
-std::string LayerTrial::extract_command(const PartEdges& edges) const {
-  std::string files;
-  for (const ShardSummary& shard : trial_.shards)
-    files += " " + as_word((trial_.folder / shard.file).lexically_normal().string());
-  std::string line =
-      trial_.shards.size() == 1
-          ? "onnxsplit extract" + files
-          : fmt::format("onnxsplit merge{} -o merged.onnx && onnxsplit extract merged.onnx", files);
-
-  const Graph& graph = copy_model_.graph;
-  for (const ValueId id : edges.from) line += " --from " + as_word(graph.name(id));
-  for (const ValueId id : edges.to) line += " --to " + as_word(graph.name(id));
-  for (const auto& [name, size] : copy_.dims) line += " --dim " + as_word(name) + "=" + std::to_string(size);
-  return line + " -o worst_layer.onnx";
-}
-
 /// `extract` works sizes out in its own way, so it is asked which inputs its part will take.
 void LayerTrial::keep_worst(const LayerPair& pair, RuntimeValues inputs, const RuntimeValues& feed,
                             LayerFindings& findings) const {
@@ -197,7 +171,7 @@ void LayerTrial::keep_worst(const LayerPair& pair, RuntimeValues inputs, const R
     else if (feed.contains(name))
       taken[name] = as_element(feed.at(name), copy_.shapes.types[id].element);
   }
-  findings.keep_worst(extract_command(edges), std::move(taken));
+  findings.keep_worst(extract_command(trial_, copy_, edges), std::move(taken));
 }
 
 VerifyRun LayerTrial::run(const FeedSource& feeds, LayerFindings& findings) const {

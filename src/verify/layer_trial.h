@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cut/part.h"
 #include "verify/layer_findings.h"
 #include "verify/layer_pairs.h"
 
@@ -31,7 +30,6 @@ class LayerTrial {
   void run_source(size_t index, RuntimeValues& values) const;
   LayerRun run_copy(const LayerPair& pair, Values& values) const;
   void forget_after(size_t index, Values& values) const;
-  [[nodiscard]] std::string extract_command(const PartEdges& edges) const;
   void keep_worst(const LayerPair& pair, RuntimeValues inputs, const RuntimeValues& feed,
                   LayerFindings& findings) const;
 

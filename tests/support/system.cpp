@@ -9,7 +9,7 @@ namespace onnxsplit {
 // libc++ for Windows cuts a size off at 32 bits.
 void fs::resize_file(const path& file, uint64_t size) {
   if (size <= fs::file_size(file)) return std::filesystem::resize_file(file, size);
-  File(file, File::Mode::kUpdate).write(size - 1, {"", 1});
+  File(file, File::Mode::kUpdate).write(size - 1, std::string(1, '\0'));
 }
 
 void fs::create_symlink(const path& target, const path& link) {
