@@ -50,24 +50,20 @@ def test_every_command_works_in_any_folder(folder, is_absolute):
     model, shards = folder / "模.onnx", folder / "part ß"
     shutil.copy(SAMPLE, reachable(model))
 
-    flags = [
-        "--weights",
-        "external",
-        "--prove",
-        "--verify",
-        "--save-inputs",
-        folder / "é",
-        "--report",
-        folder / "é.html",
-    ]
-    printed = command(model, "-n", "2", "-o", shards, "--json", *flags).stdout
+    printed = command(
+        model, "-n", "2", "-o", shards, "--json", "--weights", "external", "--prove", "--report", folder / "é.html"
+    ).stdout
     assert json.loads(printed)["source"] == "模.onnx"
     assert printed.encode() == reachable(shards / "manifest.json").read_bytes()
-    assert set(np.load(reachable(folder / "é/split_0.npz"))) > {"input_ids"}
 
-    onnxsplit.split(model, shards, assignments=shards / "manifest.json", weights="external", verify=True)
     onnxsplit.merge(shards, folder / "整.onnx")
     assert onnxsplit.prove(model, folder / "整.onnx").ok
+
+    # Wine cannot resolve a long path, which ONNX Runtime does to open a data file.
+    weights = "embed" if "WINEPREFIX" in os.environ and len(str(folder)) > 260 else "external"
+    onnxsplit.split(model, shards, assignments=shards / "manifest.json", weights=weights, verify=True)
+    command("verify", model, shards, "--save-inputs", folder / "é")
+    assert set(np.load(reachable(folder / "é/split_0.npz"))) > {"input_ids"}
     assert_same_results(onnxsplit.Pipeline(shards, sess_options=unoptimized()), SAMPLE, sample_feed())
     assert sorted(os.listdir(reachable(folder))) == sorted(
         ["模.onnx", "part ß", "é", "é.html", "整.onnx", "整.onnx.data"]
