@@ -33,6 +33,8 @@ inline Ort::Value input_for(const onnxsplit::Tensor& input, const Tokens& tokens
 Tokens generate(auto& session, const onnxsplit::Manifest& manifest, Tokens tokens, size_t count) {
   std::vector<const char*> inputs;
   std::vector<const char*> outputs;
+  inputs.reserve(manifest.inputs.size());
+  outputs.reserve(manifest.outputs.size());
   for (const onnxsplit::Tensor& input : manifest.inputs) inputs.push_back(input.name.c_str());
   for (const onnxsplit::Tensor& output : manifest.outputs) outputs.push_back(output.name.c_str());
 
@@ -40,6 +42,7 @@ Tokens generate(auto& session, const onnxsplit::Manifest& manifest, Tokens token
   for (size_t past = 0; count > 0; --count) {
     std::vector<Ort::Value> values;
     size_t next_kept = 1;
+    values.reserve(inputs.size());
     for (const onnxsplit::Tensor& input : manifest.inputs)
       values.push_back(past > 0 && input.name.starts_with("past") ? std::move(results.at(next_kept++))
                                                                   : input_for(input, tokens, past));

@@ -8,7 +8,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace onnxsplit;
   static const fs::path kModel =
-      fs::temp_directory_path() / fmt::format("onnxsplit-fuzz-{}.onnx", ::getpid());
+      fs::path(std::filesystem::temp_directory_path()) / fmt::format("onnxsplit-fuzz-{}.onnx", ::getpid());
   write_file(kModel, {reinterpret_cast<const char*>(data), size});
   SplitOptions options{.dry_run = true};
   if (size % 4 == 0)
