@@ -48,7 +48,7 @@ path::Native runtime_form(const path& file) {
 }
 
 path canonical(const path& file, std::error_code& error) {
-  const path whole = system_form(file);
+  path whole = system_form(file);
   path real = std::filesystem::canonical(system_form(whole), error);
   if (!error) return real;
 

@@ -65,8 +65,8 @@ void release_stop_signals() { SetConsoleCtrlHandler(note_signal, FALSE); }
 int caught_stop_signal() { return caught_signal; }
 
 void die_of_stop_signal() {
-  std::exit(
-      static_cast<int>(STATUS_CONTROL_C_EXIT));  // NOLINT(concurrency-mt-unsafe): our threads have ended
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): our threads have ended
+  std::exit(static_cast<int>(STATUS_CONTROL_C_EXIT));
 }
 
 }  // namespace onnxsplit
