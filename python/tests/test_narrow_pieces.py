@@ -24,6 +24,7 @@ PRODUCTS = {
 def results_of(path, feeds):
     options = unoptimized()
     options.intra_op_num_threads = 1
+    options.add_session_config_entry("mlas.disable_kleidiai", "1")  # with SME, no width holds for a Conv
     session = ort.InferenceSession(path, options)
     return [session.run(None, {"x": x})[0].tobytes() for x in feeds]
 

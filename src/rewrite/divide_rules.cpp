@@ -21,8 +21,6 @@ constexpr int64_t kKernelColumns = 4;
 constexpr int64_t kSummedBlock = 128;
 /// ...and in longer ones if it has no more columns than this.
 constexpr int64_t kNarrowColumns = 64;
-/// Arm chips with SME have kernels of their own for a convolution with at least this many filters.
-constexpr int64_t kFewestFilters = 16;
 
 constexpr int kNegativeAxesOpset = 11;
 constexpr int kWhereOpset = 9;
@@ -126,7 +124,7 @@ std::optional<Division> by_filters(const TypedNode& convolution, const ProductOp
   Division division{
       .spacing = {.length = dims.front(),
                   .multiple = op.sums_floats ? kKernelColumns : 1,
-                  .shortest = op.sums_floats ? kFewestFilters : kShortestMatrix},
+                  .shortest = kShortestMatrix},
       .inputs = {{.input = op.weight}},
       .output_axis = convolution.node.integer("channels_last", 0) != 0 ? std::ssize(dims) - 1 : 1};
   return add_companions(convolution, op, division) ? std::optional(division) : std::nullopt;

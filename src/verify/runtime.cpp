@@ -86,8 +86,8 @@ std::shared_ptr<OrtSession> create_session(const Hardware& hardware, const auto&
         .SetIntraOpNumThreads(hardware.threads == Threads::kOne ? 1 : 0);
     if (hardware.provider)
       add_provider(*hardware.provider, options);
-    else
-      options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+    else  // KleidiAI, on Arm, would sum a divided weight in another order than the whole
+      options.SetGraphOptimizationLevel(ORT_DISABLE_ALL).AddConfigEntry("mlas.disable_kleidiai", "1");
     return {create(environment, options).release(), Ort::GetApi().ReleaseSession};
   } catch (const Ort::Exception& error) {
     throw LoadError(on_one_line(error));

@@ -75,7 +75,7 @@ TEST(Divide, TakesScalesZeroPointsAndBiasesAlong) {
   expect_exact_in_pieces(
       R"(g (float[ROWS, 20, 7, 7] x, float[37, 20, 3, 3] w, float[37] w1) => (float[?, 37, 5, 5] y) {
     y = Conv (x, w, w1) })",
-      15000);
+      7000);
 }
 
 Arrays ids_from(int64_t first, int64_t count) {
