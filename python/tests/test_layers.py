@@ -11,6 +11,7 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import onnxsplit
 from layered import IMAGE, LAYERS, quantize, scale_weight, write_network
+from support import COMMAND, unoptimized
 
 
 def by_layer(other, **options):
@@ -18,9 +19,7 @@ def by_layer(other, **options):
 
 
 def run(path, feed):
-    options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return ort.InferenceSession(path, options).run(None, feed)[0]
+    return ort.InferenceSession(path, unoptimized()).run(None, feed)[0]
 
 
 def decibels(got, wanted):
@@ -104,7 +103,7 @@ def test_the_worst_layer_of_shards_is_extracted_with_its_inputs():
     scale_weight(shard, "/blocks.3/b.weight_scale", 0.1, shard)
 
     report = by_layer("my shards", save_inputs="worst")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    path = os.pathsep.join([str(COMMAND.parent), os.environ["PATH"]])
     subprocess.run(report.extract_command, shell=True, check=True, env=os.environ | {"PATH": path})
     feed = dict(np.load("worst/worst_layer.npz"))
 

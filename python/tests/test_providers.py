@@ -1,17 +1,13 @@
 """Needs the plugins for WebGPU and QNN: `.ci/run readers`. The program runs them, as a plugin may load only once."""
 
 import json
-import os
-import subprocess
-import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 import onnxsplit
 from layered import quantize, scale_weight, write_network
-from support import write_model
+from support import command, write_model
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("onnxruntime_qnn") and find_spec("onnxruntime_ep_webgpu")), reason="needs the plugins"
@@ -21,10 +17,7 @@ QNN = "QNN:backend_type=htp,soc_model=60"
 
 
 def program(*words):
-    command = [Path(sys.executable).with_name("onnxsplit"), *words]
-    return subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | {"ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": "1"}
-    )
+    return command(*words, check=False, ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER="1")
 
 
 @pytest.mark.parametrize("provider", ["WebGpu", QNN])
