@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <set>
 
 #include "base/messages.h"
 #include "base/shared_library.h"
@@ -66,15 +65,16 @@ std::vector<Ort::ConstEpDevice> first_device_of(const Provider& provider) {
 /// Returns whether the provider is a plugin.
 bool load_plugin(const Provider& provider) {
   static std::mutex turn;
-  static std::set<std::string> loaded;
+  static std::vector<std::string> loaded;
   const std::scoped_lock lock(turn);
+  if (std::ranges::any_of(loaded, [&](const std::string& name) { return provider.is(name); })) return true;
+
   for (const auto& [name, library] : find_plugins(runtime_library())) {
     if (!provider.is(name)) continue;
     // Some plugins take the name under which they are registered for their own.
-    if (!loaded.contains(name))
-      runtime_environment().RegisterExecutionProviderLibrary((provider.name + "ExecutionProvider").c_str(),
-                                                             fs::runtime_form(library).native());
-    loaded.insert(name);
+    runtime_environment().RegisterExecutionProviderLibrary((provider.name + "ExecutionProvider").c_str(),
+                                                           fs::runtime_form(library).native());
+    loaded.push_back(name);
     return true;
   }
   return false;
