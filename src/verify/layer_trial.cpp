@@ -1,6 +1,7 @@
 // Each layer runs three times: the source's, the copy's on what the copy has computed so far, and the copy's
 // on the source's tensors. The second shows how the noise piles up, and the third where it comes from. Only
-// one layer is loaded at a time, and a tensor is dropped after its last reader.
+// one layer is loaded at a time, and a tensor is dropped after its last reader. Before all that, the source
+// runs through by itself, to find inputs that it accepts.
 #include "verify/layer_trial.h"
 
 #include <algorithm>
@@ -42,8 +43,7 @@ Model make_layer(const ModelAnalysis& analysis, const Shard& part, const Runtime
       if (is_untyped(output)) output.clear_type();
     for (onnx::ValueInfoProto& input : *model.proto->mutable_graph()->mutable_input())
       if (is_untyped(input) && inputs.contains(input.name()) && is_tensor(inputs.at(input.name())))
-        input.mutable_type()->mutable_tensor_type()->set_elem_type(
-            to_arrays(inputs.at(input.name())).front().element);
+        input.mutable_type()->mutable_tensor_type()->set_elem_type(element_type(inputs.at(input.name())));
     return model;
   };
   std::set<std::string> opened;
@@ -55,7 +55,7 @@ RunEdits edits_of_layer(const Model& layer) {
 }
 
 RuntimeValue as_element(const RuntimeValue& value, int element) {
-  if (!is_tensor(value) || !is_real(element)) return value;
+  if (!is_tensor(value) || !is_real(element) || element_type(value) == element) return value;
   return to_runtime({{"", with_element(std::move(to_arrays(value).front()), element)}}).at("");
 }
 

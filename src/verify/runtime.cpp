@@ -127,6 +127,8 @@ bool is_tensor(const RuntimeValue& value) {
   return value && Ort::ConstValue(value.get()).HasValue() && Ort::ConstValue(value.get()).IsTensor();
 }
 
+int element_type(const RuntimeValue& tensor) { return element_of(Ort::ConstValue(tensor.get())); }
+
 Session::Session(const fs::path& path, const Hardware& hardware)
     : session_(create_session(hardware,
                               [&](const Ort::Env& environment, const Ort::SessionOptions& options) {

@@ -44,6 +44,8 @@ RuntimeValues to_runtime(const Arrays& arrays);
 /// The tensors in a value: itself, or its items at any depth.
 std::vector<Array> to_arrays(const RuntimeValue& value);
 bool is_tensor(const RuntimeValue& value);
+/// Only for a tensor.
+int element_type(const RuntimeValue& tensor);
 
 enum class Threads : uint8_t { kAll, kOne };
 
