@@ -127,17 +127,23 @@ void make_dense(onnx::GraphProto& graph) {
   graph.clear_sparse_initializer();
 }
 
-/// With ceil_mode, ONNX's inference counts a last window that starts in the padding, and runtimes do not.
-/// This makes the results of such pools copies of new inputs, which have the shapes that we inferred.
-bool stand_in_for_ceil_pools(const Graph& index, const Inference& shapes, onnx::GraphProto& graph) {
-  std::set<const onnx::NodeProto*> pools;
+/// With ceil_mode, ONNX's inference counts a last window that starts in the padding, and runtimes do not. And
+/// it refuses a TopK with a k of 0, which they run.
+bool is_misjudged(const Node& node, const Inference& shapes) {
+  const bool takes_none = node.is("TopK") && node.has_input(1) && shapes.types[node.inputs[1]].scalar() == 0;
+  return takes_none || (node.is_standard && node.integer("ceil_mode", 0) != 0);
+}
+
+/// Makes the results of such nodes copies of new inputs, which have the shapes that we inferred.
+bool stand_in_for_misjudged(const Graph& index, const Inference& shapes, onnx::GraphProto& graph) {
+  std::set<const onnx::NodeProto*> misjudged;
   for (const Node& node : index.nodes)
-    if (node.is_standard && node.integer("ceil_mode", 0) != 0) pools.insert(node.proto);
-  if (pools.empty()) return false;
+    if (is_misjudged(node, shapes)) misjudged.insert(node.proto);
+  if (misjudged.empty()) return false;
 
   Nodes nodes;
   for (const onnx::NodeProto& node : graph.node()) {
-    if (!pools.contains(&node)) {
+    if (!misjudged.contains(&node)) {
       *nodes.Add() = node;
       continue;
     }
@@ -214,8 +220,10 @@ std::string complaint_of_inference(Model& model, const Inference& shapes, bool n
     const std::string earlier = std::exchange(complaint, complaint_of(*model.proto, true, report));
     if (complaint.empty()) report.warnings.push_back(fmt::format("{}. {}", excuse, earlier));
   };
-  if (!complaint.empty() && stand_in_for_ceil_pools(model.graph, shapes, graph))
-    ask_again("ONNX's inference gives a pool with ceil_mode another size than runtimes do");
+  if (!complaint.empty() && stand_in_for_misjudged(model.graph, shapes, graph))
+    ask_again(
+        "ONNX's inference gives a pool with ceil_mode another size than runtimes do, and refuses a TopK of "
+        "0");
   // A model that only ONNX Runtime can run is held to its standard, and it overlooks stale stored shapes.
   if (!complaint.empty() && needs_runtime) {
     graph.clear_value_info();

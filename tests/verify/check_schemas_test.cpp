@@ -52,5 +52,11 @@ TEST(CheckSchemas, ANewerModelIsJudgedAsFarAsWeCan) {
   EXPECT_THAT(report_for("Concat <axis = 0> (x, x)").faults, ElementsAre(HasSubstr("differ")));
 }
 
+TEST(CheckSchemas, ATopKOfZeroIsNoFault) {
+  const CheckReport report =
+      check(save("g (float[3] x) => (float[0] y, int64[0] at) <int64[1] k = {0}> { y, at = TopK (x, k) }"));
+  EXPECT_THAT(report.faults, IsEmpty());
+}
+
 }  // namespace
 }  // namespace onnxsplit::test
